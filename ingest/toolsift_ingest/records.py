@@ -1,0 +1,122 @@
+"""What readers produce: statements that one record saw a request, a call, a message or a menu.
+
+Readers never decide what is a duplicate. One real call is often seen five times, and `reconcile` makes it one.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Generic, Literal, TypeAlias, TypeVar
+
+from msgspec import Struct
+
+ItemKind: TypeAlias = Literal["system", "user", "assistant", "call", "result"]
+ObservationKind: TypeAlias = Literal["request", "call", "turn", "context", "transcript"]
+
+
+class Item(Struct, frozen=True, eq=False, gc=False):
+    """One step of a message list. Equal by identity: reuse the object for a repeated message and it is stored once.
+
+    `content` is a message's text, a call's arguments or a result, out of its envelope. Arguments are parsed: a `str`
+    means that they did not parse, or are free-form. A result is the text that the model read, JSON or not, or a JSON
+    value where it was recorded as one. None means not recorded (hidden, cut or absent); a recorded null is "null".
+    """
+
+    kind: ItemKind
+    content: Any = None
+    call_id: str | None = None
+    tool: str | None = None
+    is_error: bool = False
+
+
+class Definition(Struct, frozen=True, omit_defaults=True):
+    """A tool as it was offered. With a name alone, `description` and `schema` are None."""
+
+    name: str
+    description: str | None = None
+    schema: dict[str, Any] | None = None
+    annotations: dict[str, Any] | None = None
+    server: str | None = None
+    is_deferred: bool = False  # Held back by the provider until a tool search loads it.
+    is_hosted: bool = False  # Run by the provider, as web search is.
+    is_free_form: bool = False  # Takes text, not JSON.
+    is_strict: bool = False
+
+
+class Menu(Struct, frozen=True, eq=False):
+    """A list of offered tools. Equal by identity, as `Item` is. Empty means that none was offered."""
+
+    definitions: tuple[Definition, ...]
+    is_partial: bool = False
+
+
+class Usage(Struct, frozen=True, array_like=True, gc=False):
+    """Reported tokens. Input includes cache reads and writes; output includes reasoning. None is not reported."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    cache_write_1h_tokens: int | None = None  # The part of the writes that is kept for an hour.
+
+
+ItemT = TypeVar("ItemT")
+MenuT = TypeVar("MenuT")
+
+
+class Seen(Struct, Generic[ItemT, MenuT], array_like=True, omit_defaults=True, gc=False):
+    """What one record saw. Stores hold these fields by position: add new ones at the end, with a default.
+
+    | kind | `history` | `items` |
+    |---|---|---|
+    | request | the messages sent, as far as recorded | the model's output |
+    | call | | the call, then its result if it ended |
+    | turn | | messages or results logged between requests |
+    | context | | (a parent span: it lends its ids, agent, labels and menu to the spans below) |
+    | transcript | | (a whole conversation in one record: `steps` holds its requests and turns in order) |
+    """
+
+    kind: ObservationKind
+    source: str  # The dialect or format that read it, as `doctor` shows it.
+    # The same for the same record wherever it is met. None for a span, whose trace id and span id are its key.
+    key: str | None = None
+    trace_id: str | None = None  # Lower-case hex. A log event carries its span's ids and a `key` of its own.
+    span_id: str | None = None
+    parent_id: str | None = None
+    started_ns: int | None = None
+    ended_ns: int | None = None
+    items: Sequence[ItemT] = ()
+    conversation_id: str | None = None
+    agent: str | None = None
+    service: str | None = None
+    environment: str | None = None
+    service_version: str | None = None
+    server: str | None = None  # Of a call.
+    model: str | None = None
+    provider: str | None = None
+    response_id: str | None = None  # Requests that share one are one request.
+    usage: Usage | None = None
+    history: Sequence[ItemT] = ()
+    menu: MenuT | None = None
+    estimated_input_tokens: int | None = None  # Filled in when sealed, where no input was reported.
+    position: int = 0  # Order within its file: breaks ties, and orders records that have no time.
+    thread: str | None = None  # Tells apart runs of subagents inside one conversation.
+    flow: str | None = None  # A label for the job or phase, where the trace has one.
+    previous_response_id: str | None = None  # With this, `history` holds only what is new.
+    is_fragment: bool = False  # One message of a request, logged alone; `span_id` names the request.
+    dropped_attributes: int = 0
+    has_cut_values: bool = False  # A length limit cut a value, which is therefore left out.
+    steps: "Sequence[Seen[ItemT, MenuT]]" = ()
+
+
+Observation: TypeAlias = Seen[Item, Menu]
+
+
+class Catalog(Struct):
+    """The tools of one server, known apart from any request."""
+
+    menu: Menu
+    server: str | None = None
+    agent: str | None = None
+    taken_ns: int | None = None
+
+
+Record: TypeAlias = Observation | Catalog

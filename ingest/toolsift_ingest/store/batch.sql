@@ -1,0 +1,90 @@
+-- Temporary tables that hold whole conversations, freshly reconciled, while they are analysed.
+
+-- One row per real call.
+create or replace temp table batch_calls (
+    conversation_id varchar,
+    call_index integer,  -- from 0, in the order made
+    thread_index integer,  -- one agent's run; sequence rules stay inside it
+    turn_index integer,  -- user messages before it in its thread
+    step_index integer,  -- place among the conversation's messages, requests and calls
+    request_index integer,  -- the request that asked for it, shared by parallel calls; NULL if not seen
+    call_id varchar,
+    trace_id varchar,
+    tool varchar,  -- as the model named it
+    server varchar,
+    tool_id varchar,  -- the same for every spelling of one tool: `name` or `server/name`
+    action varchar,  -- the operation inside a merged tool, or the name given to a dispatcher
+    target_id varchar,  -- the tool_id that a dispatcher ran
+    definition_hash bigint,  -- the definition in force, from the menu or else a catalog
+    target_definition_hash bigint,  -- the same for the target
+    menu_hash bigint,
+    is_offered boolean,  -- NULL where no whole, dated menu is known
+    arguments_hash bigint,  -- NULL where not recorded
+    result_hash bigint,  -- NULL where not recorded
+    has_ended boolean,  -- a span or a result shows that it ran
+    is_flagged_error boolean,  -- by span status or the provider's flag, not by the result's text
+    started_at timestamp,
+    duration_ms double,
+    agent varchar,
+    model varchar,
+    environment varchar,
+    service_version varchar,
+    flow varchar,
+    source varchar
+);
+
+-- One row per real model request.
+create or replace temp table batch_requests (
+    conversation_id varchar,
+    request_index integer,
+    thread_index integer,
+    context_index integer,  -- rises in a thread when its history is cut or summarised
+    step_index integer,
+    trace_id varchar,
+    model varchar,
+    provider varchar,
+    input_tokens bigint,
+    cache_read_tokens bigint,
+    cache_write_tokens bigint,
+    cache_write_1h_tokens bigint,
+    output_tokens bigint,
+    estimated_input_tokens bigint,
+    menu_hash bigint,  -- into menu_tools
+    menu_source varchar,  -- `recorded`, `inferred` (carried forward) or `catalog`
+    is_menu_partial boolean,
+    has_content boolean,  -- its messages or output were recorded
+    dropped_attributes integer,
+    has_cut_values boolean,
+    started_at timestamp,
+    duration_ms double,
+    agent varchar,
+    environment varchar,
+    service_version varchar,
+    flow varchar,
+    source varchar
+);
+
+-- One row per message of the user, the system prompt or the model.
+create or replace temp table batch_messages (
+    conversation_id varchar,
+    step_index integer,
+    thread_index integer,
+    role varchar,  -- `system`, `user` or `assistant`
+    text_hash bigint,  -- NULL where not recorded
+    sent_at timestamp
+);
+
+-- One row per conversation.
+create or replace temp table batch_conversations (
+    conversation_id varchar,
+    strand bigint  -- one of the strands that it was built from
+);
+
+-- One row per text that the tables above mention.
+create or replace temp table batch_texts (
+    text_hash bigint,
+    value_hash bigint,  -- equal for equal values, whatever their JSON spacing, escapes and key order
+    text varchar,  -- NULL if content is off
+    tokens integer,
+    is_masked boolean
+);

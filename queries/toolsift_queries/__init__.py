@@ -1,0 +1,1 @@
+"""The questions that toolsift answers, one SQL file each, and the planner."""

@@ -1,0 +1,92 @@
+-- Derived tables. Each load replaces the rows of the conversations that it touched. All times are UTC.
+
+-- One row per real call, without its texts.
+create table calls (
+    conversation_id varchar,
+    call_index integer,
+    thread_index integer,
+    turn_index integer,
+    step_index integer,
+    request_index integer,
+    call_id varchar,
+    trace_id varchar,
+    tool varchar,
+    server varchar,
+    tool_id varchar,
+    action varchar,
+    target_id varchar,
+    definition_hash bigint,
+    target_definition_hash bigint,
+    menu_hash bigint,
+    is_offered boolean,
+    arguments_hash bigint,
+    result_hash bigint,
+    has_ended boolean,
+    is_flagged_error boolean,
+    started_at timestamp,
+    duration_ms double,
+    agent varchar,
+    model varchar,
+    environment varchar,
+    service_version varchar,
+    flow varchar,
+    source varchar,
+    is_first_use boolean  -- the first call of its tool in its conversation: count these to count conversations
+);
+
+-- One row per real model request.
+create table requests (
+    conversation_id varchar,
+    request_index integer,
+    thread_index integer,
+    context_index integer,
+    step_index integer,
+    trace_id varchar,
+    model varchar,
+    provider varchar,
+    input_tokens bigint,
+    cache_read_tokens bigint,
+    cache_write_tokens bigint,
+    cache_write_1h_tokens bigint,
+    output_tokens bigint,
+    estimated_input_tokens bigint,
+    menu_hash bigint,
+    menu_source varchar,
+    is_menu_partial boolean,
+    has_content boolean,
+    dropped_attributes integer,
+    has_cut_values boolean,
+    started_at timestamp,
+    duration_ms double,
+    agent varchar,
+    environment varchar,
+    service_version varchar,
+    flow varchar,
+    source varchar,
+    is_first_offer boolean  -- the first request with its menu in its conversation
+);
+
+-- One row per message, without its text.
+create table message_steps (
+    conversation_id varchar,
+    step_index integer,
+    thread_index integer,
+    role varchar,
+    text_hash bigint,
+    sent_at timestamp
+);
+
+-- One row per conversation. Its agent, model and labels are those that it began with.
+create table conversation_totals (
+    conversation_id varchar,
+    strand bigint,
+    started_at timestamp,
+    ended_at timestamp,
+    agent varchar,
+    model varchar,
+    environment varchar,
+    service_version varchar,
+    flow varchar,
+    calls integer,
+    requests integer
+);

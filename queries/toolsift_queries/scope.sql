@@ -1,0 +1,38 @@
+-- The window and filters, as views that every question reads. An unset variable filters nothing.
+-- Variables: since and until (UTC; until is exclusive), timezone, agent, model, server, environment, service_version.
+create or replace temp macro in_window(moment) as
+(getvariable('since') is null or moment >= getvariable('since'))
+and (getvariable('until') is null or moment < getvariable('until'));
+
+create or replace temp macro passes(setting, label) as
+getvariable(setting) is null or label = getvariable(setting);
+
+create or replace temp macro in_scope(moment, agent, model, environment, service_version) as
+in_window(moment) and passes('agent', agent) and passes('model', model)
+and passes('environment', environment) and passes('service_version', service_version);
+
+-- Converting zones is slow: on a large table, first group by time_bucket(interval 15 minute, ...).
+create or replace temp macro local_time(moment) as
+case
+    when coalesce(getvariable('timezone'), 'UTC') = 'UTC' then moment
+    else timezone(getvariable('timezone'), timezone('UTC', moment))
+end;
+
+create or replace temp macro local_day(moment) as cast(local_time(moment) as date);
+
+create or replace temp view scoped_calls as
+from calls
+where in_scope(started_at, agent, model, environment, service_version) and passes('server', server);
+
+-- A request has no server: questions apply that filter to the tools of its menu.
+create or replace temp view scoped_requests as
+from requests
+where in_scope(started_at, agent, model, environment, service_version);
+
+create or replace temp view scoped_conversations as
+from conversation_totals
+where in_scope(started_at, agent, model, environment, service_version);
+
+create or replace temp view scoped_findings as
+from findings
+where in_scope(started_at, agent, model, environment, service_version) and passes('server', server);

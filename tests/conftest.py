@@ -1,0 +1,29 @@
+import pytest
+
+import toolsift
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    """No test reads the developer's own store or settings."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("TOOLSIFT_DB", raising=False)
+    monkeypatch.delenv("TOOLSIFT_CONFIG", raising=False)
+
+
+@pytest.fixture
+def store(tmp_path):
+    return toolsift.open(tmp_path / "toolsift.duckdb")
+
+
+@pytest.fixture(scope="session")
+def demo_path(tmp_path_factory):
+    """The demo store. Shared between tests: copy it before changing it."""
+    from toolsift.demo import build_demo
+
+    return build_demo(tmp_path_factory.mktemp("demo"))
+
+
+@pytest.fixture
+def demo(demo_path):
+    return toolsift.open(demo_path)
