@@ -1,0 +1,93 @@
+"""The four patterns of misuse: single findings, the problems that they add up to, and their rates."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Unpack
+
+from toolsift.api.base import StoreBase
+from toolsift_ingest.errors import ToolsiftError
+from toolsift_queries.patterns.settings import PATTERNS
+from toolsift_queries.window import Filters
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class FindingsApi(StoreBase):
+    def findings(
+        self,
+        *,
+        pattern: str | None = None,
+        tool: str | None = None,
+        problem: str | None = None,
+        conversation: str | None = None,
+        limit: int | None = None,
+        **filters: Unpack[Filters],
+    ) -> pl.DataFrame:
+        """One row per mistake, newest first. `tool` is a name or a `tool_id`; `problem` is a `problem_id`.
+
+        Columns: pattern, rule, confidence, conversation_id, call_index, tool, server, evidence, fix, problem_id,
+        tool_id, action, parameter, intended_tool, intended_tool_id, call_indexes, is_recovered, wasted_tokens,
+        wasted_usd, started_at, agent, model, environment, service_version.
+        """
+        return self._frame(
+            "patterns/questions/findings",
+            filters,
+            pattern=_known(pattern),
+            tool=tool,
+            problem=problem,
+            conversation=conversation,
+            limit=limit,
+        )
+
+    def problems(
+        self, *, pattern: str | None = None, tool: str | None = None, **filters: Unpack[Filters]
+    ) -> pl.DataFrame:
+        """One row per tool, rule and parameter or pair, ranked by conversations hurt and then tokens wasted.
+
+        Columns: problem_id, pattern, rule, tool, tool_id, server, action, parameter, intended_tool, intended_tool_id,
+        confidence, findings, conversations, recovered, wasted_tokens, wasted_usd, first_at, last_at, and of one
+        example its conversation_id, call_index, evidence and fix.
+        """
+        question = "patterns/questions/problems"
+        return self._frame(question, filters, pattern=_known(pattern), tool=tool, muted=False).drop("reason")
+
+    def muted_problems(
+        self, *, pattern: str | None = None, tool: str | None = None, **filters: Unpack[Filters]
+    ) -> pl.DataFrame:
+        """One row per problem that the settings mute. Columns: those of `problems`, and reason."""
+        return self._frame("patterns/questions/problems", filters, pattern=_known(pattern), tool=tool, muted=True)
+
+    def confusions(self, **filters: Unpack[Filters]) -> pl.DataFrame:
+        """The confusion matrix: one row per tool that was called and tool that should have been.
+
+        Columns: tool_id, intended_tool_id, tool, intended_tool, findings, conversations, recovered, wasted_tokens,
+        wasted_usd.
+        """
+        return self._frame("patterns/questions/confusions", filters)
+
+    def rates(self, *, tool: str | None = None, **filters: Unpack[Filters]) -> pl.DataFrame:
+        """One row per pattern, always four. `rate` is findings per call checked, and null where none could be.
+
+        Columns: pattern, findings, calls_checked, calls_not_checked, rate, conversations, recovered, wasted_tokens,
+        wasted_usd. For silent_no_op the calls are the writes that did not fail.
+        """
+        return self._frame("patterns/questions/rates", filters, tool=tool, by_day=False).drop("day")
+
+    def rates_by_day(self, *, tool: str | None = None, **filters: Unpack[Filters]) -> pl.DataFrame:
+        """One row per pattern and day that holds a dated call. Columns: day, and those of `rates`."""
+        return self._frame("patterns/questions/rates", filters, tool=tool, by_day=True)
+
+    def blind_writes(self, **filters: Unpack[Filters]) -> pl.DataFrame:
+        """One row per write whose results could never show a no-op, such as a bare `ok`.
+
+        Columns: tool, tool_id, server, action, calls, result (null if it varies), fix.
+        """
+        return self._frame("patterns/questions/blind_writes", filters)
+
+
+def _known(pattern: str | None) -> str | None:
+    """A misspelt pattern must not read as one with no findings."""
+    if pattern is not None and pattern not in PATTERNS:
+        raise ToolsiftError(f"No pattern is called {pattern!r}. Choose from {', '.join(PATTERNS)}.")
+    return pattern

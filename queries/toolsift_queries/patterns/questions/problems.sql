@@ -1,0 +1,41 @@
+-- One row per problem, the most harmful first. With the variable `muted`, one row per muted problem.
+with chosen as (
+    from (
+        from scoped_findings where not getvariable('muted')
+        union all by name
+        from muted_findings
+        where
+            getvariable('muted')
+            and in_scope(started_at, agent, model, environment, service_version)
+            and passes('server', server)
+    )
+    where passes('pattern', pattern) and (getvariable('tool') is null or getvariable('tool') in (tool, tool_id))
+)
+
+select
+    problem_id,
+    min(pattern) as pattern,
+    min(rule) as rule,
+    min(tool) as tool,
+    min(tool_id) as tool_id,
+    min(server) as server,
+    min(action) as action,
+    min(parameter) as parameter,
+    min(intended_tool) as intended_tool,
+    min(intended_tool_id) as intended_tool_id,
+    min(confidence) as confidence,
+    count(*) as findings,
+    count(distinct conversation_id) as conversations,
+    count(*) filter (is_recovered) as recovered,
+    sum(wasted_tokens) as wasted_tokens,
+    sum(wasted_usd) as wasted_usd,
+    min(started_at) as first_at,
+    max(started_at) as last_at,
+    unnest(arg_min(
+        { 'conversation_id': conversation_id, 'call_index': call_index, 'evidence': evidence, 'fix': fix },
+        (confidence, conversation_id, call_index)
+    )),
+    min(reason) as reason
+from chosen
+group by problem_id
+order by conversations desc, wasted_tokens desc nulls last, findings desc, problem_id asc;

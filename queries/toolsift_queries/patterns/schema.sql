@@ -1,0 +1,62 @@
+-- What the pattern rules store.
+
+alter table calls add column outcome varchar;  -- `ok`, `empty`, `error` or `unknown`
+alter table calls add column is_write boolean;  -- meant to change something
+alter table calls add column has_arguments boolean;  -- their text is stored
+alter table calls add column is_schema_checked boolean;  -- a valid schema was in force, and the arguments were readable
+alter table calls add column is_blind_write boolean;  -- a successful write whose result could not show a no-op
+
+-- One row per mistake. A thrash episode is one, at its first call. Muted problems are left out.
+create table findings (
+    pattern varchar,  -- `wrong_tool`, `bad_argument`, `thrash` or `silent_no_op`.
+    rule varchar,  -- The rule that found it.
+    confidence varchar,  -- `confirmed` or `suspected`.
+    conversation_id varchar,  -- As in `tool_calls`.
+    call_index integer,  -- The call at fault, or the first of an episode.
+    tool varchar,  -- As the model named it.
+    server varchar,  -- As in `tool_calls`.
+    evidence varchar,  -- What the trace shows, in a sentence.
+    fix varchar,  -- The change to the tool's interface that would prevent it.
+    problem_id varchar,  -- Shared by findings of one tool, action, rule and parameter or pair. The same in every store.
+    tool_id varchar,  -- The tool that ran: behind a dispatcher, its target.
+    action varchar,  -- The operation inside a merged tool, or the name given to a dispatcher.
+    parameter varchar,  -- The argument at fault, as a dotted path. NULL if none is.
+    intended_tool varchar,  -- For a wrong tool, the right one. NULL if the trace does not show it.
+    intended_tool_id varchar,  -- Its `tool_id`.
+    call_indexes integer[],  -- Every call of the episode, in order.
+    is_recovered boolean,  -- Whether the agent went on to do the job.
+    wasted_tokens bigint,  -- Spent on its wasted calls. A call is charged to one finding, so these add up.
+    wasted_usd double,  -- The same in dollars. NULL without a price.
+    started_at timestamp,  -- UTC. NULL if not recorded.
+    agent varchar,  -- As in `tool_calls`.
+    model varchar,  -- As in `tool_calls`.
+    environment varchar,  -- As in `tool_calls`.
+    service_version varchar  -- As in `tool_calls`.
+);
+
+-- One row per finding of a muted problem, with the columns of `findings`.
+create table muted_findings as from findings;
+alter table muted_findings add column reason varchar;  -- from the settings
+
+-- One row per call that a finding shows was wasted: a faulty call, or any call of an episode but the one needed.
+create table wasted_calls (
+    conversation_id varchar,  -- as in `calls`
+    call_index integer,  -- as in `calls`
+    finding_call_index integer,  -- with `pattern`, the finding that it is charged to
+    pattern varchar,  -- of that finding
+    rule varchar,  -- of that finding
+    problem_id varchar,  -- of that finding
+    tool_id varchar,  -- as in `calls`
+    target_id varchar,  -- as in `calls`
+    action varchar,  -- as in `calls`
+    server varchar,  -- as in `calls`
+    call_tokens bigint,  -- its arguments, result and later carrying: the part of its tool's spend that was wasted
+    call_usd double,  -- the same in dollars
+    wasted_tokens bigint,  -- with the model request too, where that asked for nothing but wasted calls
+    wasted_usd double,  -- the same in dollars
+    started_at timestamp,  -- as in `calls`
+    agent varchar,  -- as in `calls`
+    model varchar,  -- as in `calls`
+    environment varchar,  -- as in `calls`
+    service_version varchar  -- as in `calls`
+);
