@@ -1,0 +1,1 @@
+"""Token counts, from the bundled vocabulary."""

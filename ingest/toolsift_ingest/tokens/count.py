@@ -1,0 +1,74 @@
+"""Counts o200k_base tokens with tiktoken, from the vocabulary in this package, so that nothing is downloaded.
+
+The vocabulary and its pattern are OpenAI's, from tiktoken, under the MIT licence: see data/o200k_base.LICENSE.
+"""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tiktoken import Encoding
+
+_LEAD = r"[^\r\n\p{L}\p{N}]?"
+_UPPER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]"
+_LOWER = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+_CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
+PATTERN = (
+    rf"{_LEAD}{_UPPER}*{_LOWER}+{_CONTRACTION}|{_LEAD}{_UPPER}+{_LOWER}*{_CONTRACTION}"
+    r"|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+# tiktoken's regex engine runs out of stack on a run of a million characters.
+SLICE_CHARACTERS = 100_000
+REMEMBERED_WORDS = 200_000
+REMEMBERED_WORD_CHARACTERS = 80
+
+_split_words = re.compile(r" (?=\S)").split
+
+
+def count_tokens(text: str) -> int:
+    """The same count as tiktoken's, with special tokens read as plain text.
+
+    No token reaches back over a space that stands before a non-space, so words are counted once and summed.
+    The count can be off by one for each 100,000 characters in a row that hold no such space.
+    """
+    words = _split_words(text)
+    first = _first_words[words[0]]
+    del words[0]
+    return first + sum(map(_later_word, words))
+
+
+class _WordCounts(dict[str, int]):
+    def __init__(self, prefix: str) -> None:
+        self.prefix = prefix
+
+    def __missing__(self, word: str) -> int:
+        text, encode = self.prefix + word, encoding().encode_ordinary
+        if len(word) > REMEMBERED_WORD_CHARACTERS:
+            return sum(len(encode(text[at : at + SLICE_CHARACTERS])) for at in range(0, len(text), SLICE_CHARACTERS))
+        if len(self) >= REMEMBERED_WORDS:
+            self.clear()
+        tokens = self[word] = len(encode(text))
+        return tokens
+
+
+_first_words = _WordCounts("")
+_later_word = _WordCounts(" ").__getitem__
+
+
+@cache
+def encoding() -> Encoding:
+    """Takes a third of a second to build. A parent that calls this before it forks saves each worker that time."""
+    import gzip
+    from binascii import a2b_base64
+    from itertools import count
+    from pathlib import Path
+
+    from tiktoken import Encoding
+
+    # Each line holds a token and its rank, in the order of the ranks.
+    fields = gzip.decompress((Path(__file__).parent.parent / "data/o200k_base.tiktoken.gz").read_bytes()).split()
+    ranks = dict(zip(map(a2b_base64, fields[::2]), count()))
+    return Encoding("o200k_base", pat_str=PATTERN, mergeable_ranks=ranks, special_tokens={})
