@@ -1,0 +1,135 @@
+"""JSON text as emitters write it: hidden behind a placeholder, cut by a limit, or not quite standard."""
+
+import json
+import re
+from collections.abc import Hashable
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+JSON_TEXT = (str, bytes, msgspec.Raw)
+UNDECODABLE = (ValueError, RecursionError, msgspec.MsgspecError)
+
+# What libraries write in place of content that they were told to hide, or could not serialise.
+PLACEHOLDERS = frozenset(
+    {
+        "__REDACTED__",
+        "<elided>",
+        "<not serializable>",
+        "<non-serializable>",
+        "<not specified>",
+        "<fully masked due to failed mask function>",
+        "<truncated due to size exceeding limit>",
+        "[REDACTED]",
+        "<redacted>",
+        "<REDACTED>",
+        "redacted-by-litellm",
+    }
+)
+_LOGFIRE_PLACEHOLDER = "[Scrubbed due to "
+
+_decode = msgspec.json.Decoder().decode
+# Matching whole escapes from the left keeps an escaped backslash before "ud83d" from being taken for a surrogate.
+_ESCAPE = re.compile(
+    r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|(\\u[dD][89a-fA-F][0-9a-fA-F]{2})|\\\\"
+)
+_OPENS_JSON = re.compile(r'\s*(?:\[\s*)*(?:\{\s*"|\[\s*"|\[\s*\{)')
+_STRUCTURE = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+(?:"|\\?\Z)|[\[\]{},]', re.DOTALL)
+
+
+def parse_json(value: Any, default: Any = None) -> Any:
+    """The value that JSON text holds, or `default` if it holds none. Anything but text is returned as it is.
+
+    A lone surrogate becomes U+FFFD, and the NaN and Infinity that Python writes become strings.
+    """
+    if not isinstance(value, JSON_TEXT):
+        return value
+    try:
+        return _decode(value)
+    except UNDECODABLE:
+        data = value.encode(errors="replace") if isinstance(value, str) else bytes(value)
+    text = data.decode(errors="replace")
+    try:
+        return json.loads(_ESCAPE.sub(lambda match: "\ufffd" if match[1] else match[0], text), parse_constant=str)
+    except UNDECODABLE:
+        return default
+
+
+def is_hidden(text: str) -> bool:
+    return len(text) < 80 and (text in PLACEHOLDERS or text.startswith(_LOGFIRE_PLACEHOLDER))
+
+
+def is_cut(value: Any) -> bool:
+    """Whether this is the beginning of a JSON object or list whose end is missing."""
+    return isinstance(value, str) and _OPENS_JSON.match(value) is not None and _close(value) is not None
+
+
+def parse_beginning(text: str) -> Any:
+    """What cut JSON still holds, up to its last whole value. Its last container may have lost entries."""
+    return parse_json(_close(text))
+
+
+def _close(text: str) -> str | None:
+    """`text` up to its last whole value, with its open brackets closed. None if no bracket is left open."""
+    closers: list[str] = []
+    end = 0
+    for match in _STRUCTURE.finditer(text):
+        token = text[match.start()]
+        if token in "[{":
+            closers.append("]" if token == "[" else "}")
+            end = match.end()
+        elif token in "]}":
+            if not closers or closers.pop() != token or not closers:
+                return None
+            end = match.end()
+        elif token == ",":
+            end = match.start()
+    return text[:end] + "".join(reversed(closers)) if closers else None
+
+
+def first(fields: dict[str, Any], *keys: str) -> Any:
+    """The value of the first of `keys` that has one."""
+    for key in keys:
+        if (value := fields.get(key)) is not None:
+            return value
+    return None
+
+
+def label(value: Any) -> str | None:
+    """A name or an id. None for anything that cannot be one."""
+    if type(value) is str:
+        return value if value and not is_hidden(value) else None
+    return str(value) if type(value) is int else None
+
+
+def mapping(value: Any) -> dict[str, Any]:
+    """The object that `value` is or spells in JSON. Empty for anything else."""
+    value = parse_json(value)
+    return value if isinstance(value, dict) else {}
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+ValueT = TypeVar("ValueT")
+
+
+class RecentlyRead(Generic[ValueT]):
+    """What was read from each text. Forgets everything when the texts pass a budget, which keeps a hit one look-up."""
+
+    _ENTRY_BYTES = 300  # The objects that a tiny text gives weigh more than the text.
+
+    def __init__(self, budget_bytes: int) -> None:
+        self._values: dict[Hashable, ValueT] = {}
+        self._budget_bytes = budget_bytes
+        self._held_bytes = 0
+        self.get = self._values.get
+
+    def keep(self, key: Hashable, size: int, value: ValueT) -> ValueT:
+        self._held_bytes += size + self._ENTRY_BYTES
+        if self._held_bytes > self._budget_bytes:
+            self._values.clear()
+            self._held_bytes = size
+        self._values[key] = value
+        return value
