@@ -1,0 +1,5 @@
+from duckdb import DuckDBPyConnection
+
+
+def summarise(connection: DuckDBPyConnection) -> None:
+    """Store what chains, toolsets and the plan need of the batch. Its rows are in calls and requests by now."""
