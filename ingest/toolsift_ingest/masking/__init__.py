@@ -1,0 +1,32 @@
+"""Removes secrets from text before it is stored."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+MASK = "[masked]"
+
+
+class MaskingSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """`[masking]` in toolsift.toml."""
+
+    patterns: tuple[str, ...] = ()
+    store_content: bool = True
+
+
+class Masker:
+    def __init__(self, settings: MaskingSettings) -> None:
+        # Every command imports the settings, and only those that load need the compiled rules.
+        from toolsift_ingest.masking.scanner import Scanner
+
+        self.settings = settings
+        self._scanner = Scanner(settings.patterns)
+
+    def mask_all(self, texts: Sequence[str]) -> list[str]:
+        """Each text with its secrets replaced by MASK. JSON stays JSON, and a text with no secret is unchanged."""
+        masked = list(texts)
+        for index in self._scanner.suspects(masked):
+            masked[index] = self._scanner.mask(masked[index])
+        return masked
