@@ -44,6 +44,10 @@ class Reader:
         """
         return None
 
+    def end_array(self) -> Records:
+        """The records that were held back until the array around the documents closed."""
+        return ()
+
     def finish(self) -> Records:
         """The records that were held back for later documents."""
         return ()

@@ -1,0 +1,95 @@
+"""A team's own log of calls, one a line."""
+
+from typing import Any
+
+from toolsift_ingest.errors import BadRecord
+from toolsift_ingest.fields import find_fields
+from toolsift_ingest.formats.labels import content_key, labelled, read_name
+from toolsift_ingest.formats.reader import Document, Reader, Records
+from toolsift_ingest.messages import read_arguments, read_result
+from toolsift_ingest.options import ReadOptions
+from toolsift_ingest.records import Item
+
+_TRUE = frozenset({"true", "yes", "y", "1"})
+_FALSE = frozenset({"false", "no", "n", "0", "", "none", "null"})
+_SUCCESS = frozenset({"ok", "success", "successful", "succeeded", "completed", "complete", "done", "empty", "passed"})
+_FAILURE = frozenset(
+    {"error", "err", "errored", "fail", "failed", "failure", "exception", "timeout", "timed_out", "denied", "rejected"}
+)
+
+
+class FlatCalls(Reader):
+    """Lines with a call id. A repeated line is the same call."""
+
+    name = "flat"
+
+    def __init__(self, options: ReadOptions) -> None:
+        super().__init__(options)
+        self._fields: dict[str, Any] = {}  # Of the document last recognised.
+
+    def recognises(self, document: Document) -> bool:
+        return self._is_call(document) and read_name(self._fields.get("call_id")) is not None
+
+    def _is_call(self, document: Document) -> bool:
+        fields = self._fields = find_fields(document, self.options.fields)
+        if "tool" not in fields:
+            return False
+        # Many things have a "name" or a "function": those name a tool only beside its arguments.
+        return "arguments" in fields or "tool" in self.options.fields or any("tool" in key.lower() for key in document)
+
+    def read(self, document: Document) -> Records:
+        fields = self._fields
+        tool, call_id = read_name(fields["tool"]), read_name(fields.get("call_id"))
+        if tool is None:
+            raise BadRecord("the tool's name is empty or is not text")
+        call = labelled("call", self.name, self._key(document), fields, self.options.timezone)
+        call.server = read_name(fields.get("server"))
+        call.items = [Item("call", read_arguments(fields.get("arguments")), call_id, tool)]
+        error, has_failed = _read_outcome(fields)
+        result = fields.get("result")
+        if error is not None and result in (None, ""):
+            result = error
+        if result is not None or has_failed is not None:
+            call.items = [*call.items, read_result(result, call_id=call_id, is_error=bool(has_failed))]
+        return [call]
+
+    def _key(self, document: Document) -> str:
+        return content_key(document)
+
+
+class UnnumberedFlatCalls(FlatCalls):
+    """Lines with no call id. Identical ones are separate calls, as thrash looks, so the nth of them has its own key."""
+
+    is_stateless = False
+
+    def __init__(self, options: ReadOptions) -> None:
+        super().__init__(options)
+        self._occurrences: dict[int, int] = {}
+
+    def recognises(self, document: Document) -> bool:
+        return self._is_call(document)
+
+    def _key(self, document: Document) -> str:
+        key = content_key(document)
+        short_key = int(key[:15], 16)  # One is held for every line.
+        occurrence = self._occurrences[short_key] = self._occurrences.get(short_key, 0) + 1
+        return f"{key} {occurrence}"
+
+
+def _read_outcome(fields: dict[str, Any]) -> tuple[Any, bool | None]:
+    """The error's own words, and whether the call failed. None where the line does not say."""
+    error = fields.get("error")
+    if error and (word := _word(error)) not in _FALSE:
+        return None if word in _TRUE else error, True
+    flag, status = _word(fields.get("is_error")), _word(fields.get("status"))
+    if flag in _TRUE or status in _FAILURE or status in ("false", "no"):
+        return None, True
+    if len(status) == 3 and status.isdecimal():  # An HTTP status.
+        return None, status >= "400"
+    if status in _SUCCESS or status in ("true", "yes") or "is_error" in fields or error is False:
+        return None, False
+    return None, None
+
+
+def _word(value: Any) -> str:
+    return "" if value is None else str(value)[:20].strip().lower()

@@ -1,0 +1,108 @@
+"""Gives each document to the reader that recognises it."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from toolsift_ingest.containers.json_values import ARRAY_END, NOT_AN_OBJECT, JsonValues, check_size, decode
+from toolsift_ingest.errors import BadRecord
+from toolsift_ingest.formats import READERS
+from toolsift_ingest.formats.reader import Document, Reader, Records
+from toolsift_ingest.options import ReadOptions
+from toolsift_ingest.records import Record
+
+_UNKNOWN = (
+    "the JSON is of no known format; for your own log of calls, name its tool field under [fields] in toolsift.toml"
+)
+# What a value of the wrong type, or a missing one, causes in a reader. Their messages may quote the record.
+_WRONG_SHAPE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+
+
+class Readers:
+    """One of each reader, for one piece of a file. Formats may be mixed in it."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._readers = [reader(options) for reader in READERS]
+        self._latest: Reader | None = None
+        self.used: list[Reader] = []  # In the order in which they were first needed.
+        self.read_count = 0  # Documents that were read with no fault.
+
+    def read_message(self, data: bytes) -> Records:
+        """A length-prefixed message: protobuf, or the Collector's JSON."""
+        if data.startswith(b"{"):
+            return self.read_json(data)
+        for reader in self._readers:
+            if reader.is_binary and (records := self._try_bytes(reader, data)) is not None:
+                return records
+        return [BadRecord("the message is not OTLP traces or logs in protobuf")]
+
+    def read_json(self, data: bytes, *, is_one_value: bool = False) -> Iterator[Record | BadRecord]:
+        """One value, or a line, which may hold several."""
+        if is_one_value and data == ARRAY_END:
+            for reader in self.used:
+                yield from _guarded(reader, reader.end_array)
+            return
+        try:
+            check_size(data)
+            if self._latest and not self._latest.is_binary:
+                records = self._try_bytes(self._latest, data)
+                if records is not None:
+                    yield from records
+                    return
+            value = decode(data)
+        except BadRecord as fault:
+            yield fault
+            return
+        except UnicodeDecodeError:
+            yield BadRecord("the text is not UTF-8; save the file as UTF-8")
+            return
+        except ValueError:
+            value = None
+        if isinstance(value, dict):
+            yield from self._read_document(value)
+        elif is_one_value:
+            yield BadRecord("a number in it is too long" if data.startswith(b"{") else NOT_AN_OBJECT)
+        else:
+            del value
+            for _, _, part in JsonValues(iter([data])):
+                yield from [part] if isinstance(part, BadRecord) else self.read_json(part, is_one_value=True)
+
+    def finish(self) -> Iterator[Record | BadRecord]:
+        for reader in self.used:
+            yield from _guarded(reader, reader.finish)
+
+    def _read_document(self, document: Document) -> Records:
+        for reader in self._readers:
+            try:
+                is_recognised = reader.recognises(document)
+            except _WRONG_SHAPE:
+                is_recognised = False
+            if is_recognised:
+                return self._use(reader, partial(reader.read, document))
+        return [BadRecord(_UNKNOWN)]
+
+    def _try_bytes(self, reader: Reader, data: bytes) -> Records | None:
+        try:
+            records = reader.read_bytes(data)
+        except BadRecord as fault:
+            return [fault]
+        except _WRONG_SHAPE:
+            return None
+        return None if records is None else self._use(reader, lambda: records)
+
+    def _use(self, reader: Reader, read: Callable[[], Records]) -> Records:
+        self._latest = reader
+        if reader not in self.used:
+            self.used.append(reader)
+        record = None
+        for record in _guarded(reader, read):
+            yield record
+        self.read_count += not isinstance(record, BadRecord)
+
+
+def _guarded(reader: Reader, read: Callable[[], Records]) -> Iterator[Record | BadRecord]:
+    try:
+        yield from read()
+    except BadRecord as fault:
+        yield fault
+    except _WRONG_SHAPE:
+        yield BadRecord(f"a field is missing or has the wrong type for the {reader.name} format")
