@@ -4,12 +4,14 @@ Readers never decide what is a duplicate. One real call is often seen five times
 """
 
 from collections.abc import Sequence
-from typing import Any, Generic, Literal, TypeAlias, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeAlias, TypeVar
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 ItemKind: TypeAlias = Literal["system", "user", "assistant", "call", "result"]
 ObservationKind: TypeAlias = Literal["request", "call", "turn", "context", "transcript"]
+Count: TypeAlias = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+Nanoseconds: TypeAlias = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
 
 class Item(Struct, frozen=True, eq=False, gc=False):
@@ -51,11 +53,11 @@ class Menu(Struct, frozen=True, eq=False):
 class Usage(Struct, frozen=True, array_like=True, gc=False):
     """Reported tokens. Input includes cache reads and writes; output includes reasoning. None is not reported."""
 
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cache_read_tokens: int | None = None
-    cache_write_tokens: int | None = None
-    cache_write_1h_tokens: int | None = None  # The part of the writes that is kept for an hour.
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cache_read_tokens: Count | None = None
+    cache_write_tokens: Count | None = None
+    cache_write_1h_tokens: Count | None = None  # The part of the writes that is kept for an hour.
 
 
 ItemT = TypeVar("ItemT")
@@ -81,8 +83,8 @@ class Seen(Struct, Generic[ItemT, MenuT], array_like=True, omit_defaults=True, g
     trace_id: str | None = None  # Lower-case hex. A log event carries its span's ids and a `key` of its own.
     span_id: str | None = None
     parent_id: str | None = None
-    started_ns: int | None = None
-    ended_ns: int | None = None
+    started_ns: Nanoseconds | None = None
+    ended_ns: Nanoseconds | None = None
     items: Sequence[ItemT] = ()
     conversation_id: str | None = None
     agent: str | None = None
@@ -96,13 +98,13 @@ class Seen(Struct, Generic[ItemT, MenuT], array_like=True, omit_defaults=True, g
     usage: Usage | None = None
     history: Sequence[ItemT] = ()
     menu: MenuT | None = None
-    estimated_input_tokens: int | None = None  # Filled in when sealed, where no input was reported.
+    estimated_input_tokens: Count | None = None  # Filled in when sealed, where no input was reported.
     position: int = 0  # Order within its file: breaks ties, and orders records that have no time.
     thread: str | None = None  # Tells apart runs of subagents inside one conversation.
     flow: str | None = None  # A label for the job or phase, where the trace has one.
     previous_response_id: str | None = None  # With this, `history` holds only what is new.
     is_fragment: bool = False  # One message of a request, logged alone; `span_id` names the request.
-    dropped_attributes: int = 0
+    dropped_attributes: Count = 0
     has_cut_values: bool = False  # A length limit cut a value, which is therefore left out.
     steps: "Sequence[Seen[ItemT, MenuT]]" = ()
 

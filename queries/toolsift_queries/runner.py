@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import polars as pl
-    from duckdb import DuckDBPyConnection
+    from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 ROOT = Path(__file__).parent
 
@@ -25,15 +25,22 @@ def run(connection: DuckDBPyConnection, name: str, **variables: Any) -> DuckDBPy
 
 
 def frame(connection: DuckDBPyConnection, name: str, **variables: Any) -> pl.DataFrame:
-    return to_frame(run(connection, name, **variables))
+    set_variables(connection, **variables)
+    return to_frame(connection.sql(sql_text(name)))
 
 
-def to_frame(result: DuckDBPyConnection) -> pl.DataFrame:
-    """DuckDB sums integers into 128 bits, which would reach users as decimals."""
+def to_frame(rows: DuckDBPyRelation | None) -> pl.DataFrame:
+    """The rows of `connection.sql(...)`."""
     import polars as pl
 
-    sums = [name for name, kind, *_ in result.description or [] if str(kind) == "HUGEINT"]
-    return result.pl().cast(dict.fromkeys(sums, pl.Int64))
+    if rows is None:
+        return pl.DataFrame()
+    # The Arrow stream spares importing pyarrow, but cannot repeat a column's name or carry an interval.
+    types = list(map(str, rows.types))
+    is_plain = len(set(rows.columns)) == len(types) and not any("INTERVAL" in kind for kind in types)
+    frame = pl.DataFrame(rows) if is_plain else rows.pl()
+    # DuckDB sums integers into 128 bits, which would reach users as decimals.
+    return frame.cast({name: pl.Int64 for name, kind in zip(frame.columns, types, strict=True) if kind == "HUGEINT"})
 
 
 def set_variables(connection: DuckDBPyConnection, **variables: Any) -> None:

@@ -1,4 +1,4 @@
--- Store format 1: the tables that outlive their sources. Everything in derived.sql is rebuilt from these.
+-- Store format 1: the tables that outlive their sources. Every other table is rebuilt from these.
 
 -- One row per fact about the store itself.
 create table meta (
@@ -50,13 +50,20 @@ create table observations (
     record_hash bigint not null,  -- of the record's identity
     body_hash bigint not null,  -- two exports of one record can differ, and both are kept
     strand bigint not null,  -- of its trace, or else its conversation: records that are always reconciled together
+    steps integer not null,  -- 1, and 1 more for each step of a transcript: how much memory it takes to reconcile
     body blob using compression zstd  -- records.Seen as MessagePack
 );
 
--- One row per id that a strand mentions and another may share: a conversation, response or call id.
+-- One row per id that strands may share: a conversation, response or call id.
 create table links (
+    link bigint not null,
+    strand bigint not null  -- the first to mention it
+);
+
+-- One row per strand that shares a link with another. A bundle holds whole conversations, usually one.
+create table bundles (
     strand bigint not null,
-    link bigint not null
+    bundle bigint not null  -- one of its strands
 );
 
 -- One row per file or stream that was read.

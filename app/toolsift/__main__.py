@@ -1,0 +1,5 @@
+"""Runs the command line as `python -m toolsift`."""
+
+from toolsift.cli import main
+
+main()

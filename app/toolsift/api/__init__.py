@@ -1,0 +1,1 @@
+"""The Python API. The CLI, dashboard, reports and notebooks all call it."""

@@ -1,0 +1,63 @@
+"""The command line. Its modules import nothing heavy at the top, so that `--help` is quick."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from toolsift.cli.options import expand_options
+from toolsift.plain_text import for_terminal
+from toolsift_ingest.errors import ToolsiftError
+
+# Each command and the module that holds the function, or the typer group, of that name.
+COMMANDS = {
+    "demo": "demo",
+    "ingest": "keeping",
+    "receive": "sources",
+    "catalog": "sources",
+    "doctor": "sources",
+    "dashboard": "dashboard",
+    "tools": "usage",
+    "unused": "usage",
+    "findings": "findings",
+    "spend": "usage",
+    "collapse": "collapse",
+    "plan": "collapse",
+    "lint": "collapse",
+    "review": "jobs",
+    "decide": "jobs",
+    "postmortem": "jobs",
+    "eval": "evals",
+    "check": "evals",
+    "sql": "keeping",
+    "export": "keeping",
+    "forget": "keeping",
+}
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Find which of your agent's tools to delete, merge or fix, from its traces. Start with: toolsift demo",
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    for name, module in COMMANDS.items():
+        try:  # TODO remove once every command exists
+            command = getattr(import_module(f"toolsift.cli.{module}"), name)
+        except (ImportError, AttributeError, SyntaxError):
+            continue
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(expand_options(command))
+    return app
+
+
+def main() -> None:
+    try:
+        build_app()()
+    except ToolsiftError as error:
+        print(f"toolsift: {for_terminal(str(error))}", file=sys.stderr)
+        sys.exit(2)

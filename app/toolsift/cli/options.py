@@ -1,0 +1,86 @@
+"""The options that commands share. A parameter typed with one of these classes stands for all its fields."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, is_dataclass
+from enum import StrEnum
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+from typer import Option
+
+import toolsift
+from toolsift_ingest.errors import ToolsiftError
+
+if TYPE_CHECKING:
+    from toolsift.api.store import Store
+    from toolsift_queries.window import Filters
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+
+
+@dataclass
+class Database:
+    db: Annotated[Path, Option(envvar="TOOLSIFT_DB", help="The store.")] = Path("toolsift.duckdb")
+    config: Annotated[Path | None, Option(help="Settings file, if not toolsift.toml beside the store or here.")] = None
+
+    def open_or_create(self) -> "Store":
+        return toolsift.open(self.db, config=self.config)
+
+    def open(self) -> "Store":
+        """A mistyped path must not read as a store with nothing in it."""
+        if not self.db.expanduser().exists():
+            raise ToolsiftError(f"{self.db}: no store there. Load traces with `toolsift ingest PATH`, or check --db.")
+        return self.open_or_create()
+
+
+@dataclass
+class Scope:
+    since: Annotated[str | None, Option(help="A date, a time, or a span such as 90d back from the newest data.")] = None
+    until: Annotated[str | None, Option(help="A date (that day is included) or a time.")] = None
+    timezone: Annotated[str | None, Option(help="Zone of dates and days, such as Europe/Paris. Default UTC.")] = None
+    agent: Annotated[str | None, Option(help="Only this agent.")] = None
+    model: Annotated[str | None, Option(help="Only this model.")] = None
+    server: Annotated[str | None, Option(help="Only this server's tools.")] = None
+    environment: Annotated[str | None, Option(help="Only this environment.")] = None
+    service_version: Annotated[str | None, Option(help="Only this service version.")] = None
+
+    @property
+    def filters(self) -> "Filters":
+        return cast("Filters", {name: value for name, value in asdict(self).items() if value is not None})
+
+
+@dataclass
+class Output:
+    format: Annotated[Format | None, Option(help="Default: by the ending of --output, else table.")] = None
+    output: Annotated[Path | None, Option(help="Write to this file, not to stdout.")] = None
+
+
+@dataclass
+class Serving:
+    port: Annotated[int, Option(help="Port on 127.0.0.1.", min=1, max=65535)] = 8501
+    no_browser: Annotated[bool, Option("--no-browser", help="Do not open a browser.")] = False
+
+
+def expand_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer the fields of each dataclass parameter as options, and pass the command the dataclass."""
+    own = inspect.signature(command).parameters
+    groups = {name: parameter.annotation for name, parameter in own.items() if is_dataclass(parameter.annotation)}
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}  # type: ignore[arg-type]
+    flat = [parameter for name, parameter in own.items() if name not in groups]
+    flat += [parameter for group in fields.values() for parameter in group.values()]
+
+    @wraps(command)
+    def run(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = cast("Any", group)(**{field: values.pop(field) for field in fields[name]})
+        command(**values)
+
+    run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    return run

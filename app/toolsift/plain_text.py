@@ -1,0 +1,64 @@
+"""Keeps trace text inert wherever it is shown. HTML is escaped by Jinja and `html.escape`."""
+
+from __future__ import annotations
+
+import re
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# Control characters but tab and newline, and the marks that reorder text.
+CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+MARKDOWN_MARKS = re.compile(r"[\\`*\[\]<>|~$#!&:@]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.|^[-+=]|(?<=^\d)[.)]")
+
+
+def for_terminal(text: str) -> str:
+    return CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def for_markdown(text: str) -> str:
+    """One line that Markdown shows as it is written, in a table cell too."""
+    return MARKDOWN_MARKS.sub(r"\\\g<0>", " ".join(for_terminal(text).split()))
+
+
+def flatten(frame: pl.DataFrame) -> pl.DataFrame:
+    """Lists of names joined with commas, and other nested values as JSON."""
+    import msgspec
+    import polars as pl
+
+    return frame.with_columns(
+        frame[name].list.join(", ")
+        if kind == pl.List(pl.String)
+        else pl.Series(name, [value and msgspec.json.encode(value).decode() or None for value in frame[name].to_list()])
+        for name, kind in frame.schema.items()
+        if kind.is_nested()
+    )
+
+
+def to_csv(frame: pl.DataFrame) -> str:
+    """CSV in which no cell starts a spreadsheet formula or holds a terminal escape."""
+    import polars as pl
+
+    inert = pl.col(pl.String).str.replace_all(CONTROLS.pattern, "\ufffd").str.replace(r"^\s*[=+\-@]|^\t", "'$0")
+    return flatten(frame).with_columns(inert).write_csv(datetime_format="%Y-%m-%dT%H:%M:%S%.f")
+
+
+def format_value(column: str, value: Any) -> str:
+    """A column's name carries its unit: `_usd` is dollars, and `share` and `rate` are fractions."""
+    if value is None:
+        return "-"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        if column.endswith("usd"):
+            return f"${value:,.2f}" if abs(value) >= 0.1 or not value else f"${value:.4f}"
+        if column.endswith(("share", "rate")):
+            return f"{value:.1%}"
+        return f"{value:,.1f}" if abs(value) >= 10 else f"{value:.3g}"
+    if isinstance(value, int):
+        return f"{value:,}"
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M:%S}"
+    return str(value)

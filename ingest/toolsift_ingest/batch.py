@@ -1,0 +1,197 @@
+"""Seals records for storage: texts are fingerprinted, counted and masked, and each is kept once."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+from typing import Any, Self, cast
+
+import msgspec
+from msgspec import Struct
+
+from toolsift_ingest import actions, stored
+from toolsift_ingest.errors import BadRecord
+from toolsift_ingest.links import links_of, strand_of
+from toolsift_ingest.masking import Masker, MaskingSettings
+from toolsift_ingest.records import Catalog, Definition, Item, Menu, Observation, Record
+from toolsift_ingest.stored import Mark, MenuRef, Stored, digest, identity
+from toolsift_ingest.tokens.count import count_tokens
+from toolsift_ingest.tokens.prompt import Prompt
+
+_compact = msgspec.json.Encoder(order="sorted", enc_hook=str).encode
+_as_recorded = msgspec.json.Encoder(enc_hook=str).encode
+_parse = msgspec.json.Decoder().decode
+
+ObservationRow = tuple[int, int, int, int, bytes]
+TextRow = tuple[int, str | None, int | None, int, bool]
+DefinitionRow = tuple[int, str, str | None, str | None, str | None, str | None, bool, bool, bool, bool]
+MenuRow = tuple[int, list[int], bool]
+CatalogRow = tuple[str, str | None, str | None, int | None, int]
+
+
+class Batch(Struct):
+    """Rows for the tables of store/durable.sql, which hold nothing unmasked."""
+
+    key_hash: int  # Texts fingerprinted for one store mean nothing in another.
+    observations: list[ObservationRow] = []
+    links: list[tuple[int, int]] = []
+    texts: list[TextRow] = []
+    definitions: list[DefinitionRow] = []
+    menus: list[MenuRow] = []
+    catalogs: list[CatalogRow] = []
+
+    def encode(self) -> bytes:
+        return msgspec.msgpack.encode(self)
+
+    @classmethod
+    def decode(cls, data: bytes) -> Self:
+        return msgspec.msgpack.decode(data, type=cls)
+
+
+class Sealer:
+    """Gathers records into batches. A record is changed as it is added."""
+
+    def __init__(self, key: bytes, settings: MaskingSettings) -> None:
+        self.origin = ""  # The file or server that catalogs come from.
+        self._key_hash = digest(key)
+        self._keyed = blake2b(key=key, digest_size=8)
+        self._masker = Masker(settings)
+        self._keeps_content = settings.store_content
+        self._begin()
+
+    def _begin(self) -> None:
+        self.size = 0  # Roughly the bytes held.
+        self.steps = 0  # Observations, those inside transcripts included.
+        self._batch = Batch(self._key_hash)
+        self._marks: dict[Item, Mark] = {}
+        self._menus: dict[Menu, MenuRef] = {}
+        self._menu_rows: dict[int, MenuRow] = {}
+        self._definitions: dict[int, Definition] = {}
+        self._texts: dict[int, tuple[str, int | None]] = {}
+        self._links: set[tuple[str, int]] = set()
+
+    def add(self, record: Record) -> None:
+        """Raises BadRecord for a record that no store could hold."""
+        try:
+            if isinstance(record, Catalog):
+                taken_us = None if record.taken_ns is None else record.taken_ns // 1000
+                menu_hash = self._menu(record.menu)[1]
+                self._batch.catalogs.append((self.origin, record.server, record.agent, taken_us, menu_hash))
+                return
+            _estimate(record)
+            body = stored.encode(self._seal(record))
+            seen = stored.decode(body)  # One value of the wrong type, once stored, would fail every later analysis.
+            strand = strand_of(seen)
+            self._batch.observations.append((digest(identity(seen)), digest(body), strand, 1 + len(seen.steps), body))
+            self._links.update([(link, strand) for link in links_of(seen)])
+            self.size += len(body)
+        except msgspec.ValidationError as error:
+            raise BadRecord("an id, a time or a token count is of the wrong type or out of range") from error
+        except (UnicodeError, OverflowError, RecursionError, TypeError) as error:
+            raise BadRecord(f"a value cannot be stored ({type(error).__name__})") from error
+
+    def take(self) -> Batch:
+        batch = self._batch
+        texts = [text for text, _ in self._texts.values()]
+        kept: Sequence[str | None] = self._masker.mask_all(texts) if self._keeps_content else [None] * len(texts)
+        batch.texts = [
+            (text_hash, masked, respelt_hash, count_tokens(text), masked is not None and masked != text)
+            for (text_hash, (text, respelt_hash)), masked in zip(self._texts.items(), kept, strict=True)
+        ]
+        batch.links = [(digest(link), strand) for link, strand in self._links]
+        batch.menus = list(self._menu_rows.values())
+        batch.definitions = [self._definition_row(*entry) for entry in self._definitions.items()]
+        self._begin()
+        return batch
+
+    def _seal(self, record: Observation) -> Stored:
+        seen, known, mark = cast("Stored", record), self._marks.get, self._mark
+        self.steps += 1
+        if record.history:
+            seen.history = [known(item) or mark(item) for item in record.history]
+        if record.items:
+            seen.items = [known(item) or mark(item) for item in record.items]
+        if record.menu is not None:
+            seen.menu = self._menus.get(record.menu) or self._menu(record.menu)
+        if record.steps:
+            seen.steps = [self._seal(step) for step in record.steps]
+        return seen
+
+    def _mark(self, item: Item) -> Mark:
+        content, text_hash, selectors = item.content, None, ()
+        if content is not None:
+            if isinstance(content, str):
+                text, data = content, content.encode()
+            else:
+                data = _compact(content) if item.kind == "call" else _as_recorded(content)
+                text = data.decode()
+            text_hash = self._fingerprint(data)
+            self.size += len(data)
+            if text_hash not in self._texts:
+                self._texts[text_hash] = (text, self._respelt(data))
+            if item.kind == "call" and isinstance(content, dict):
+                found = actions.selectors(item.tool or "", content)
+                selectors = found and self._harmless(found) or ()
+        mark = self._marks[item] = Mark(item.kind, text_hash, item.call_id, item.tool, item.is_error, selectors)
+        return mark
+
+    def _harmless(self, selectors: dict[str, str]) -> Any:
+        """A dispatched tool's name is kept even with content off, or the tool would look unused."""
+        masked = self._masker.mask_all(list(selectors.values()))
+        return tuple(
+            (key, value)
+            for (key, value), shown in zip(selectors.items(), masked, strict=True)
+            if shown == value and (self._keeps_content or key in (actions.TARGET, actions.TARGET_SERVER))
+        )
+
+    def _fingerprint(self, data: bytes) -> int:
+        keyed = self._keyed.copy()
+        keyed.update(data)
+        return int.from_bytes(keyed.digest(), signed=True)
+
+    def _respelt(self, data: bytes) -> int | None:
+        if data[:1] not in (b"{", b"["):
+            return None
+        try:
+            compact = _compact(_parse(data))
+        except (msgspec.DecodeError, RecursionError):
+            return None
+        return None if compact == data else self._fingerprint(compact)
+
+    def _menu(self, menu: Menu) -> MenuRef:
+        # Keyed, as texts are: a description can hold a secret.
+        hashes = [self._fingerprint(_compact(definition)) for definition in menu.definitions]
+        self._definitions.update(zip(hashes, menu.definitions, strict=True))
+        menu_hash = digest(f"{hashes} {menu.is_partial}")
+        self._menu_rows[menu_hash] = (menu_hash, hashes, menu.is_partial)
+        self.size += 500 * len(hashes)
+        has_schemas = any(definition.schema is not None for definition in menu.definitions)
+        completeness = stored.PARTIAL if menu.is_partial else stored.WHOLE if has_schemas else stored.NAMES_ONLY
+        return self._menus.setdefault(menu, (completeness, menu_hash))
+
+    def _definition_row(self, definition_hash: int, tool: Definition) -> DefinitionRow:
+        schema, annotations = (
+            None if part is None else _as_recorded(part).decode() for part in (tool.schema, tool.annotations)
+        )
+        parts = [tool.description, schema, annotations]
+        masked = self._masker.mask_all([part or "" for part in parts])
+        description, schema, annotations = (part and shown for part, shown in zip(parts, masked, strict=True))
+        flags = (tool.is_deferred, tool.is_hosted, tool.is_free_form, tool.is_strict)
+        return (definition_hash, tool.name, tool.server, description, schema, annotations, *flags)
+
+
+def _estimate(record: Observation) -> None:
+    """Estimate input tokens while the content is at hand, for requests that reported none."""
+    if record.kind == "request" and _lacks_input(record) and not record.previous_response_id:
+        if not record.is_fragment and any(item.content is not None for item in record.history):
+            prompt = Prompt(record.model, record.provider)
+            prompt.add(record.history)
+            record.estimated_input_tokens = prompt.tokens(record.menu)
+    elif unreported := [step for step in record.steps if step.kind == "request" and _lacks_input(step)]:
+        prompt = Prompt(unreported[0].model or record.model, unreported[0].provider or record.provider)
+        for step in record.steps:
+            if step.kind == "request" and _lacks_input(step):
+                step.estimated_input_tokens = prompt.tokens(step.menu or record.menu)
+            prompt.add(step.items)
+
+
+def _lacks_input(request: Observation) -> bool:
+    return request.estimated_input_tokens is None and (request.usage is None or request.usage.input_tokens is None)

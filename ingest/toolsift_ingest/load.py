@@ -1,0 +1,191 @@
+"""Loads files into a store. Each commit holds whole batches with their findings, so a load can stop anywhere."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import chain
+
+import msgspec
+from duckdb import DuckDBPyConnection
+from msgspec import Struct
+
+from toolsift_ingest import sources
+from toolsift_ingest.batch import Batch, Sealer
+from toolsift_ingest.errors import ToolsiftError
+from toolsift_ingest.files import split_file
+from toolsift_ingest.masking import MaskingSettings
+from toolsift_ingest.options import ReadOptions
+from toolsift_ingest.pieces import Piece
+from toolsift_ingest.sources import Reading
+from toolsift_ingest.store.admit import Counts, admit
+from toolsift_ingest.store.file import StoreFile
+from toolsift_ingest.stored import digest
+from toolsift_ingest.workers import Job, Result, Task, in_workers, read_pieces
+
+COMMIT_STEPS = 40_000
+COMMIT_BYTES = 64 * 2**20
+TASK_BYTES = 16 * 2**20
+TASK_FILES = 1000
+WORKERS_FROM_BYTES = 24 * 2**20  # Below this, starting processes costs more than it saves.
+MOST_WORKERS = 2  # The process that commits cannot keep up with more.
+REJECTS_REPORTED = 100
+
+
+class LoadReport(Counts):
+    """What a load did."""
+
+    rejected: int = 0
+    rejects: list[tuple[str, int, str]] = []  # The first few: file, line and cause.
+    formats: dict[str, int] = {}  # Files read, by format.
+    unchanged: int = 0  # Files that were loaded before.
+    empty: list[str] = []
+    skipped: dict[str, str] = {}  # Files with no readable record, and why.
+
+
+class NothingReadable(ToolsiftError):
+    """A named file, or a whole folder, held no readable record. Any other files were loaded."""
+
+    def __init__(self, message: str, report: LoadReport) -> None:
+        super().__init__(message)
+        self.report = report
+
+
+def commit(store: StoreFile, batches: Sequence[Batch]) -> Counts:
+    """Store, reconcile and analyse batches in one transaction. Doing it twice changes nothing."""
+    with store.writing() as connection:
+        return _admit(store, connection, batches)
+
+
+def _admit(store: StoreFile, connection: DuckDBPyConnection, batches: Sequence[Batch]) -> Counts:
+    [(key,)] = connection.execute("select value from meta where name = 'key'").fetchall()
+    if any(batch.key_hash != digest(bytes.fromhex(key)) for batch in batches):
+        raise ToolsiftError(f"{store.path}: was replaced by another store while this ran. Run it again.")
+    return admit(connection, store.analyser, batches)
+
+
+class Load:
+    def __init__(self, store: StoreFile, masking: MaskingSettings, options: ReadOptions) -> None:
+        self._store = store
+        self._job = Job(store.key, masking, options)
+        self._sealer = Sealer(store.key, masking)
+        self._readings: dict[str, Reading] = {}
+        self._report = LoadReport()
+
+    def run(
+        self, paths: Iterable[str | os.PathLike[str]], on_progress: Callable[[int, int], None] | None = None
+    ) -> LoadReport:
+        """`on_progress` gets the bytes read and the bytes in all."""
+        pieces = self._plan(paths)
+        total, done = sum(length for _, length in pieces), 0
+        waiting: list[Result] = []
+        with closing(self._read(pieces, total)) as results:
+            for result in results:
+                waiting.append(result)
+                done += result.bytes_read
+                if on_progress:
+                    on_progress(min(done, total), total)
+                if (
+                    sum(each.steps for each in waiting) >= COMMIT_STEPS
+                    or sum(each.size for each in waiting) >= COMMIT_BYTES
+                ):
+                    self._commit(waiting)
+                    waiting = []
+        if waiting:
+            self._commit(waiting)
+        self._refuse_if_unreadable()
+        return self._report
+
+    def _plan(self, paths: Iterable[str | os.PathLike[str]]) -> Task:
+        found = list(sources.find_files(paths, self._store.path))
+        with self._store.reading() as connection:
+            known = sources.read_sources(connection)
+        options_hash = digest(msgspec.json.encode(self._job.options, order="sorted"))
+        pieces: Task = []
+        for path, is_named, why_not in {
+            entry[0]: entry for entry in sorted(found, key=lambda entry: entry[1])
+        }.values():
+            try:
+                path.encode()
+                reading = None if why_not else sources.begin(path, is_named, known.get(path), options_hash)
+                parts = (
+                    []
+                    if not reading
+                    else [Piece(path)]
+                    if reading.source.size is None
+                    else split_file(path, reading.start)
+                )
+            except UnicodeEncodeError:
+                path, reading, why_not = ascii(path), None, "its name is not UTF-8: rename it"
+            except OSError as error:
+                reading, why_not = None, f"cannot be read ({error.strerror})"
+            if why_not:
+                self._report.skipped[path] = why_not
+                self._readings[path] = Reading(sources.Source(path, refusal=why_not), is_named)
+            elif reading:
+                reading.pieces, self._readings[path] = len(parts), reading
+                pieces += [(part, (part.end or reading.source.size or 0) - part.start) for part in parts]
+            else:
+                self._report.unchanged += 1
+        return pieces
+
+    def _read(self, pieces: Task, total: int) -> Iterator[Result]:
+        is_stream = {path: reading.source.size is None for path, reading in self._readings.items()}
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        if cores > 1 and (total >= WORKERS_FROM_BYTES or len(pieces) > TASK_FILES):
+            tasks = _tasks([entry for entry in pieces if not is_stream[entry[0].path]])
+            yield from in_workers(self._job, tasks, min(MOST_WORKERS, len(tasks)))
+            pieces = [entry for entry in pieces if is_stream[entry[0].path]]
+        if pieces:
+            yield from read_pieces(self._job, self._sealer, pieces)
+
+    def _commit(self, results: list[Result]) -> None:
+        report, finished = self._report, []
+        for piece in chain.from_iterable(result.finished for result in results):
+            reading = self._readings[piece.piece.path]
+            reading.reports.append(piece)
+            if len(reading.reports) == reading.pieces:
+                finished.append(reading)
+        rejects = [reject for reading in finished for reject in sources.finish(reading)]
+        with self._store.writing() as connection:
+            counts = _admit(self._store, connection, [result.batch for result in results])
+            if finished:
+                sources.save(connection, finished, rejects)
+        for name in Counts.__struct_fields__:
+            setattr(report, name, getattr(report, name) + getattr(counts, name))
+        report.rejects += rejects[: REJECTS_REPORTED - len(report.rejects)]
+        formats = Counter(report.formats)
+        for reading in finished:
+            source = reading.source
+            if source.refusal:
+                report.skipped[source.path] = source.refusal
+                continue
+            report.rejected += sum(piece.rejected for piece in reading.reports)
+            if source.format:
+                formats[source.format] += 1
+            else:
+                report.empty.append(source.path)
+            del self._readings[source.path]
+        report.formats = dict(sorted(formats.items()))
+
+    def _refuse_if_unreadable(self) -> None:
+        report = self._report
+        refused = [path for path in report.skipped if self._readings[path].is_named]
+        if not refused and not (report.formats or report.unchanged or report.empty):
+            refused = list(report.skipped)
+        if refused:
+            causes = "".join(f"{path}: {report.skipped[path].rstrip('.')}.\n" for path in refused[:10])
+            raise NothingReadable(f"{causes}docs/sources.md lists the formats that toolsift reads.", report)
+
+
+def _tasks(pieces: Task) -> list[Task]:
+    """Small files go together, so that they share a batch."""
+    tasks: list[Task] = [[]]
+    size = 0
+    for piece, length in pieces:
+        if size >= TASK_BYTES or len(tasks[-1]) >= TASK_FILES:
+            tasks.append([])
+            size = 0
+        tasks[-1].append((piece, length))
+        size += length
+    return tasks

@@ -1,0 +1,79 @@
+"""Joins the records of one request that no parent link ties together."""
+
+from toolsift_ingest.links import is_unique
+from toolsift_ingest.reconcile.merging import merge_request, overlap
+from toolsift_ingest.stored import Stored
+
+LOOK_BACK = 8  # Mocks give every response the same id, and each must not be compared with all before it.
+
+
+def join_requests(observations: list[Stored]) -> tuple[list[Stored], list[tuple[Stored, Stored]]]:
+    """The observations with each request once, and the pairs that were joined, which share a conversation."""
+    by_id: dict[str, list[Stored]] = {}
+    kept, joined = [], []
+    previous = None
+    for seen in observations:
+        if seen.kind == "request":
+            earlier = by_id.setdefault(seen.response_id, []) if seen.response_id else []
+            first = (
+                next((other for other in earlier[-LOOK_BACK:] if _same_response(other, seen)), None)
+                if earlier
+                else None
+            )
+            if first is None and previous and previous.trace_id != seen.trace_id and _traced_twice(previous, seen):
+                first = previous
+            if first:
+                if not seen.trace_id and not first.trace_id:  # A log writes one response as several lines.
+                    first.items = [*first.items, *(mark for mark in seen.items if mark not in first.items)]
+                merge_request(first, seen)
+                joined.append((first, seen))
+                continue
+            earlier.append(seen)
+            previous = seen
+        kept.append(seen)
+    return _without_replays(kept, by_id), joined
+
+
+def _input(seen: Stored) -> int | None:
+    return seen.usage.input_tokens if seen.usage else None
+
+
+def _are_apart(first: Stored, second: Stored) -> bool:
+    return bool(first.conversation_id and second.conversation_id and first.conversation_id != second.conversation_id)
+
+
+def _same_response(first: Stored, second: Stored) -> bool:
+    if first.trace_id and second.trace_id:
+        agree = _input(first) == _input(second) or None in (_input(first), _input(second))
+        return overlap(first, second) and (is_unique(first.response_id) or (agree and not _are_apart(first, second)))
+    if first.trace_id or second.trace_id:
+        return is_unique(first.response_id)
+    return first.conversation_id == second.conversation_id and first.history == second.history
+
+
+def _traced_twice(first: Stored, second: Stored) -> bool:
+    """Two instrumentors with content off leave only the same usage at the same moment."""
+    if first.response_id and second.response_id:
+        return False
+    if not (first.trace_id and second.trace_id and first.usage and second.usage and first.usage.output_tokens):
+        return False
+    agree = _input(first) == _input(second) and first.usage.output_tokens == second.usage.output_tokens
+    return agree and overlap(first, second) and not _are_apart(first, second) and first.items == second.items
+
+
+def _without_replays(observations: list[Stored], by_id: dict[str, list[Stored]]) -> list[Stored]:
+    """A forked log repeats its parent's responses, which were made and paid for once."""
+    replays = set()
+    for response_id, requests in by_id.items():
+        if len(requests) > 1:
+            first, *later = requests
+            replays |= {
+                id(seen)
+                for seen in later
+                if not seen.trace_id
+                and _are_apart(first, seen)
+                and (not seen.history or (is_unique(response_id) and seen.history == first.history and seen.started_ns))
+                and _input(first) == _input(seen)
+                and (set(first.items) >= set(seen.items) or set(first.items) <= set(seen.items))
+            }
+    return [seen for seen in observations if id(seen) not in replays] if replays else observations

@@ -1,0 +1,82 @@
+"""Combines two records of one thing."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from msgspec import structs
+
+from toolsift_ingest.records import Usage
+from toolsift_ingest.stored import Mark, Stored
+
+LABELS = ("conversation_id", "agent", "service", "environment", "service_version", "flow", "thread", "server")
+REQUEST_FIELDS = ("model", "provider", "response_id", "previous_response_id", "estimated_input_tokens")
+SEPARATORS = "_.:/- "
+
+
+def order(seen: Stored) -> tuple[int, int, int, str, str]:
+    return seen.started_ns or 0, seen.position, seen.ended_ns or 0, seen.key or seen.span_id or "", seen.trace_id or ""
+
+
+def overlap(first: Stored, second: Stored) -> bool:
+    if first.started_ns is None or second.started_ns is None:
+        return False
+    return first.started_ns == second.started_ns or (
+        first.started_ns < (second.ended_ns or 0) and second.started_ns < (first.ended_ns or 0)
+    )
+
+
+@lru_cache(maxsize=8192)
+def same_tool(first: str | None, second: str | None) -> bool:
+    """Equal, or one is the other behind a server's prefix."""
+    if first == second or first is None or second is None:
+        return True
+    short, long = sorted((first, second), key=len)
+    return long.endswith(short) and long[-len(short) - 1] in SEPARATORS
+
+
+def detail(marks: Sequence[Mark]) -> tuple[int, int, int]:
+    calls = sum(mark.kind == "call" for mark in marks)
+    return calls, sum(mark.text_hash is not None for mark in marks), len(marks)
+
+
+def fill(seen: Stored, other: Stored, fields: tuple[str, ...]) -> None:
+    for field in fields:
+        if getattr(seen, field) is None:
+            setattr(seen, field, getattr(other, field))
+
+
+def merge_request(request: Stored, other: Stored) -> None:
+    """Keep the fuller account of each part."""
+    fill(request, other, LABELS + REQUEST_FIELDS)
+    if detail(other.history) > detail(request.history):
+        request.history = other.history
+    if detail(other.items) > detail(request.items):
+        request.items = other.items
+    if other.menu and (not request.menu or other.menu[0] > request.menu[0]):
+        request.menu = other.menu
+    request.usage = _largest(request.usage, other.usage)
+    request.dropped_attributes = max(request.dropped_attributes, other.dropped_attributes)
+    request.has_cut_values |= other.has_cut_values
+
+
+def merge_call(outer: Stored, inner: Stored) -> None:
+    """The outer span is what the agent saw; the inner one knows the server, and sometimes alone sees a failure."""
+    fill(outer, inner, ("server",))
+    marks = {mark.kind: mark for mark in outer.items}
+    for mark in inner.items:
+        kept = marks.setdefault(mark.kind, mark)
+        marks[mark.kind] = structs.replace(
+            mark if kept.text_hash is None else kept,
+            call_id=kept.call_id or mark.call_id,
+            tool=kept.tool or mark.tool,
+            is_error=kept.is_error or mark.is_error,
+        )
+    outer.items = list(marks.values())
+
+
+def _largest(first: Usage | None, second: Usage | None) -> Usage | None:
+    """A streamed request is logged several times, with counts that only grow."""
+    if first is None or second is None or first == second:
+        return first or second
+    pairs = zip(structs.astuple(first), structs.astuple(second), strict=True)
+    return Usage(*(max((count for count in pair if count is not None), default=None) for pair in pairs))

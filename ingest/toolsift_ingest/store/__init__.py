@@ -1,0 +1,1 @@
+"""The DuckDB file: opening it, adding batches, and keeping what is derived from them up to date."""

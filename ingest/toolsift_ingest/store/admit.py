@@ -1,0 +1,154 @@
+"""Adds batches to a store, and brings the conversations that they touch up to date."""
+
+from collections.abc import Sequence
+
+from duckdb import DuckDBPyConnection
+from msgspec import Struct
+
+from toolsift_ingest import stored
+from toolsift_ingest.batch import Batch, ObservationRow
+from toolsift_ingest.links import Groups
+from toolsift_ingest.store.derive import decode_bundles, derive, read_directory, rebuild, touched_bodies
+from toolsift_ingest.store.file import Analyser
+from toolsift_ingest.store.tables import column, insert, stage, stage_hashes
+
+
+class Counts(Struct):
+    """Records are spans, log events, log lines or whole conversations."""
+
+    loaded: int = 0
+    repeated: int = 0
+    forgotten: int = 0  # Left out because `forget` removed their conversation.
+    catalogs: int = 0  # New or changed.
+
+
+def admit(connection: DuckDBPyConnection, analyser: Analyser, batches: Sequence[Batch]) -> Counts:
+    counts = Counts()
+    observations = [row for batch in batches for row in batch.observations]
+    links = [row for batch in batches for row in batch.links]
+    texts = {row[0]: row for batch in batches for row in batch.texts}
+    if observations and column(connection, "from forgotten limit 1"):
+        kept = _remembered(connection, observations, links)
+        counts.forgotten, observations = len(observations) - len(kept), kept
+        if counts.forgotten:
+            wanted = stored.text_hashes(stored.decode(row[-1]) for row in observations)
+            texts = {text_hash: row for text_hash, row in texts.items() if text_hash in wanted}
+    observations = _unseen(connection, observations, counts)
+    _add_menus(connection, batches)
+    counts.catalogs = _add_catalogs(connection, batches)
+    bodies = []
+    if observations:
+        stage(connection, "new_texts", "from texts", list(texts.values()))
+        connection.execute("insert into texts from new_texts anti join texts using (text_hash)")
+        bundles = _bundle(connection, {row[2] for row in observations}, links)
+        bodies = touched_bodies(connection)
+        if bodies:
+            analyser.remove(connection)
+        insert(connection, "observations", observations)
+        bodies += [(bundles.find(row[2]), row[-1]) for row in observations]
+    if counts.catalogs:  # A catalog can change the name or the schema of any stored call.
+        rebuild(connection, analyser)
+    elif bodies:
+        derive(connection, analyser, read_directory(connection), decode_bundles(bodies))
+        analyser.finish(connection)
+    return counts
+
+
+def _remembered(
+    connection: DuckDBPyConnection, observations: list[ObservationRow], links: list[tuple[int, int]]
+) -> list[ObservationRow]:
+    stage_hashes(
+        connection,
+        "mentioned",
+        {value for row in observations for value in (row[0], row[2])} | {link for link, _ in links},
+    )
+    gone = set(column(connection, "from forgotten semi join mentioned using (hash)"))
+    gone |= {strand for link, strand in links if link in gone}
+    return [row for row in observations if row[0] not in gone and row[2] not in gone]
+
+
+def _unseen(connection: DuckDBPyConnection, observations: list[ObservationRow], counts: Counts) -> list[ObservationRow]:
+    if not observations:
+        return []
+    records = {row[0] for row in observations}
+    stage_hashes(connection, "new_records", records)
+    known = connection.execute(
+        "select record_hash, body_hash from observations where record_hash in (from new_records)"
+    ).fetchall()
+    unseen = {row[1]: row for row in observations}
+    for record_hash, body_hash in known:
+        records.discard(record_hash)
+        unseen.pop(body_hash, None)
+    counts.loaded, counts.repeated = len(records), len(observations) - len(records)
+    return list(unseen.values())
+
+
+def _add_menus(connection: DuckDBPyConnection, batches: Sequence[Batch]) -> None:
+    for table, key, rows in (
+        ("definitions", "definition_hash", {row[0]: row for batch in batches for row in batch.definitions}),
+        ("menus", "menu_hash", {row[0]: row for batch in batches for row in batch.menus}),
+    ):
+        if rows:
+            stage(connection, "new_rows", f"from {table}", list(rows.values()))
+            connection.execute(f"insert into {table} from new_rows anti join {table} using ({key})")
+
+
+def _add_catalogs(connection: DuckDBPyConnection, batches: Sequence[Batch]) -> int:
+    """An undated catalog replaces what the same file said of that server before. Returns how many are news."""
+    rows = {row for batch in batches for row in batch.catalogs}
+    if not rows:
+        return 0
+    known = set(
+        connection.execute("select origin, server, agent, epoch_us(taken_at), menu_hash from catalogs").fetchall()
+    )
+    renewed = {row[:4] for row in rows if row[3] is None and row[0] != "-"}
+    origins = {row[0] for row in rows} - {"-"}
+    # Naming the server or agent on a second load corrects the first.
+    corrected = {
+        row
+        for row in known - rows
+        if row[0] in origins
+        and row[3] is None
+        and any(
+            row[0] == new[0] and row[4] == new[4] and None in (row[1], row[2]) and (row[1] or new[1]) == new[1]
+            for new in rows
+        )
+    }
+    current = {row for row in known if row[:4] not in renewed} - corrected | rows
+    if current != known:
+        connection.execute("delete from catalogs")
+        insert(connection, "catalogs", list(current))
+    before, after = ({row[1:] for row in each} for each in (known, current))
+    return len(after - before) or int(after != before)
+
+
+def _bundle(connection: DuckDBPyConnection, strands: set[int], links: list[tuple[int, int]]) -> Groups[int]:
+    """Join strands that share a link, and list every strand of the touched bundles in touched_strands."""
+    groups: Groups[int] = Groups()
+    owners: dict[int, int] = {}
+    for link, strand in links:
+        if strand in strands and (owner := owners.setdefault(link, strand)) != strand:
+            groups.join(strand, into=owner)
+    stage(connection, "new_links", "from links", list(owners.items()))
+    shared = connection.execute(
+        "select new_links.strand, links.strand from links join new_links using (link)"
+    ).fetchall()
+    connection.execute("insert into links from new_links" + (" anti join links using (link)" if shared else ""))
+    for strand, owner in shared:
+        groups.join(strand, into=owner)
+    members = strands | {owner for _, owner in shared}
+    stage_hashes(connection, "new_strands", members)
+    known = connection.execute(
+        "from bundles where bundle in (select bundle from bundles where strand in (from new_strands))"
+    ).fetchall()
+    for strand, bundle in known:
+        groups.join(strand, into=bundle)
+        members.add(strand)
+    stage(connection, "touched_strands", "from bundles", [(strand, groups.find(strand)) for strand in members])
+    if groups.parents:
+        connection.execute("""
+            delete from bundles where (strand, bundle) not in (from touched_strands) and strand in (select strand from touched_strands);
+            insert into bundles
+            from (from touched_strands qualify count(*) over (partition by bundle) > 1) anti join bundles using (strand)
+        """)
+    return groups

@@ -1,0 +1,143 @@
+"""Keeps the derived tables a function of the stored observations, catalogs and settings."""
+
+import gc
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from duckdb import DuckDBPyConnection
+
+from toolsift_ingest import stored
+from toolsift_ingest.reconcile.directory import Directory, Snapshot, Version
+from toolsift_ingest.reconcile.rows import Rows
+from toolsift_ingest.store.tables import column, insert, script, stage, stage_hashes
+from toolsift_ingest.stored import Stored
+
+if TYPE_CHECKING:
+    from toolsift_ingest.store.file import Analyser
+
+Bundles = dict[int, list[Stored]]
+OWN_OBJECTS = """
+    select 'view ' || view_name from duckdb_views() where database_name = current_database() and not internal
+    union all
+    select 'table ' || table_name from duckdb_tables() where database_name = current_database()
+    union all
+    select distinct if(function_type = 'macro', 'macro ', 'macro table ') || function_name
+    from duckdb_functions() where database_name = current_database() and not internal
+"""
+
+
+def rebuild(connection: DuckDBPyConnection, analyser: "Analyser") -> None:
+    """Derive everything again. Tables that a user added to the file are left alone."""
+    for names in column(connection, "select value from meta where name = 'derived'"):
+        connection.execute("".join("drop {} if exists {};".format(*name.rsplit(" ", 1)) for name in names.split(",")))
+    before = set(column(connection, OWN_OBJECTS))
+    connection.execute(script("directory"))
+    analyser.create(connection)
+    derived = ",".join(sorted(set(column(connection, OWN_OBJECTS)) - before))
+    connection.execute("delete from meta where name in ('derived', 'analysis')")
+    insert(connection, "meta", [("derived", derived), ("analysis", analyser.fingerprint())])
+    directory = read_directory(connection)
+    insert(connection, "catalog_tools", directory.catalog_rows)
+    connection.execute("create or replace temp table new_texts as from texts limit 0")
+    has_analysed = False
+    for bundles in all_bundles(connection):
+        derive(connection, analyser, directory, bundles)
+        has_analysed = True
+    if not has_analysed and directory.catalog_rows:
+        derive(connection, analyser, directory, {})
+    if has_analysed or directory.catalog_rows:
+        analyser.finish(connection)
+
+
+def all_bundles(connection: DuckDBPyConnection) -> Iterator[Bundles]:
+    """Every stored bundle, a slice at a time, in the order of arrival so that each slice reads one stretch."""
+    connection.execute(script("slices"))
+    for index in column(connection, "select distinct slice from slices order by slice"):
+        connection.execute(f"create or replace temp table touched_strands as from slices where slice = {index}")
+        yield decode_bundles(touched_bodies(connection))
+
+
+def touched_bodies(connection: DuckDBPyConnection) -> list[tuple[int, bytes]]:
+    """The bundle and body of each stored observation in touched_strands."""
+    # The range lets DuckDB skip decompressing every other row group.
+    [(first, last)] = connection.execute(
+        "select min(observations.rowid), max(observations.rowid) from observations semi join touched_strands using (strand)"
+    ).fetchall()
+    if first is None:
+        return []
+    return connection.execute(
+        "select bundle, body from observations join touched_strands using (strand) "
+        f"where observations.rowid between {first} and {last}"
+    ).fetchall()
+
+
+def decode_bundles(bodies: Iterable[tuple[int, bytes]]) -> Bundles:
+    bundles: Bundles = defaultdict(list)
+    with collector_paused():
+        for bundle, body in bodies:
+            bundles[bundle].append(stored.decode(body))
+    return bundles
+
+
+def derive(connection: DuckDBPyConnection, analyser: "Analyser", directory: Directory, bundles: Bundles) -> None:
+    """Reconcile and analyse bundles of which nothing derived is stored. Empties `bundles` as it goes."""
+    menu_hashes = stored.menu_hashes(seen for members in bundles.values() for seen in members)
+    for menu_hash, (versions, is_partial) in _read_menus(connection, menu_hashes - directory.menus.keys()).items():
+        directory.add_menu(menu_hash, versions, is_partial)
+    rows = Rows(directory)
+    with collector_paused():
+        while bundles:
+            rows.add_bundle(*bundles.popitem())
+        connection.execute(script("batch"))
+        insert(connection, "batch_calls", rows.calls)
+        insert(connection, "batch_requests", rows.requests)
+        insert(connection, "batch_messages", rows.messages)
+        insert(connection, "batch_conversations", rows.conversations)
+    del rows
+    offers = [
+        (menu.menu_hash, position, offer.tool.tool_id, offer.version.definition_hash)
+        for menu in directory.menus.values()
+        for position, offer in enumerate(menu.offers.values())
+    ]
+    stage(connection, "new_tools", "from tool_directory", list(directory.tools.values()))
+    stage(connection, "new_menu_tools", "from menu_tools", offers)
+    connection.execute(script("complete_batch"))
+    if column(connection, "from missing_texts limit 1"):
+        connection.execute(script("fetch_texts"))
+    analyser.analyse(connection)
+
+
+def read_directory(connection: DuckDBPyConnection) -> Directory:
+    catalogs = connection.execute(
+        "select distinct server, agent, epoch_us(taken_at), menu_hash, origin from catalogs order by all"
+    ).fetchall()
+    menus = _read_menus(connection, {row[3] for row in catalogs})
+    return Directory([Snapshot(server, agent, taken, menus[menu][0]) for server, agent, taken, menu, _ in catalogs])
+
+
+def _read_menus(connection: DuckDBPyConnection, hashes: set[int]) -> dict[int, tuple[list[Version], bool]]:
+    if not hashes:
+        return {}
+    stage_hashes(connection, "wanted_menus", hashes)
+    wanted = "from menus where menu_hash in (from wanted_menus)"
+    definitions = connection.execute(
+        "select definition_hash, name, server, input_schema from definitions "
+        f"where definition_hash in (select unnest(definition_hashes) {wanted})"
+    ).fetchall()
+    versions = {row[0]: Version(*row) for row in definitions}
+    menus = connection.execute(wanted).fetchall()
+    return {menu: ([versions[each] for each in members], is_partial) for menu, members, is_partial in menus}
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Rows form no cycles, and looking for cycles among so many takes a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -1,0 +1,228 @@
+"""Opens the store, for one short read or one transaction at a time.
+
+DuckDB lets in either one writing process or any number of reading ones. Everyone queues at a lock file; a reader
+leaves it once connected and a writer once done, so a stream of readers cannot keep a writer out.
+"""
+
+import os
+import secrets
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from toolsift_ingest.errors import ToolsiftError
+from toolsift_ingest.store import failures
+from toolsift_ingest.store.tables import script
+
+FORMAT = 1
+DEFAULT_WAIT_SECONDS = 120
+POLL_SECONDS = 0.02
+WRITER_MEMORY = "400MB"
+SAFE: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "storage_compatibility_version": "v2.0.0",
+}
+
+
+class Analyser(Protocol):
+    """Derives calls, requests and findings from the tables of batch.sql."""
+
+    def fingerprint(self) -> str:
+        """Differs whenever results could."""
+
+    def create(self, connection: DuckDBPyConnection) -> None:
+        """Create its tables and views."""
+
+    def remove(self, connection: DuckDBPyConnection) -> None:
+        """Delete what was derived from the strands in the temporary table touched_strands."""
+
+    def analyse(self, connection: DuckDBPyConnection) -> None:
+        """Add the batch."""
+
+    def finish(self, connection: DuckDBPyConnection) -> None:
+        """Run what depends on all conversations, before a commit."""
+
+
+class StoreFile:
+    def __init__(self, path: Path, analyser: Analyser) -> None:
+        self.path = path.resolve()
+        self.analyser = analyser
+        with self._explained():
+            if not self.path.exists() or (self.path.is_file() and not self.path.stat().st_size):
+                self._create()
+
+    @cached_property
+    def key(self) -> bytes:
+        """Keys the fingerprints of texts. No export holds it."""
+        with self._explained(), self._connect(read_only=True) as connection:
+            return bytes.fromhex(self._meta(connection)["key"])
+
+    def beside(self, ending: str) -> Path:
+        return self.path.with_name(f"{self.path.name}.{ending}")
+
+    def version(self) -> tuple[int, ...]:
+        found = []
+        for path in (self.path, self.beside("wal")):
+            with suppress(FileNotFoundError):
+                status = path.stat()
+                found += [status.st_mtime_ns, status.st_size]
+        return tuple(found)
+
+    @contextmanager
+    def reading(self) -> Iterator[DuckDBPyConnection]:
+        """A read-only connection. Stored calls are judged again first if rules or settings have changed."""
+        with self._explained():
+            while True:
+                with self._connect(read_only=True) as connection:
+                    if self._meta(connection).get("analysis") == self.analyser.fingerprint():
+                        yield connection
+                        return
+                with self.writing():
+                    pass
+
+    @contextmanager
+    def writing(self) -> Iterator[DuckDBPyConnection]:
+        """One transaction, in which the derived tables start up to date."""
+        with self.exclusive() as connection, self.transaction(connection):
+            yield connection
+
+    @contextmanager
+    def exclusive(self) -> Iterator[DuckDBPyConnection]:
+        with self._explained(), self._queue(), _private(), self._open(read_only=False) as connection:
+            yield connection
+
+    @contextmanager
+    def transaction(self, connection: DuckDBPyConnection) -> Iterator[None]:
+        from toolsift_ingest.store.derive import rebuild  # Readers seldom need the reconciling code.
+
+        connection.begin()
+        if self._meta(connection).get("analysis") != self.analyser.fingerprint():
+            rebuild(connection, self.analyser)
+        yield
+        connection.commit()
+
+    def _create(self) -> None:
+        """Built under another name, so that a store is either whole or absent."""
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self._queue(), _private():
+            if self.path.exists() and self.path.stat().st_size:
+                return
+            with self.draft() as draft:
+                with duckdb.connect(draft, config=SAFE) as connection:
+                    connection.execute(script("durable"))
+                    connection.execute(
+                        f"insert into meta values ('format', '{FORMAT}'), ('key', '{secrets.token_hex(32)}')"
+                    )
+                    with self.transaction(connection):
+                        pass
+                self.beside("wal").unlink(missing_ok=True)
+                draft.replace(self.path)
+
+    @contextmanager
+    def draft(self) -> Iterator[Path]:
+        """A path at which to build the store's replacement, while at the head of the queue."""
+        draft = self.beside("new")
+        leftovers = (draft, self.beside("new.wal"))
+        try:
+            for path in leftovers:
+                path.unlink(missing_ok=True)
+            yield draft
+        finally:
+            for path in leftovers:
+                path.unlink(missing_ok=True)
+
+    def _connect(self, *, read_only: bool) -> DuckDBPyConnection:
+        with self._queue() if os.access(self.path.parent, os.W_OK) else nullcontext():
+            return self._open(read_only=read_only)
+
+    def _open(self, *, read_only: bool) -> DuckDBPyConnection:
+        config = SAFE | {"temp_directory": _spill_folder()} | ({} if read_only else {"memory_limit": WRITER_MEMORY})
+        if not self.path.exists():
+            raise FileNotFoundError(f"{self.path}: no such file")
+        deadline = time.monotonic() + _wait_seconds()
+        while True:
+            try:
+                connection = duckdb.connect(self.path, read_only=read_only, config=config)
+                connection.execute("set enable_progress_bar = false; set timezone = 'UTC'")
+                return connection
+            except duckdb.Error as error:
+                if not failures.is_held(error):
+                    raise
+                if time.monotonic() > deadline:
+                    raise failures.busy(self.path, _wait_seconds(), error) from error
+                time.sleep(POLL_SECONDS)
+
+    @contextmanager
+    def _queue(self) -> Iterator[None]:
+        from filelock import FileLock, Timeout
+
+        try:
+            ticket: AbstractContextManager[object] = FileLock(self.beside("lock"), mode=0o600).acquire(
+                timeout=_wait_seconds(), poll_interval=POLL_SECONDS
+            )
+        except Timeout:
+            holder = None
+            try:  # DuckDB's own refusal names the process.
+                duckdb.connect(self.path, read_only=True, config=SAFE).close()
+            except duckdb.Error as error:
+                holder = error
+            raise failures.busy(self.path, _wait_seconds(), holder) from None
+        with ticket:
+            yield
+
+    def _meta(self, connection: DuckDBPyConnection) -> dict[str, str]:
+        try:
+            meta = dict(connection.execute("select name, value from meta").fetchall())
+            found = int(meta["format"])
+        except (duckdb.CatalogException, duckdb.BinderException, KeyError, ValueError) as error:
+            raise ToolsiftError(f"{self.path}: not a toolsift store. Name another file with --db.") from error
+        if found > FORMAT:
+            raise ToolsiftError(
+                f"{self.path}: store format {found} is newer than format {FORMAT}, which this toolsift reads. "
+                "Upgrade toolsift. The store has not been changed."
+            )
+        return meta
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (duckdb.Error, OSError) as error:
+            if explained := failures.explain(self.path, error):
+                raise explained from error
+            raise
+
+
+def _wait_seconds() -> float:
+    try:
+        return float(os.environ.get("TOOLSIFT_WAIT") or DEFAULT_WAIT_SECONDS)
+    except ValueError as error:
+        raise ToolsiftError("TOOLSIFT_WAIT must be a number of seconds.") from error
+
+
+_spill: tempfile.TemporaryDirectory[str] | None = None
+
+
+def _spill_folder() -> str:
+    """Where DuckDB spills: private, and this process's own."""
+    global _spill
+    _spill = _spill or tempfile.TemporaryDirectory(prefix="toolsift-")
+    return _spill.name
+
+
+@contextmanager
+def _private() -> Iterator[None]:
+    """DuckDB creates the store and its log itself, with the process's default permissions."""
+    before = os.umask(0o077)
+    try:
+        yield
+    finally:
+        os.umask(before)

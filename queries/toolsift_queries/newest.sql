@@ -1,0 +1,9 @@
+-- The time of the newest record that is not in the future. A few minutes are allowed for a fast clock.
+with bound as (
+    select make_timestamp(epoch_us(now())) + interval 10 minute as latest
+)
+
+select greatest(
+    (select max(calls.started_at) from calls where calls.started_at <= (select bound.latest from bound)),
+    (select max(requests.started_at) from requests where requests.started_at <= (select bound.latest from bound))
+) as newest_at;

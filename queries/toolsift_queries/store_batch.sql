@@ -1,0 +1,86 @@
+-- Stores a batch's calls, requests, messages and conversations, with the columns that each stage worked out.
+-- Rows go in by time, so that a window reads only its own row groups.
+insert into calls by name
+select
+    batch_calls.*,
+    batch_outcomes.* exclude (conversation_id, call_index),
+    batch_call_costs.* exclude (conversation_id, call_index),
+    call_index = min(call_index) over (partition by conversation_id, batch_calls.tool_id) as is_first_use
+from batch_calls
+inner join batch_outcomes using (conversation_id, call_index)
+inner join batch_call_costs using (conversation_id, call_index)
+order by batch_calls.started_at;
+
+insert into requests by name
+-- A tool that answered was on the menu, whatever the recorded list says.
+with cut_menus as (
+    select distinct
+        conversation_id,
+        batch_calls.menu_hash
+    from batch_calls
+    inner join batch_outcomes using (conversation_id, call_index)
+    where not batch_calls.is_offered and batch_outcomes.outcome in ('ok', 'empty')
+)
+
+select
+    batch_requests.* exclude (is_menu_partial),
+    batch_request_costs.* exclude (conversation_id, request_index),
+    batch_requests.is_menu_partial or cut_menus.menu_hash is not null as is_menu_partial,
+    batch_requests.request_index = min(batch_requests.request_index) over (
+        partition by batch_requests.conversation_id, batch_requests.menu_hash
+    ) as is_first_offer
+from batch_requests
+inner join batch_request_costs using (conversation_id, request_index)
+left join cut_menus
+    on batch_requests.conversation_id = cut_menus.conversation_id and batch_requests.menu_hash = cut_menus.menu_hash
+order by batch_requests.started_at;
+
+insert into message_steps from batch_messages;
+
+insert into conversation_totals by name
+with steps as (
+    select
+        conversation_id,
+        step_index,
+        started_at,
+        agent,
+        model,
+        environment,
+        service_version,
+        flow,
+        true as is_call
+    from batch_calls
+    union all
+    select
+        conversation_id,
+        step_index,
+        started_at,
+        agent,
+        model,
+        environment,
+        service_version,
+        flow,
+        false as is_call
+    from batch_requests
+    union all by name
+    select
+        conversation_id,
+        sent_at as started_at
+    from batch_messages
+)
+
+select
+    conversation_id,
+    batch_conversations.strand,
+    min(steps.started_at) as started_at,
+    max(steps.started_at) as ended_at,
+    arg_min(steps.agent, steps.step_index) as agent,
+    arg_min(steps.model, steps.step_index) as model,
+    arg_min(steps.environment, steps.step_index) as environment,
+    arg_min(steps.service_version, steps.step_index) as service_version,
+    arg_min(steps.flow, steps.step_index) as flow,
+    count(*) filter (where steps.is_call) as calls,
+    count(*) filter (where not steps.is_call) as requests
+from steps
+inner join batch_conversations using (conversation_id)
+group by conversation_id, batch_conversations.strand;
