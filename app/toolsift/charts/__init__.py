@@ -1,0 +1,17 @@
+"""Plotly figures from the API's DataFrames, shared by the dashboard, the HTML review and the notebooks."""
+
+from toolsift.charts.calls import calls_by_day, latency_histogram
+from toolsift.charts.findings import confusion_heatmap, findings_by_day, worst_problems
+from toolsift.charts.menu import chain_diagram, flaws_by_rule, merge_savings, plan_waterfall
+
+__all__ = [
+    "calls_by_day",
+    "chain_diagram",
+    "confusion_heatmap",
+    "findings_by_day",
+    "flaws_by_rule",
+    "latency_histogram",
+    "merge_savings",
+    "plan_waterfall",
+    "worst_problems",
+]

@@ -1,0 +1,25 @@
+"""Charts of calls: how they spread over tools, days and durations."""
+
+import plotly.graph_objects as go
+import polars as pl
+
+from toolsift.charts.shapes import daily_by
+from toolsift.charts.style import ACCENT, FAINT, GREY, colour_of, figure, named_axis, title_of
+
+
+def calls_by_day(call_trend: pl.DataFrame) -> go.Figure:
+    """From `store.call_trend()`."""
+    colours = {"ok": ACCENT, "empty": GREY, "error": colour_of("error"), "unknown": FAINT}
+    titled = {outcome: (title_of(outcome), colour) for outcome, colour in colours.items()}
+    return daily_by(call_trend, "outcome", "calls", titled, "Calls a day")
+
+
+def latency_histogram(latency: pl.DataFrame) -> go.Figure:
+    """From `store.latency()`. Bins that hold no call are drawn too, so that a gap shows."""
+    counts = dict(latency["to_ms", "calls"].rows())
+    ends = [end for power in range(64) if min(counts, default=1) <= (end := 2.0**power) <= max(counts, default=0)]
+    names = [f"< {end:.0f} ms" if end < 1000 else f"< {end / 1000:,.0f} s" for end in ends]
+    bars = go.Bar(
+        y=[counts.get(end, 0) for end in ends], marker_color=ACCENT, hovertemplate="%{y:,} calls<extra></extra>"
+    )
+    return figure([bars], xaxis=named_axis(names) | {"title": "Duration"}, yaxis={"title": "Calls"})

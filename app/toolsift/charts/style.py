@@ -1,0 +1,97 @@
+"""Colours, titles and layout that every chart shares. They read on a light and on a dark background."""
+
+import html
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import plotly.graph_objects as go
+
+from toolsift.plain_text import for_terminal
+
+# The Okabe-Ito palette, which readers with any common colour blindness can tell apart.
+VERMILION, ORANGE, PURPLE, SKY, GREEN, BLUE = "#d55e00", "#e69f00", "#cc79a7", "#56b4e9", "#009e73", "#0072b2"
+ACCENT, GREY, FAINT = "#4573e0", "#8a94a6", "rgba(128,138,157,0.2)"
+SERIES = (ACCENT, GREEN, ORANGE, PURPLE, SKY, VERMILION)
+
+PATTERN_COLOURS = {"wrong_tool": VERMILION, "bad_argument": ORANGE, "thrash": PURPLE, "silent_no_op": SKY}
+TONES = {
+    VERMILION: ("error", "delete", "new", "worse", "removed", "high", "failed"),
+    ORANGE: ("warning", "remove_from_menu", "medium", "reworded", "due", "partial"),
+    GREEN: ("success", "keep", "fixed", "better", "added", "done", "passed"),
+    ACCENT: ("info", "ok", "merge", "chain", "defer", "scope"),
+}
+COLOURS = PATTERN_COLOURS | {value: colour for colour, values in TONES.items() for value in values}
+
+# Where a name with spaces for its underscores does not read well.
+TITLES = {
+    "silent_no_op": "Silent no-op",
+    "ok": "OK",
+    "tool_id": "Tool",
+    "tool_ids": "Tools",
+    "intended_tool_id": "Should have been",
+    "conversation_id": "Conversation",
+    "started_at": "Time",
+    "first_at": "First seen",
+    "last_at": "Last seen",
+    "duration_ms": "Duration",
+    "median_ms": "Median time",
+    "p95_ms": "95th percentile",
+    "cost_usd": "Cost",
+    "wasted_usd": "Wasted cost",
+    "patterns": "Findings",
+    "is_recovered": "Recovered",
+}
+
+LABEL_WIDTH = 42
+LABEL_LINES = 3
+
+
+def colour_of(value: str) -> str:
+    return COLOURS.get(value.replace(" ", "_"), GREY)
+
+
+def title_of(name: str) -> str:
+    words = name.replace("_", " ")
+    return TITLES.get(name, words[:1].upper() + words[1:])
+
+
+def label(text: str, width: int = LABEL_WIDTH) -> str:
+    """Trace text as a chart shows it: wrapped, and with none of the tags that Plotly would obey."""
+    lines = textwrap.wrap(for_terminal(text[: width * (LABEL_LINES + 1)]), width)
+    if len(lines) > LABEL_LINES:
+        lines = [*lines[: LABEL_LINES - 1], lines[LABEL_LINES - 1] + "…"]
+    return "<br>".join(html.escape(line, quote=False) for line in lines)
+
+
+def named_axis(names: Sequence[str], width: int = LABEL_WIDTH) -> dict[str, Any]:
+    """An axis of positions 0, 1, ..., so that equal names and names like numbers or dates each keep their place."""
+    return {
+        "tickmode": "array",
+        "tickvals": list(range(len(names))),
+        "ticktext": [label(name, width) for name in names],
+        "showgrid": False,
+        "ticklabelstandoff": 6,
+    }
+
+
+def rows_height(names: Sequence[str], row: int = 25) -> int:
+    lines = max((label(name).count("<br>") + 1 for name in names), default=1)
+    return 90 + len(names) * (row + 13 * (lines - 1))
+
+
+def figure(traces: Sequence[Any], height: int = 300, **layout: Any) -> go.Figure:
+    axis = {"automargin": True, "gridcolor": FAINT, "zeroline": False, "fixedrange": True, "showline": False}
+    shared = {
+        "template": "none",
+        "height": height,
+        "margin": {"l": 10, "r": 20, "t": 30, "b": 10},
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
+        "barmode": "stack",
+        "bargap": 0.25,
+        "xaxis": axis,
+        "yaxis": axis,
+    }
+    return go.Figure(traces, shared).update_layout(layout)

@@ -1,0 +1,82 @@
+"""The URL holds every filter and selection. Links and widgets write to it, and pages only read it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, cast
+from urllib.parse import urlencode
+
+import streamlit as st
+
+from toolsift.plain_text import for_terminal
+from toolsift_queries.window import Filters
+
+FILTERS = tuple(Filters.__annotations__)
+
+
+def chosen(name: str) -> str | None:
+    return st.query_params.get(name) or None
+
+
+def chosen_number(name: str) -> int | None:
+    text = chosen(name) or ""
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else None
+
+
+def filters() -> Filters:
+    return cast("Filters", {name: value for name in FILTERS if (value := chosen(name))})
+
+
+def link(page: str, **parameters: Any) -> str:
+    """To a page, with the window and filters in force. A parameter given as None is dropped."""
+    return f"/{page}?{_query({**filters(), **parameters})}".removesuffix("?")
+
+
+def here(**changes: Any) -> str:
+    """To this page as it is, but for some parameters."""
+    return f"?{_query({**_everything(), **changes})}"
+
+
+def choose(**changes: Any) -> None:
+    """Change the URL. Any change starts each table at its first page again."""
+    kept = {name: values for name, values in _everything().items() if not name.endswith("page")}
+    st.query_params.from_dict(_given({**kept, **changes}))
+
+
+def select(
+    label: str,
+    name: str,
+    options: Sequence[str],
+    *,
+    placeholder: str = "All",
+    describe: Callable[[str], str] = for_terminal,
+    width: int = 190,
+) -> str | None:
+    """A value in the URL stays on offer though the store lacks it: dropping it would widen the filter unseen."""
+    value = chosen(name)
+    options = [*options, value] if value and value not in options else options
+    st.selectbox(label, options, None, describe, placeholder=placeholder, width=width, **bound(name, value))
+    return value
+
+
+def text_box(label: str, name: str, *, placeholder: str = "", width: int = 190) -> str | None:
+    st.text_input(label, placeholder=placeholder, width=width, **bound(name, chosen(name) or ""))
+    return (chosen(name) or "").strip() or None
+
+
+def bound(name: str, value: Any, write: Callable[[Any], None] | None = None) -> dict[str, Any]:
+    """The arguments that make a widget show `value`, and write its changes to the URL."""
+    key = f"url-{name}"
+    st.session_state[key] = value
+    store_value = write or (lambda changed: choose(**{name: changed}))
+    return {"key": key, "on_change": lambda: store_value(st.session_state[key])}
+
+
+def _everything() -> dict[str, list[str]]:
+    return {name: st.query_params.get_all(name) for name in st.query_params}
+
+
+def _given(parameters: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in parameters.items() if value not in (None, "", [])}
+
+
+def _query(parameters: dict[str, Any]) -> str:
+    return urlencode(_given(parameters), doseq=True)

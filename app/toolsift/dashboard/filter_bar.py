@@ -1,0 +1,65 @@
+"""The window and filters, beside each page's title."""
+
+from datetime import date
+from functools import cache, partial
+from typing import Any
+from zoneinfo import available_timezones
+
+import streamlit as st
+
+from toolsift.charts.style import title_of
+from toolsift.dashboard.address import bound, choose, chosen, select
+from toolsift.dashboard.view import View
+from toolsift.plain_text import for_terminal
+
+WINDOWS = {"1d": "Last day", "7d": "Last 7 days", "30d": "Last 30 days", "90d": "Last 90 days"}
+RARER_FILTERS = ("server", "environment", "service_version")
+
+
+def draw(view: View, *, has_window: bool) -> None:
+    if has_window:
+        _window()
+    for name in ("agent", "model"):
+        select(title_of(name), name, view.choices.get(name, []), width=165)
+    in_force = sum(bool(chosen(name)) for name in (*RARER_FILTERS, "timezone"))
+    with st.popover(f"More ({in_force})" if in_force else "More", icon=":material/tune:", key="more-filters"):
+        if has_window:
+            for name, title in (("since", "From"), ("until", "To, inclusive")):
+                st.date_input(title, format="YYYY-MM-DD", **bound(name, _as_date(chosen(name)), partial(_set, name)))
+        for name in RARER_FILTERS:
+            select(title_of(name), name, view.choices.get(name, []), width=260)
+        select("Time zone", "timezone", _zones(), placeholder=view.store.settings.timezone, width=260)
+
+
+def _window() -> None:
+    since, until = chosen("since"), chosen("until")
+    titles = dict(WINDOWS)
+    current = since
+    if until or (since and since not in WINDOWS):
+        current = since if since == until else f"{since or 'Start'} to {until or 'now'}"
+        titles[str(current)] = for_terminal(str(current))
+    st.selectbox(
+        "Window",
+        titles,
+        None,
+        titles.__getitem__,
+        placeholder="All time",
+        width=165 if current is None or current in WINDOWS else 250,
+        **bound("window", current, lambda window: choose(since=window, until=None)),
+    )
+
+
+def _set(name: str, day: Any) -> None:
+    choose(**{name: day and day.isoformat()})
+
+
+def _as_date(text: str | None) -> date | None:
+    try:
+        return date.fromisoformat(text or "")
+    except ValueError:
+        return None
+
+
+@cache
+def _zones() -> list[str]:
+    return sorted(available_timezones())

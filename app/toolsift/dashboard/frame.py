@@ -1,0 +1,110 @@
+"""What every page shares: navigation, title and filters, the empty state, and watching for new data."""
+
+import os
+from base64 import b64encode
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple
+
+import streamlit as st
+
+import toolsift
+from toolsift.api.store import Store
+from toolsift.dashboard import address, filter_bar, layout
+from toolsift.dashboard.markup import html
+from toolsift.dashboard.upload import upload_notes, welcome
+from toolsift.dashboard.view import View
+from toolsift_ingest.errors import ToolsiftError
+
+ASSETS = Path(__file__).parent / "assets"
+POLL_SECONDS = 4
+
+
+class Page(NamedTuple):
+    group: str | None  # None: reached by links alone.
+    name: str  # Its path, and its module in pages/.
+    title: str
+    icon: str
+    has_window: bool = True
+    has_filters: bool = True
+    needs_data: bool = True
+
+
+PAGES = (
+    Page("", "overview", "Overview", "space_dashboard"),
+    Page("Jobs", "review", "Weekly review", "event_note", has_window=False),
+    Page("Jobs", "decide", "Deletion decision", "gavel"),
+    Page("Jobs", "postmortem", "Postmortem", "troubleshoot", has_window=False),
+    Page("Analyse", "distribution", "Call distribution", "bar_chart"),
+    Page("Analyse", "findings", "Findings", "report"),
+    Page("Analyse", "spend", "Token spend", "payments"),
+    Page("Shrink the menu", "unused", "Unused tools", "delete_sweep"),
+    Page("Shrink the menu", "collapse", "Collapse candidates", "merge"),
+    Page("Shrink the menu", "plan", "Plan", "waterfall_chart"),
+    Page("Shrink the menu", "lint", "Lint", "rule"),
+    Page("Data", "tool", "Tools", "build"),
+    Page("Data", "calls", "Calls and search", "search"),
+    Page("Data", "sources", "Sources", "database", has_window=False, has_filters=False, needs_data=False),
+    Page("Data", "sql", "SQL", "terminal", needs_data=False),
+    Page(None, "conversation", "Conversation", "forum", has_window=False, has_filters=False),
+)
+
+
+def draw(path: Path, config: str | os.PathLike[str] | None) -> None:
+    st.set_page_config(page_icon=_logo(), layout="wide", menu_items={"About": "toolsift runs on this machine alone."})
+    st.html(ASSETS / "style.css")
+    links = {
+        page: st.Page(
+            partial(_draw_page, page, path, config),
+            title=f"{page.title} · toolsift",
+            url_path=page.name,
+            default=page is PAGES[0],
+        )
+        for page in PAGES
+    }
+    current = st.navigation(list(links.values()), position="hidden")
+    with st.sidebar:
+        layout.put(html('<div class="ts-brand"><img alt="" src="{}">toolsift</div>', _logo()))
+        for before, page in zip((PAGES[0], *PAGES), PAGES, strict=False):
+            if page.group and page.group != before.group:
+                layout.put(html('<div class="ts-group">{}</div>', page.group))
+            if page.group is not None:
+                kept = {name: str(value) for name, value in address.filters().items()}
+                st.page_link(links[page], label=page.title, icon=f":material/{page.icon}:", query_params=kept)
+    current.run()
+
+
+def _draw_page(page: Page, path: Path, config: str | os.PathLike[str] | None) -> None:
+    unseen = st.container(key="unseen")
+    unseen.html(f"<script>{(ASSETS / 'links.js').read_text(encoding='utf-8')}</script>", unsafe_allow_javascript=True)
+    header = st.container(horizontal=True, vertical_alignment="bottom")
+    with header:
+        layout.put(html("<h1>{}</h1>", page.title))
+    # Keyed, so that the browser drops one page's blocks before it draws the next.
+    with st.container(key=f"page-{page.name}"):
+        try:
+            store = toolsift.open(path, config=config)
+            view = View(store, address.filters(), store.version())
+            with unseen:
+                _watch(store, view.version)
+            upload_notes()
+            if page.needs_data and view.ask_unfiltered(store.is_empty):
+                welcome(view)
+                return
+            if page.has_filters:
+                with header:
+                    filter_bar.draw(view, has_window=page.has_window)
+            import_module(f"toolsift.dashboard.pages.{page.name}").show(view)
+        except ToolsiftError as error:
+            layout.note(str(error), "error")
+
+
+@st.fragment(run_every=POLL_SECONDS)
+def _watch(store: Store, shown: tuple[int, ...]) -> None:
+    if store.version() != shown:
+        st.rerun()
+
+
+def _logo() -> str:
+    return f"data:image/svg+xml;base64,{b64encode((ASSETS / 'logo.svg').read_bytes()).decode()}"

@@ -1,0 +1,92 @@
+"""Serves the dashboard on loopback."""
+
+import errno
+import os
+import socket
+import sys
+import threading
+import webbrowser
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import streamlit as st
+import uvicorn
+from starlette.middleware import Middleware
+from streamlit.web.bootstrap import load_config_options
+
+import toolsift
+from toolsift.dashboard.guard import OwnPagesOnly
+from toolsift_ingest.errors import ToolsiftError
+
+ADDRESS = "127.0.0.1"
+
+# These win over any .streamlit/config.toml. Fonts are those that Streamlit bundles.
+STREAMLIT_OPTIONS: dict[str, Any] = {
+    "browser.gatherUsageStats": False,
+    "server.address": ADDRESS,
+    "server.baseUrlPath": "",
+    "server.headless": True,
+    "server.fileWatcherType": "none",
+    "server.enableAgentApi": False,
+    "server.enableCORS": True,
+    "server.enableXsrfProtection": True,
+    "server.enableStaticServing": False,
+    "client.toolbarMode": "minimal",
+    "client.showErrorLinks": False,
+    "logger.level": "warning",
+    "theme.baseFontSize": 15,
+    "theme.baseRadius": "0.45rem",
+    "theme.headingFontSizes": ["1.8rem", "1.25rem", "1.1rem"],
+    "theme.showWidgetBorder": True,
+    "theme.showSidebarBorder": True,
+    "theme.light.primaryColor": "#2b5fd9",
+    "theme.light.backgroundColor": "#ffffff",
+    "theme.light.secondaryBackgroundColor": "#f6f7f9",
+    "theme.light.textColor": "#1c2330",
+    "theme.light.borderColor": "#dfe3ea",
+    "theme.dark.primaryColor": "#4f7fee",
+    "theme.dark.backgroundColor": "#11151c",
+    "theme.dark.secondaryBackgroundColor": "#1a202a",
+    "theme.dark.textColor": "#e4e8ef",
+    "theme.dark.borderColor": "#2e3644",
+}
+
+
+def serve(
+    store_path: str | os.PathLike[str],
+    port: int = 8501,
+    open_browser: bool = True,
+    *,
+    config: str | os.PathLike[str] | None = None,
+) -> None:
+    """Serve the dashboard of a store, which is created if absent, until interrupted."""
+    with _listen(port) as listener:
+        path = toolsift.open(store_path, config=config).path
+        url = f"http://{ADDRESS}:{port}"
+        load_config_options(STREAMLIT_OPTIONS | {"server.port": port})
+
+        def draw() -> None:
+            from toolsift.dashboard import frame  # Imported while the browser starts, not before.
+
+            frame.draw(path, config)
+
+        @asynccontextmanager
+        async def announce(_: st.App) -> AsyncIterator[None]:
+            print(f"Dashboard at {url} (Ctrl-C stops it)", file=sys.stderr, flush=True)
+            if open_browser:
+                threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+            yield
+
+        app = st.App(draw, lifespan=announce, middleware=[Middleware(OwnPagesOnly)])
+        server = uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=2))
+        with suppress(KeyboardInterrupt):
+            server.run([listener])
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server((ADDRESS, port))
+    except OSError as error:
+        cause = "is in use" if error.errno == errno.EADDRINUSE else f"cannot be opened ({error.strerror})"
+        raise ToolsiftError(f"Port {port} {cause}. Choose another with --port.") from error

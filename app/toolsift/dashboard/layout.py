@@ -1,0 +1,80 @@
+"""The blocks that a page is made of, top to bottom. Trace text reaches the browser only as escaped HTML."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import streamlit as st
+from markupsafe import Markup
+from plotly.graph_objects import Figure
+
+from toolsift.dashboard.address import chosen, here
+from toolsift.dashboard.markup import callout, html, joined, small
+
+
+class Stat(NamedTuple):
+    label: str
+    value: str
+    detail: str = ""
+    address: str | None = None
+
+
+def put(content: Markup) -> None:
+    st.html(html('<div class="ts">{}</div>', content))
+
+
+def answer(sentence: Any, dates: Any = None) -> None:
+    put(html('<p class="ts-answer">{}</p>{}', sentence, small(dates)))
+
+
+def section(title: Any, explanation: Any = None) -> None:
+    put(html("<h2>{}</h2>{}", title, small(explanation)))
+
+
+def note(content: Any, tone: str = "info") -> None:
+    put(callout(content, tone))
+
+
+def empty(title: str, advice: Any = "") -> None:
+    put(html('<div class="ts-empty"><h3>{}</h3>{}</div>', title, advice))
+
+
+def cards(pieces: Iterable[Markup]) -> None:
+    put(html('<div class="ts-cards">{}</div>', joined(pieces)))
+
+
+def stats(*figures: Stat) -> None:
+    def tile(stat: Stat) -> Markup:
+        body = html("<span>{}</span><b>{}</b>{}", stat.label, stat.value, small(stat.detail))
+        if stat.address:
+            return html('<a class="ts-figure" href="{}">{}</a>', stat.address, body)
+        return html('<div class="ts-figure">{}</div>', body)
+
+    put(html('<div class="ts-figures">{}</div>', joined(map(tile, figures))))
+
+
+def tabs(titles: Mapping[str, str], name: str = "tab") -> str:
+    """Links that choose one of several views, of which the page then works out only the one returned."""
+    current = next((key for key in titles if key == chosen(name)), next(iter(titles)))
+    links = (
+        html('<a href="{}"{}>{}</a>', here(**{name: key}), Markup(' aria-current="page"') * (key == current), title)
+        for key, title in titles.items()
+    )
+    put(html('<nav class="ts-tabs">{}</nav>', joined(links)))
+    return current
+
+
+def chart(figure: Figure, name: str) -> None:
+    st.plotly_chart(figure, key=f"chart-{name}", config={"displayModeBar": False})
+
+
+def download(label: str, file_name: str, content: Callable[[], str], *, quiet: bool = False) -> None:
+    """The content is made only when the button is pressed."""
+    st.download_button(
+        label,
+        content,
+        file_name,
+        key=f"download-{file_name}",
+        on_click="ignore",
+        icon=":material/download:",
+        type="tertiary" if quiet else "secondary",
+    )

@@ -1,0 +1,108 @@
+"""The calls behind any number, and search."""
+
+from typing import Any
+
+import streamlit as st
+
+from toolsift import charts
+from toolsift.charts.style import title_of
+from toolsift.dashboard import layout, tables
+from toolsift.dashboard.address import chosen, chosen_number, here, select, text_box
+from toolsift.dashboard.markup import anchor, cut, glimpse, html, joined, name, small
+from toolsift.dashboard.tables import CONVERSATION, Column, Row, conversation_address
+from toolsift.dashboard.view import View
+from toolsift.dashboard.wording import in_units
+from toolsift_queries.patterns.settings import PATTERNS
+from toolsift_queries.window import counted
+
+ROWS = 50
+DOWNLOAD_ROWS = 50_000
+ORDERS = {"slowest": "Slowest", "largest": "Largest result"}
+
+
+def _where(row: Row) -> Any:
+    """A call's time and its place in its conversation, in one cell."""
+    call = f"call {row['call_index']}"
+    time = row["started_at"] and in_units("started_at", row["started_at"])
+    return html("{}{}", time or call, small(name(cut(row["conversation_id"], 18))))
+
+
+CALL_COLUMNS: list[str | Column] = [
+    Column("started_at", "Call", conversation_address, _where),
+    "tool_id",
+    "action",
+    "arguments",
+    "result",
+    "outcome",
+    "patterns",
+    "duration_ms",
+    Column("result_tokens", "Result tokens"),
+]
+
+
+def show(view: View) -> None:
+    if layout.tabs({"calls": "Calls", "conversations": "Conversations"}) == "calls":
+        _calls(view)
+    else:
+        _conversations(view)
+
+
+def _calls(view: View) -> None:
+    with st.container(horizontal=True):
+        match = {
+            "text": text_box("Search", "text", placeholder="Arguments, results or an id", width=260),
+            "tool": select("Tool", "tool", view.choices.get("tool", []), width=260),
+            "outcome": select("Outcome", "outcome", ["ok", "empty", "error", "unknown"], describe=title_of, width=130),
+            "pattern": select("Finding", "pattern", ["any", *PATTERNS], describe=title_of, width=160),
+            "action": chosen("action"),
+            "problem": chosen("problem"),
+        }
+        select(
+            "Order", "order", list(ORDERS), placeholder="Newest", describe=lambda key: ORDERS.get(key, key), width=150
+        )
+    total = view.ask(view.store.count_calls, **match)
+    narrowed = (
+        html("Only {} {} ({}).", key, name(value), anchor("show all", here(**{key: None, "calls_page": None})))
+        for key in ("action", "problem")
+        if (value := match[key])
+    )
+    verb = "" if not any(match.values()) else " matches" if total == 1 else " match"
+    layout.answer(f"{counted(total, 'call')}{verb}.", joined([view.coverage.sentence(), *narrowed], " "))
+    if not total:
+        elsewhere = anchor("search the conversations' messages", here(tab="conversations"))
+        layout.empty("No calls to show", html("Widen the window, clear a filter, or {}.", elsewhere))
+        return
+    trend = view.ask(view.store.call_trend, **match)
+    if trend["day"].n_unique() > 1:
+        layout.chart(charts.calls_by_day(trend).update_layout(height=200), "calls")
+    order = chosen("order") if chosen("order") in ORDERS else "newest"
+    offset = tables.page_offset("calls", ROWS, total)
+    tables.grid(view.ask(view.store.calls, order=order, limit=ROWS, offset=offset, **match), CALL_COLUMNS)
+    everything: dict[str, Any] = {**view.filters, **match, "order": order, "limit": DOWNLOAD_ROWS}
+    tables.footer("calls", offset, ROWS, total, lambda: view.store.calls(**everything))
+    if total > DOWNLOAD_ROWS:
+        layout.put(small(f"The CSV holds the first {DOWNLOAD_ROWS:,}. `toolsift export` writes them all."))
+
+
+def _conversations(view: View) -> None:
+    text = text_box(
+        "Search", "text", placeholder="Words of a message or call, or a conversation or trace id", width=535
+    )
+    offset = (max(chosen_number("conversations_page") or 1, 1) - 1) * ROWS
+    found = view.ask(view.store.conversations, text, limit=ROWS, offset=offset)
+    if found.is_empty():
+        layout.empty("No conversation matches", "Widen the window, clear a filter, or try fewer words.")
+        return
+    total = found["matches"][0]
+    verb = "" if not text else " matches" if total == 1 else " match"
+    layout.answer(f"{counted(total, 'conversation')}{verb}.", view.coverage.sentence())
+    opening = Column("first_message", "Opens with", draw=lambda row: glimpse(row["first_message"], 160), is_long=True)
+    calls = Column("calls", to=conversation_address)
+    tables.grid(found, [CONVERSATION, "started_at", opening, "agent", "model", calls, "requests", "patterns"])
+    tables.footer(
+        "conversations",
+        offset,
+        ROWS,
+        total,
+        lambda: view.store.conversations(text, limit=DOWNLOAD_ROWS, **view.filters).drop("matches"),
+    )

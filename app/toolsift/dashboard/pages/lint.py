@@ -1,0 +1,53 @@
+"""Flaws in tool definitions, errors and results, ranked by the harm seen in traces."""
+
+import polars as pl
+import streamlit as st
+
+from toolsift import charts
+from toolsift.charts.style import title_of
+from toolsift.dashboard import layout, tables
+from toolsift.dashboard.address import link, select
+from toolsift.dashboard.markup import anchor, html, name, small, tool_link
+from toolsift.dashboard.tables import Column, calls_of_tool
+from toolsift.dashboard.view import View
+from toolsift_queries.window import counted
+
+FLAW_COLUMNS: list[str | Column] = [
+    "severity",
+    Column(
+        "tool_id",
+        draw=lambda row: html(
+            "{}{}",
+            tool_link(row["tool_id"]) if row["tool_id"] else "The whole menu",
+            small(row["parameter"] and name(row["parameter"])),
+        ),
+    ),
+    Column("evidence", "Flaw and fix", draw=lambda row: html("{}{}", row["evidence"], small(row["fix"])), is_long=True),
+    Column("rule", draw=lambda row: title_of(row["rule"])),
+    calls_of_tool("findings", "Mistakes explained", pattern="any"),
+    calls_of_tool("calls"),
+]
+
+
+def show(view: View) -> None:
+    flaws = view.ask(view.store.lint)
+    if flaws.is_empty():
+        layout.answer("No flaw was found.", view.coverage.sentence())
+        layout.empty("Nothing to mend", anchor("Check that tool definitions were recorded", link("sources")))
+        return
+    harmful = flaws.filter(pl.col("findings") > 0).height
+    harm = (
+        f"{harmful:,} can explain mistakes seen in the traces." if harmful else "None shows as a mistake in the traces."
+    )
+    tools = counted(flaws["tool_id"].drop_nulls().n_unique(), "tool")
+    layout.answer(f"{counted(flaws.height, 'flaw')} in {tools}. {harm}", view.coverage.sentence())
+    layout.chart(charts.flaws_by_rule(flaws), "lint")
+    with st.container(horizontal=True):
+        for column in ("rule", "severity"):
+            options = view.ask(view.store.lint)[column].unique().sort().to_list()
+            if value := select(title_of(column), column, options, describe=title_of, width=240):
+                flaws = flaws.filter(pl.col(column) == value)
+    if flaws.is_empty():
+        layout.empty("No flaw has both this rule and this severity")
+    else:
+        tables.table("lint", flaws, FLAW_COLUMNS)

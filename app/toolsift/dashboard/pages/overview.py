@@ -1,0 +1,1 @@
+from toolsift.dashboard.pages.findings import show as show

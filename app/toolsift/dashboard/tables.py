@@ -1,0 +1,154 @@
+"""Tables whose cells wrap and link. A column's name decides its heading and format, unless the page does."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+import streamlit as st
+from markupsafe import Markup
+
+from toolsift.charts.style import title_of
+from toolsift.dashboard import layout
+from toolsift.dashboard.address import chosen, chosen_number, here, link
+from toolsift.dashboard.markup import NOTHING, anchor, badge, cut, glimpse, html, joined, name, tool_link, tool_links
+from toolsift.dashboard.wording import in_units
+from toolsift.plain_text import to_csv
+
+Row = dict[str, Any]
+
+PAGE_ROWS = 25
+LONG_TEXT = 40
+CELL_CHARACTERS = 600
+
+
+def conversation_address(row: Row) -> str:
+    return link("conversation", id=row["conversation_id"], call=row.get("call_index"))
+
+
+# How a value is drawn wherever a column has this name.
+DRAWN_BY_NAME: dict[str, Callable[[Any], Markup]] = {
+    "tool_id": tool_link,
+    "intended_tool_id": tool_link,
+    "tool_ids": tool_links,
+    "arguments": glimpse,
+    "result": glimpse,
+    "action": name,
+    "parameter": name,
+    "patterns": lambda patterns: joined(map(badge, patterns)),
+    **dict.fromkeys(["pattern", "outcome", "verdict", "decision", "severity", "status", "change"], badge),
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    title: str | None = None
+    to: Callable[[Row], str | None] | None = None  # Where its cells lead.
+    draw: Callable[[Row], Any] | None = None
+    is_long: bool = False
+
+
+CONVERSATION = Column(
+    "conversation_id", "Conversation", conversation_address, lambda row: name(cut(row["conversation_id"], 18))
+)
+
+
+def calls_of_tool(column: str, title: str | None = None, **match: str) -> Column:
+    """A count that leads to the calls of its row's tool."""
+    return Column(column, title, lambda row: link("calls", tool=row["tool_id"], **match) if row[column] else None)
+
+
+def table(key: str, frame: pl.DataFrame, columns: Sequence[str | Column], *, rows: int = PAGE_ROWS) -> None:
+    """Sorted and paged through the URL. The download has every row and column."""
+    order = chosen(f"{key}_sort") or ""
+    sorted_by = order.removeprefix("-")
+    if sorted_by in frame.columns and not frame.schema[sorted_by].is_nested():
+        frame = frame.sort(sorted_by, descending=order.startswith("-"), nulls_last=True, maintain_order=True)
+    offset = page_offset(key, rows, frame.height)
+    _draw(frame.slice(offset, rows), _with_values(frame, columns), key)
+    footer(key, offset, rows, frame.height, lambda: frame)
+
+
+def grid(frame: pl.DataFrame, columns: Sequence[str | Column]) -> None:
+    """The rows as they are, for a page that does its own paging."""
+    _draw(frame, _with_values(frame, columns), None)
+
+
+def _with_values(frame: pl.DataFrame, columns: Sequence[str | Column]) -> list[Column]:
+    described = (Column(column) if isinstance(column, str) else column for column in columns)
+    return [column for column in described if column.draw or frame[column.name].null_count() < frame.height]
+
+
+def _draw(frame: pl.DataFrame, shown: list[Column], sort_key: str | None) -> None:
+    styles = [_style(frame[column.name], column) for column in shown]
+    head = joined(
+        html('<th class="{}" scope="col">{}</th>', style, _heading(column, style, sort_key))
+        for column, style in zip(shown, styles, strict=True)
+    )
+    body = joined(
+        html("<tr>{}</tr>", joined(_cell(row, column, style) for column, style in zip(shown, styles, strict=True)))
+        for row in frame.iter_rows(named=True)
+    )
+    layout.put(
+        html('<div class="ts-table"><table><thead><tr>{}</tr></thead><tbody>{}</tbody></table></div>', head, body)
+    )
+
+
+def page_offset(key: str, rows: int, total: int, default_page: int = 1) -> int:
+    page = chosen_number(f"{key}_page") or default_page
+    return min(page - 1, max(total - 1, 0) // rows) * rows
+
+
+def footer(key: str, offset: int, rows: int, total: int, everything: Callable[[], pl.DataFrame]) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", key=f"footer-{key}"):
+        pager(key, offset, rows, total)
+        layout.download("CSV", f"{key}.csv", lambda: to_csv(everything()), quiet=True)
+
+
+def pager(key: str, offset: int, rows: int, total: int) -> None:
+    page = offset // rows + 1
+    links = [
+        anchor("← Previous", here(**{f"{key}_page": page - 1})) if offset else None,
+        anchor("Next →", here(**{f"{key}_page": page + 1})) if offset + rows < total else None,
+    ]
+    count = f"{offset + 1:,} to {min(offset + rows, total):,} of {total:,}" if total > rows else f"{total:,} in all"
+    layout.put(html('<div class="ts-pager"><span>{}</span>{}</div>', count, joined(links)))
+
+
+def _style(values: pl.Series, column: Column) -> str:
+    if column.is_long:
+        return "long"
+    if values.dtype.is_numeric():
+        return "number"
+    if values.dtype.is_temporal():
+        return "brief"
+    if column.name in ("arguments", "result") or (values.dtype.is_nested() and column.name != "patterns"):
+        return "long"
+    is_prose = values.dtype == pl.String and not column.name.endswith("_id")
+    return "long" if is_prose and (values.str.len_chars() > LONG_TEXT).any() else ""
+
+
+def _heading(column: Column, style: str, sort_key: str | None) -> Markup:
+    title = title_of(column.name) if column.title is None else column.title
+    if sort_key is None:
+        return html("{}", title)
+    ascending, descending = column.name, f"-{column.name}"
+    current = chosen(f"{sort_key}_sort") or ""
+    first = descending if style in ("number", "brief") else ascending
+    following = {ascending: descending, descending: ascending}.get(current, first)
+    arrow = {ascending: "\u00a0↑", descending: "\u00a0↓"}.get(current, "")
+    return anchor(title + arrow, here(**{f"{sort_key}_sort": following, f"{sort_key}_page": None}))
+
+
+def _cell(row: Row, column: Column, style: str) -> Markup:
+    value = row[column.name]
+    if column.draw:
+        content = column.draw(row) or NOTHING
+    elif value is None:
+        return html('<td class="{}">{}</td>', style, NOTHING)
+    elif column.name in DRAWN_BY_NAME:
+        content = DRAWN_BY_NAME[column.name](value)
+    else:
+        content = cut(in_units(column.name, value), CELL_CHARACTERS)
+    return html('<td class="{}">{}</td>', style, anchor(content, column.to(row) if column.to else None))

@@ -1,0 +1,41 @@
+"""What a page is given: the store, the filters in force, and answers kept until the store changes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
+
+import streamlit as st
+
+from toolsift.api.store import Store
+from toolsift_queries.window import Coverage, Filters
+
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True)
+class View:
+    store: Store
+    filters: Filters
+    version: tuple[int, ...]
+
+    def ask(self, question: Callable[..., Answer], *arguments: Any, **options: Any) -> Answer:
+        """Call a method of the store with the window and filters."""
+        return self.ask_unfiltered(question, *arguments, **{**self.filters, **options})
+
+    def ask_unfiltered(self, question: Callable[..., Answer], *arguments: Any, **options: Any) -> Answer:
+        """Answers are shared between visitors, so a page must not change one."""
+        key = repr((self.version, question.__qualname__, arguments, sorted(options.items())))
+        return cast("Answer", _remembered(key, lambda: question(*arguments, **options)))
+
+    @property
+    def coverage(self) -> Coverage:
+        return self.ask(self.store.coverage)
+
+    @property
+    def choices(self) -> dict[str, list[str]]:
+        return self.ask_unfiltered(self.store.choices)
+
+
+@st.cache_resource(max_entries=200, show_spinner=False)
+def _remembered(key: str, _work: Callable[[], Any]) -> Any:
+    return _work()

@@ -1,0 +1,64 @@
+-- One row per call on one page of the matching calls. Texts and findings are fetched for that page alone.
+with page as materialized (
+    select
+        conversation_id,
+        call_index,
+        started_at,
+        tool,
+        tool_id,
+        action,
+        outcome,
+        duration_ms,
+        result_tokens,
+        agent,
+        model,
+        arguments_hash,
+        result_hash,
+        case getvariable('order')
+            when 'slowest' then duration_ms
+            when 'largest' then result_tokens
+            else epoch_us(started_at)
+        end as sort_value
+    from matching_calls
+    order by sort_value desc nulls last, conversation_id asc, call_index asc
+    limit getvariable('limit') offset getvariable('offset')
+),
+
+page_texts as materialized (
+    select
+        texts.text_hash,
+        left(texts.text, getvariable('characters')) as text
+    from texts
+    where texts.text_hash in (select unnest([page.arguments_hash, page.result_hash]) from page)
+),
+
+page_findings as (
+    select
+        conversation_id,
+        call_index,
+        list(distinct findings.pattern order by findings.pattern) as patterns
+    from findings
+    inner join page using (conversation_id, call_index)
+    group by conversation_id, call_index
+)
+
+select
+    conversation_id,
+    call_index,
+    local_time(page.started_at) as started_at,
+    page.tool,
+    page.tool_id,
+    page.action,
+    page.outcome,
+    coalesce(page_findings.patterns, []) as patterns,
+    argument_texts.text as arguments,
+    result_texts.text as result,
+    page.duration_ms,
+    page.result_tokens,
+    page.agent,
+    page.model
+from page
+left join page_findings using (conversation_id, call_index)
+left join page_texts as argument_texts on page.arguments_hash = argument_texts.text_hash
+left join page_texts as result_texts on page.result_hash = result_texts.text_hash
+order by page.sort_value desc nulls last, conversation_id asc, call_index asc

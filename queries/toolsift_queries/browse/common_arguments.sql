@@ -1,0 +1,38 @@
+-- One row per parameter of the newest matching calls, with its most frequent values.
+with newest_calls as materialized (
+    select arguments_hash
+    from matching_calls
+    where arguments_hash is not null
+    order by started_at desc nulls last, conversation_id asc, call_index asc
+    limit getvariable('limit')
+),
+
+recorded as materialized (
+    select if(json_valid(texts.text), texts.text, '{}') as arguments
+    from newest_calls
+    inner join texts on newest_calls.arguments_hash = texts.text_hash
+    where texts.text is not null
+),
+
+value_counts as (
+    select
+        entry.key as parameter,
+        coalesce(entry.value ->> '$', 'null') as value,
+        count(*) as calls
+    from recorded, json_each(recorded.arguments) as entry
+    where json_type(recorded.arguments) = 'OBJECT'
+    group by all
+)
+
+select
+    parameter,
+    sum(value_counts.calls) as calls,
+    sum(value_counts.calls) / (select count(*) from recorded) as call_share,
+    count(*) as distinct_values,
+    list(
+        { 'value': left(value, getvariable('characters')), 'calls': cast(value_counts.calls as bigint) }
+        order by value_counts.calls desc, value asc
+    )[:3] as common_values
+from value_counts
+group by parameter
+order by calls desc, parameter asc

@@ -1,0 +1,78 @@
+-- One row per conversation on one page of those that match a text or an id, newest first.
+with matching_messages as (
+    select message_steps.conversation_id
+    from message_steps
+    inner join texts using (text_hash)
+    where message_steps.role != 'system' and contains(lower(texts.text), lower(getvariable('text')))
+),
+
+matching_requests as (
+    select conversation_id
+    from requests
+    where trace_id = lower(getvariable('text'))
+),
+
+matches as (
+    select conversation_id from matching_messages
+    union all
+    select conversation_id from matching_requests
+    union all
+    select conversation_id from matching_calls
+    where getvariable('text') is not null
+),
+
+matching_conversations as materialized (
+    select
+        conversation_id,
+        started_at,
+        agent,
+        model,
+        calls,
+        requests
+    from scoped_conversations
+    where
+        getvariable('text') is null
+        or contains(lower(conversation_id), lower(getvariable('text')))
+        or conversation_id in (select matches.conversation_id from matches)
+),
+
+page as materialized (
+    from matching_conversations
+    order by started_at desc nulls last, conversation_id asc
+    limit getvariable('limit') offset getvariable('offset')
+),
+
+openings as materialized (
+    select
+        conversation_id,
+        arg_min(message_steps.text_hash, message_steps.step_index) as text_hash
+    from message_steps
+    inner join page using (conversation_id)
+    where message_steps.role = 'user'
+    group by conversation_id
+),
+
+page_findings as (
+    select
+        conversation_id,
+        list(distinct findings.pattern order by findings.pattern) as patterns
+    from findings
+    inner join page using (conversation_id)
+    group by conversation_id
+)
+
+select
+    conversation_id,
+    local_time(page.started_at) as started_at,
+    left(texts.text, getvariable('characters')) as first_message,
+    page.agent,
+    page.model,
+    page.calls,
+    page.requests,
+    coalesce(page_findings.patterns, []) as patterns,
+    (select count(*) from matching_conversations) as matches
+from page
+left join openings using (conversation_id)
+left join texts using (text_hash)
+left join page_findings using (conversation_id)
+order by page.started_at desc nulls last, conversation_id asc

@@ -1,0 +1,3 @@
+-- One row: how many calls match.
+select count(*) as calls
+from matching_calls

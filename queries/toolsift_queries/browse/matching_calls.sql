@@ -1,0 +1,35 @@
+-- One row per call in scope that passes the filters of `calls()`. An unset variable filters nothing.
+create or replace temp view matching_calls as
+with matching_texts as (
+    select text_hash
+    from texts
+    where contains(lower(text), lower(getvariable('text')))
+),
+
+matching_findings as (
+    select
+        conversation_id,
+        call_index
+    from findings
+    where
+        (getvariable('pattern') = 'any' or pattern = getvariable('pattern'))
+        and passes('problem', problem_id)
+)
+
+from scoped_calls
+where
+    (passes('tool', tool_id) or target_id = getvariable('tool'))
+    and passes('outcome', outcome)
+    and passes('action', action)
+    and (
+        getvariable('pattern') is null
+        or (conversation_id, call_index) in (select (found.conversation_id, found.call_index) from matching_findings as found)
+    )
+    and (
+        getvariable('text') is null
+        or getvariable('text') in (conversation_id, call_id)
+        or lower(getvariable('text')) = trace_id
+        or contains(lower(tool), lower(getvariable('text')))
+        or arguments_hash in (select found.text_hash from matching_texts as found)
+        or result_hash in (select found.text_hash from matching_texts as found)
+    );
