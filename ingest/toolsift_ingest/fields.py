@@ -21,9 +21,9 @@ SPELLINGS: dict[str, str] = {
     "status": "status, outcome, success, succeeded, is success, ok, status code",
     "call_id": "call id, tool call id, tool use id, gen ai tool call id, id",
     "conversation": (
-        "conversation, conversation id, conv id, gen ai conversation id, session, session id, thread id, chat id, "
-        "trace id, run id"
+        "conversation, conversation id, conv id, gen ai conversation id, session, session id, thread id, chat id"
     ),
+    "run": "run id, trace id",
     "time": (
         "time, timestamp, started at, start time, start, ts, created at, created, called at, datetime, date time, "
         "event time, request time, time ms, timestamp ms, asctime, at, date"

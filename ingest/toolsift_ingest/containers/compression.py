@@ -20,7 +20,9 @@ class Codec(NamedTuple):
 _CODECS = (
     Codec("gzip", (b"\x1f\x8b",), lambda: zlib.decompressobj(wbits=31), 2**14),
     # pzstd starts its files with a skippable frame.
-    Codec("zstd", (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"), lambda: zstandard.ZstdDecompressor().decompressobj(), 2**9),
+    Codec(
+        "zstd", (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"), lambda: zstandard.ZstdDecompressor().decompressobj(), 2**9
+    ),
 )
 
 

@@ -1,12 +1,23 @@
 """The formats that are recognised. A new one is a `Reader` in a file of its own, and a line here."""
 
+from toolsift_ingest.formats.atif import Atif
 from toolsift_ingest.formats.catalogs import Catalogs
+from toolsift_ingest.formats.claude_code import ClaudeCode
+from toolsift_ingest.formats.codex import Codex
 from toolsift_ingest.formats.conversations import BareMessages, Conversations
 from toolsift_ingest.formats.flat import FlatCalls, UnnumberedFlatCalls
+from toolsift_ingest.formats.mcp_log import McpLog
 from toolsift_ingest.formats.reader import Reader
+from toolsift_ingest.formats.request_log import RequestLog, UnpairedRequestLog
 
 # The first that recognises a document reads it, so the loosest shapes come last.
 READERS: tuple[type[Reader], ...] = (
+    ClaudeCode,
+    Codex,
+    Atif,
+    McpLog,
+    RequestLog,
+    UnpairedRequestLog,
     Conversations,
     BareMessages,
     Catalogs,

@@ -29,9 +29,8 @@ class Conversations(Reader):
             raise BadRecord('"messages" is not a list of objects')
         fields = find_fields(document)
         transcript = labelled("transcript", self.name, content_key(document), fields, self.options.timezone)
-        # A trace or run id is only a stand-in for a conversation's, so the record's own id goes before it.
         own_id = read_name(first(document, "conversation_id", "conversation", "id"))
-        transcript.conversation_id = own_id or transcript.conversation_id or read_name(fields.get("call_id"))
+        transcript.conversation_id = own_id or transcript.conversation_id or read_name(first(fields, "call_id", "run"))
         transcript.menu = read_repeated_menu(first(document, "tools", "functions"))
         system = first(document, "system", "instructions")
         opening = [{"role": "system", "content": system}] if system else []

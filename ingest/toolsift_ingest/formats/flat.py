@@ -10,6 +10,7 @@ from toolsift_ingest.messages import read_arguments, read_result
 from toolsift_ingest.options import ReadOptions
 from toolsift_ingest.records import Item
 
+_SIGNS_OF_A_CALL = frozenset({"result", "error", "is_error", "status", "time", "duration_ms", "duration_s"})
 _TRUE = frozenset({"true", "yes", "y", "1"})
 _FALSE = frozenset({"false", "no", "n", "0", "", "none", "null"})
 _SUCCESS = frozenset({"ok", "success", "successful", "succeeded", "completed", "complete", "done", "empty", "passed"})
@@ -34,8 +35,11 @@ class FlatCalls(Reader):
         fields = self._fields = find_fields(document, self.options.fields)
         if "tool" not in fields:
             return False
-        # Many things have a "name" or a "function": those name a tool only beside its arguments.
-        return "arguments" in fields or "tool" in self.options.fields or any("tool" in key.lower() for key in document)
+        if "arguments" in fields or "tool" in self.options.fields:
+            return True
+        # Many things have a "name" or a "function", and a table of labels or findings has a "tool" without being calls.
+        shows_a_call = not _SIGNS_OF_A_CALL.isdisjoint(fields) or len(fields) == len(document)
+        return shows_a_call and any("tool" in key.lower() for key in document)
 
     def read(self, document: Document) -> Records:
         fields = self._fields
@@ -43,6 +47,7 @@ class FlatCalls(Reader):
         if tool is None:
             raise BadRecord("the tool's name is empty or is not text")
         call = labelled("call", self.name, self._key(document), fields, self.options.timezone)
+        call.conversation_id = call.conversation_id or read_name(fields.get("run"))
         call.server = read_name(fields.get("server"))
         call.items = [Item("call", read_arguments(fields.get("arguments")), call_id, tool)]
         error, has_failed = _read_outcome(fields)

@@ -44,6 +44,10 @@ class Reader:
         """
         return None
 
+    def parse_line(self, line: bytes) -> Document | None:
+        """The document for `read` in a line that is not JSON, where the format has such lines."""
+        return None
+
     def end_array(self) -> Records:
         """The records that were held back until the array around the documents closed."""
         return ()

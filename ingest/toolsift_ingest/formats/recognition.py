@@ -63,8 +63,21 @@ class Readers:
             yield BadRecord("a number in it is too long" if data.startswith(b"{") else NOT_AN_OBJECT)
         else:
             del value
-            for _, _, part in JsonValues(iter([data])):
-                yield from [part] if isinstance(part, BadRecord) else self.read_json(part, is_one_value=True)
+            yield from self._read_odd_line(data)
+
+    def _read_odd_line(self, line: bytes) -> Iterator[Record | BadRecord]:
+        """A format's own text, several values, or a fault."""
+        for reader in self._readers:
+            try:
+                document = reader.parse_line(line)
+            except BadRecord as fault:
+                yield fault
+                return
+            if document is not None:
+                yield from self._use(reader, partial(reader.read, document))
+                return
+        for _, _, part in JsonValues(iter([line])):
+            yield from [part] if isinstance(part, BadRecord) else self.read_json(part, is_one_value=True)
 
     def finish(self) -> Iterator[Record | BadRecord]:
         for reader in self.used:
