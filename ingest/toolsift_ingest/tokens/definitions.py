@@ -18,8 +18,7 @@ def definition_tokens(definition: Definition, family: Family) -> int | None:
 def prose_tokens(definition: Definition, family: Family) -> int:
     """The part of `definition_tokens` that is descriptions, of the tool and its parameters. The rest is structure."""
     texts = [definition.description, *(schema.get("description") for schema in subschemas(definition.schema))]
-    prose = round(sum(count_tokens(text) for text in texts if isinstance(text, str)) * family.text_scale)
-    return min(prose, definition_tokens(definition, family) or 0)
+    return round(sum(count_tokens(text) for text in texts if isinstance(text, str)) * family.text_scale)
 
 
 def menu_tokens(definitions: Iterable[Definition], model: str | None, provider: str | None = None) -> int:

@@ -1,0 +1,62 @@
+"""What tools cost, in tokens and dollars."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal, Unpack, get_args
+
+from toolsift.api.spend_totals import SpendTotals
+from toolsift.api.usage import UsageApi
+from toolsift_ingest.errors import ToolsiftError
+from toolsift_queries import runner
+from toolsift_queries.window import Filters
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Grouping = Literal["tool", "server", "day", "agent", "model"]
+
+
+class SpendApi(UsageApi):
+    def spend(self, by: Grouping = "tool", **filters: Unpack[Filters]) -> pl.DataFrame:
+        """What tools cost, by tool, server, day, agent or model. Null is unknown. docs/spend.md has the method.
+
+        Always: calls, definition_tokens, argument_tokens, result_tokens, carried_tokens, total_tokens (those four),
+        share, unbilled_tokens (the part that no recorded request wrote or read), definition_usd, call_usd, cost_usd
+        (those two), wasted_tokens, wasted_usd, wasted_share, is_inferred (a catalog stood in for a menu), is_partial.
+        By tool: tool, server, tool_id, offers, tokens_per_request. By server: server, tools, tokens_per_request.
+        By day, agent or model: that column, requests, input_tokens and output_tokens (as reported), request_tokens and
+        request_usd (whole requests), other_tokens (the part of them that is not tools), is_estimated.
+        """
+        if by not in get_args(Grouping):
+            raise ToolsiftError(f"Spend cannot be grouped by {by!r}. Choose from {', '.join(get_args(Grouping))}.")
+        if by in ("tool", "server"):
+            with self._reading_offers(filters) as connection:
+                runner.run(connection, "spend/tool_costs")
+                return runner.frame(connection, f"spend/by_{by}")
+        return self._from_groups("spend/by_group", filters, by).drop({"day", "agent", "model"} - {by})
+
+    def spend_breakdown(self, **filters: Unpack[Filters]) -> pl.DataFrame:
+        """One row per part of the requests' tokens. The rows add up to the reported, or else estimated, total.
+
+        Parts: definitions, tool preamble, results, carried, other input, arguments, other output. The two "other" rows
+        are the remainder. Columns: part, side (`input` or `output`), tokens, share, cost_usd, is_estimated, is_partial.
+        """
+        return self._from_groups("spend/breakdown", filters)
+
+    def spend_totals(self, **filters: Unpack[Filters]) -> SpendTotals:
+        """The window's totals, with `.sentence()`, and `.caveats()` for what is estimated, inferred or unknown."""
+        rows = self._from_groups("spend/totals", filters).to_dicts()
+        return SpendTotals(**rows[0]) if rows else SpendTotals()
+
+    def menu_budget(self, **filters: Unpack[Filters]) -> pl.DataFrame:
+        """One row per agent and model: its latest menu against `[spend] context_budget`, or the model's window.
+
+        Columns: agent, model, requests, tools, menu_tokens, preamble_tokens, prose_share, budget_tokens, budget_share
+        (menu and preamble), mean_menu_tokens (over all its requests), is_inferred, is_partial.
+        """
+        return self._frame("spend/budget", filters, context_budget=self.settings.spend.context_budget)
+
+    def _from_groups(self, question: str, filters: Filters, by: str | None = None) -> pl.DataFrame:
+        with self._reading(**filters) as connection:
+            runner.run(connection, "spend/group_costs", by=by)
+            return runner.frame(connection, question)

@@ -1,0 +1,55 @@
+-- One row per agent and model: its latest menu against the context budget.
+with offers as (
+    select
+        agent,
+        model,
+        provider,
+        menu_hash,
+        count(*) as requests,
+        count(*) filter (where menu_source = 'catalog') > 0 as is_inferred,
+        bool_or(is_menu_partial) as is_cut,
+        max(started_at) as last_at
+    from scoped_requests
+    where menu_fit is not null
+    group by all
+),
+
+sized as (
+    select
+        offers.*,
+        models.context_window,
+        count(*) as tools,
+        sum(sizes.resident_tokens) as menu_tokens,
+        models.preamble_tokens,
+        sum(if(sizes.resident_tokens > 0, sizes.prose_tokens, 0)) as prose_tokens,
+        bool_or(is_cut or sizes.resident_tokens is null) as is_partial
+    from offers
+    inner join models
+        on offers.model is not distinct from models.model and offers.provider is not distinct from models.provider
+    inner join menu_tools using (menu_hash)
+    inner join tool_directory as directory using (tool_id)
+    inner join definition_sizes as sizes
+        on menu_tools.definition_hash = sizes.definition_hash and models.family = sizes.family
+    where passes('server', directory.server)
+    group by all
+)
+
+select
+    agent,
+    model,
+    sum(requests) over same_user as requests,
+    tools,
+    menu_tokens,
+    preamble_tokens,
+    prose_tokens / nullif(menu_tokens, 0) as prose_share,
+    coalesce(getvariable('context_budget'), context_window) as budget_tokens,
+    (menu_tokens + preamble_tokens) / budget_tokens as budget_share,
+    sum(sized.requests * menu_tokens) over same_user / sum(sized.requests) over same_user as mean_menu_tokens,
+    is_inferred,
+    is_partial
+from sized
+window same_user as (partition by agent, model)
+qualify row_number() over (
+    partition by agent, model order by last_at desc nulls last, sized.requests desc, menu_tokens desc, tools desc
+) = 1
+order by budget_share desc nulls last, menu_tokens desc, agent asc, model asc;

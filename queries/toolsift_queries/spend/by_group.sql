@@ -1,0 +1,32 @@
+-- One row per day, agent or model. Run after group_costs.sql.
+select
+    day,
+    label as agent,
+    label as model,
+    requests,
+    calls,
+    definition_tokens,
+    argument_tokens,
+    result_tokens,
+    carried_tokens,
+    coalesce(definition_tokens, 0) + coalesce(argument_tokens, 0) + coalesce(result_tokens, 0)
+    + coalesce(carried_tokens, 0) as total_tokens,
+    total_tokens / nullif(sum(total_tokens) over (), 0) as share,
+    coalesce(unasked_tokens, 0) + coalesce(unread_tokens, 0) as unbilled_tokens,
+    definition_usd,
+    call_usd,
+    known_sum(definition_usd, call_usd) as cost_usd,
+    coalesce(group_costs.wasted_tokens, 0) as wasted_tokens,
+    if(group_costs.wasted_tokens is null and cost_usd is not null, 0, group_costs.wasted_usd) as wasted_usd,
+    coalesce(group_costs.wasted_tokens, 0) / nullif(total_tokens, 0) as wasted_share,
+    input_tokens,
+    output_tokens,
+    known_sum(counted_input_tokens, counted_output_tokens) as request_tokens,
+    request_tokens - total_tokens + unbilled_tokens as other_tokens,
+    request_usd,
+    estimated_requests > 0 as is_estimated,
+    inferred_requests > 0 as is_inferred,
+    requests = 0
+    or unpriced_requests + unmeasured_requests + menuless_requests + unsized_requests + unsized_calls > 0 as is_partial
+from group_costs
+order by day asc, total_tokens desc, label asc;

@@ -1,0 +1,115 @@
+-- One row per day, agent or model, as the variable `by` says, or else one row for everything.
+-- Tokens are charged to the request that was billed for them, so the parts of each row add up.
+create or replace temp macro group_label(agent, model) as
+case getvariable('by') when 'agent' then agent when 'model' then model end;
+
+create or replace temp macro group_part(moment) as case when getvariable('by') = 'day' then day_part(moment) end;
+
+create or replace temp view group_costs as
+with request_groups as materialized (
+    select
+        group_label(agent, model) as label,
+        group_part(started_at) as part,
+        menu_hash,
+        family,
+        count(*) as requests,
+        count(*) - count(input_tokens) as estimated_requests,
+        count(*) - count(coalesce(input_tokens, estimated_input_tokens)) as unmeasured_requests,
+        count(*) - count(cost_usd) as unpriced_requests,
+        count(*) - count(menu_fit) as menuless_requests,
+        count(*) filter (where menu_source = 'catalog' and menu_fit > 0) as inferred_requests,
+        sum(input_tokens) as input_tokens,
+        sum(output_tokens) as output_tokens,
+        sum(counted_input_tokens) as counted_input_tokens,
+        sum(counted_output_tokens) as counted_output_tokens,
+        sum(preamble_tokens) as preamble_tokens,
+        sum(definition_tokens) as definition_tokens,
+        sum(argument_tokens) as argument_tokens,
+        sum(result_tokens) as result_tokens,
+        sum(carried_tokens) as carried_tokens,
+        sum(menu_fit) as fit,
+        sum(menu_token_usd) as token_usd,
+        sum(menu_token_usd * preamble_tokens / nullif(menu_fit, 0)) as preamble_usd,
+        sum(argument_usd) as argument_usd,
+        sum(result_usd) as result_usd,
+        sum(carried_usd) as carried_usd,
+        sum(output_usd) as output_usd,
+        sum(cost_usd) as request_usd
+    from scoped_requests
+    group by all
+),
+
+served as (
+    select tool_id from tool_directory
+    where passes('server', server)
+),
+
+menu_sizes as (
+    select
+        menu_hash,
+        family,
+        sum(resident_tokens) as tokens,
+        bool_or(resident_tokens is null) as has_unknown_size
+    from menu_tools
+    semi join served using (tool_id)
+    inner join definition_sizes using (definition_hash)
+    semi join request_groups using (menu_hash, family)
+    group by all
+),
+
+-- A request's tokens are not kept by server, so under that filter the calls' own figures stand in.
+request_rows as (
+    select
+        request_groups.* exclude (menu_hash, family, fit, token_usd) replace (
+            if(getvariable('server') is null, definition_tokens, floor(menu_sizes.tokens * fit)) as definition_tokens,
+            if(getvariable('server') is null, argument_tokens, 0) as argument_tokens,
+            if(getvariable('server') is null, result_tokens, 0) as result_tokens,
+            if(getvariable('server') is null, carried_tokens, 0) as carried_tokens
+        ),
+        menu_sizes.tokens * token_usd as definition_usd,
+        case when getvariable('server') is null then known_sum(argument_usd, result_usd + carried_usd) end as call_usd,
+        if(menu_sizes.has_unknown_size, requests, 0) as unsized_requests
+    from request_groups
+    left join menu_sizes using (menu_hash, family)
+),
+
+call_rows as (
+    select
+        group_label(agent, model) as label,
+        group_part(started_at) as part,
+        count(*) as calls,
+        count(*) - least(count(calls.argument_tokens), count(calls.result_tokens)) as unsized_calls,
+        sum(calls.argument_tokens) filter (where not is_asked) as unasked_tokens,
+        sum(calls.result_tokens) filter (where not is_read) as unread_tokens,
+        sum(if(getvariable('server') is null and is_asked, 0, calls.argument_tokens)) as argument_tokens,
+        sum(if(getvariable('server') is null and is_read, 0, calls.result_tokens)) as result_tokens,
+        sum(if(getvariable('server') is null, 0, calls.carried_tokens)) as carried_tokens,
+        sum(if(getvariable('server') is null, null, cost_usd)) as call_usd
+    from calls
+    where
+        in_scope(started_at, agent, model, environment, service_version)
+        and (getvariable('server') is null or coalesce(target_id, tool_id) in (select served.tool_id from served))
+    group by all
+),
+
+wasted_rows as (
+    select
+        group_label(agent, model) as label,
+        group_part(started_at) as part,
+        sum(call_tokens) as wasted_tokens,
+        sum(call_usd) as wasted_usd
+    from wasted_calls
+    where
+        in_scope(started_at, agent, model, environment, service_version)
+        and coalesce(target_id, tool_id) in (select served.tool_id from served)
+    group by all
+)
+
+select
+    label,
+    local_day(part) as day,
+    coalesce(sum(columns('(requests|calls)$')), 0),
+    cast(sum(columns('_tokens$')) as bigint),
+    sum(columns('_usd$'))
+from (from request_rows union all by name from call_rows union all by name from wasted_rows)
+group by label, day;

@@ -1,0 +1,131 @@
+"""Turns genai-prices' bundled list, and the user's own prices, into rows of `model_prices`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime, time, timedelta
+from fnmatch import fnmatchcase
+from itertools import pairwise, product
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import msgspec
+
+from toolsift_queries.spend.settings import Price
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo, ModelPrice
+
+# What may follow a model's name and leave it the same model: a date, a revision, a channel, a context size.
+VERSION_MARKS = re.compile(
+    r"(?:[-@](?:\d{8}|\d{4}-\d\d-\d\d|\d\d-\d{4}|\d\d-\d\d|\d{3,4}|v\d|latest|preview|exp|default)|:\d|\[1m\]){1,4}$"
+)
+# A model on the user's own machine does not cost what a host of the same weights charges.
+LOCAL_PROVIDERS = re.compile(r"ollama|vllm|lm.?studio|llama.?cpp|local")
+MAX_NAME_CHARACTERS = 300
+NO_LIMIT = 2**62
+EPOCH = datetime(1970, 1, 1)
+LAST_DAY = (datetime.max - EPOCH).days
+DAY_MINUTES = 24 * 60
+
+
+class Band(NamedTuple):
+    """When a price applies: the columns of `model_prices` between the provider and the prices."""
+
+    from_day: int = 0
+    until_day: int = LAST_DAY
+    from_minute: int = 0
+    until_minute: int = DAY_MINUTES
+    is_for_undated: bool = True
+    above_tokens: int = -1
+    up_to_tokens: int = NO_LIMIT
+
+
+def find_listing(model: str | None, provider: str | None) -> ModelInfo | None:
+    """The price list's entry for exactly this model."""
+    if not model or len(model) > MAX_NAME_CHARACTERS:
+        return None
+    from genai_prices.data_snapshot import get_snapshot
+
+    for name, host in _spellings(model.lower(), (provider or "").lower()):
+        try:
+            _, listing = get_snapshot().find_provider_model(name, None, host, None)
+        except LookupError:
+            continue
+        # The list matches many models by a prefix, which would price `claude-opus-4-5-mini` as Opus.
+        stem = VERSION_MARKS.sub("", name)
+        if stem == listing.id or not listing.is_match(f"{stem[:-1]}~"):
+            return listing
+    return None
+
+
+def price_bands(model: str | None, listing: ModelInfo | None, own: dict[str, Price]) -> list[tuple[Band, Price]]:
+    """Empty where the model has no price."""
+    listed = list(_listed_bands(listing)) if listing else []
+    name = (model or "").lower()
+    patterns = [pattern for pattern in own if pattern.lower() == name or fnmatchcase(name, pattern.lower())]
+    if not patterns:
+        return listed
+    price = own[max(patterns, key=lambda pattern: (pattern.lower() == name, len(pattern), pattern))]
+    usual = next((usual for band, usual in listed if band.is_for_undated and usual.input), None)
+    cached = {
+        field: price.input * (getattr(usual, field) / usual.input if usual else 1)
+        for field in ("cache_read", "cache_write", "cache_write_1h")
+        if getattr(price, field) is None
+    }
+    return [(Band(), msgspec.structs.replace(price, **cached))]
+
+
+def _spellings(model: str, provider: str) -> Iterator[tuple[str, str | None]]:
+    """Traces name the client library as often as the host, and gateways put the host in front of the model."""
+    model = re.sub(r"^(?!ft:)([a-z_-]+):(?=[a-z])", r"\1/", model)
+    route, _, name = model.rpartition("/")
+    if LOCAL_PROVIDERS.search(f"{provider} {route}"):
+        return
+    if provider:
+        yield model, provider
+    if route:
+        host, rest = model.split("/", 1)
+        yield rest, host
+        yield name, provider or None
+    if re.match(r"([a-z-]+\.)?(anthropic|amazon|meta|mistral)\.", name):
+        yield name, "aws"
+    yield name, None
+
+
+def _listed_bands(listing: ModelInfo) -> Iterator[tuple[Band, Price]]:
+    """Cut at each date, time of day and tier that the listing mentions, and ask it for each piece's price."""
+    constraints = [price.constraint for price in listing.prices] if isinstance(listing.prices, list) else []
+    dates = (getattr(limit, "start_date", None) for limit in constraints)
+    days = {0, LAST_DAY, *((day - EPOCH.date()).days for day in dates if day)}
+    edges = (getattr(limit, edge, None) for limit in constraints for edge in ("start_time", "end_time"))
+    minutes = {0, DAY_MINUTES, *(_utc_minute(edge) for edge in edges if edge)}
+    today = (datetime.now(UTC).date() - EPOCH.date()).days
+    for (from_day, until_day), (start, end) in product(pairwise(sorted(days)), pairwise(sorted(minutes))):
+        prices = listing.get_prices(EPOCH + timedelta(days=from_day, minutes=start))
+        tiers = {tier.start for price in vars(prices).values() for tier in getattr(price, "tiers", ())}
+        is_for_undated = from_day <= today < until_day and start <= DAY_MINUTES // 2 < end
+        for above, up_to in pairwise(sorted({-1, NO_LIMIT, *tiers})):
+            if price := _price_at(prices, up_to, listing.id):
+                yield Band(from_day, until_day, start, end, is_for_undated, above, up_to), price
+
+
+def _price_at(prices: ModelPrice, input_tokens: int, model: str) -> Price | None:
+    def rate(key: str, otherwise: float) -> float:
+        price: Any = getattr(prices, key)
+        if hasattr(price, "tiers"):
+            price = next((tier.price for tier in reversed(price.tiers) if input_tokens > tier.start), price.base)
+        return otherwise if price is None else float(price)
+
+    if prices.input_mtok is None:
+        return None
+    plain = rate("input_mtok", 0)
+    write = rate("cache_write_mtok", plain)
+    # Claude's one-hour writes cost twice the input, which some hosts' entries leave out.
+    long_write = rate("cache_write_1h_mtok", 2 * plain if "claude" in model else write)
+    return Price(plain, rate("output_mtok", 0), rate("cache_read_mtok", plain), write, long_write)
+
+
+def _utc_minute(moment: time) -> int:
+    offset = (moment.utcoffset() or timedelta()) // timedelta(minutes=1)
+    return (moment.hour * 60 + moment.minute - offset) % DAY_MINUTES

@@ -1,0 +1,69 @@
+-- One row per tool that was offered or used. A dispatched call is charged to its target. Run after usage/offers.sql.
+create or replace temp view tool_costs as
+with used as (
+    select
+        coalesce(target_id, tool_id) as tool_id,
+        sum(calls) as calls,
+        sum(argument_tokens) as argument_tokens,
+        sum(result_tokens) as result_tokens,
+        sum(carried_tokens) as carried_tokens,
+        sum(argument_tokens) filter (where not is_asked) as unasked_tokens,
+        sum(result_tokens) filter (where not is_read) as unread_tokens,
+        sum(cost_usd) as call_usd,
+        bool_or(known_calls < calls) as is_partial
+    from (
+        select
+            tool_id,
+            target_id,
+            is_asked,
+            is_read,
+            count(*) as calls,
+            sum(argument_tokens) as argument_tokens,
+            sum(result_tokens) as result_tokens,
+            sum(carried_tokens) as carried_tokens,
+            sum(cost_usd) as cost_usd,
+            least(count(cost_usd), count(argument_tokens), count(result_tokens)) as known_calls
+        from calls
+        where in_scope(started_at, agent, model, environment, service_version)
+        group by all
+    )
+    group by all
+),
+
+wasted as (
+    select
+        coalesce(target_id, tool_id) as tool_id,
+        sum(call_tokens) as wasted_tokens,
+        sum(call_usd) as wasted_usd
+    from wasted_calls
+    where in_scope(started_at, agent, model, environment, service_version)
+    group by all
+)
+
+select
+    directory.tool,
+    directory.server,
+    tool_id,
+    coalesce(used.calls, 0) as calls,
+    coalesce(tool_offers.offers, 0) as offers,
+    tool_offers.tokens_per_request,
+    tool_offers.definition_tokens,
+    if(used.calls is null, 0, used.argument_tokens) as argument_tokens,
+    if(used.calls is null, 0, used.result_tokens) as result_tokens,
+    coalesce(used.carried_tokens, 0) as carried_tokens,
+    known_sum(
+        tool_offers.definition_tokens, known_sum(used.argument_tokens, used.result_tokens) + used.carried_tokens
+    ) as total_tokens,
+    coalesce(used.unasked_tokens, 0) + coalesce(used.unread_tokens, 0) as unbilled_tokens,
+    tool_offers.definition_usd,
+    used.call_usd,
+    known_sum(tool_offers.definition_usd, used.call_usd) as cost_usd,
+    coalesce(wasted.wasted_tokens, 0) as wasted_tokens,
+    if(wasted.wasted_tokens is null and cost_usd is not null, 0, wasted.wasted_usd) as wasted_usd,
+    coalesce(tool_offers.catalog_offers > 0, false) as is_inferred,
+    coalesce(tool_offers.is_partial or used.is_partial, false) as is_partial
+from tool_offers
+full join used using (tool_id)
+left join wasted using (tool_id)
+inner join tool_directory as directory using (tool_id)
+where passes('server', directory.server);

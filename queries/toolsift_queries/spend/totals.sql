@@ -1,0 +1,27 @@
+-- One row, or none where nothing is in scope: the fields of `SpendTotals`. Run after group_costs.sql.
+select
+    requests,
+    calls,
+    input_tokens,
+    output_tokens,
+    coalesce(known_sum(counted_input_tokens, counted_output_tokens), 0) as request_tokens,
+    request_tokens - coalesce(input_tokens, 0) - coalesce(output_tokens, 0) as estimated_tokens,
+    request_usd,
+    definition_tokens,
+    coalesce(unasked_tokens, 0) + coalesce(unread_tokens, 0) as unbilled_tokens,
+    coalesce(list_sum([definition_tokens, argument_tokens, result_tokens, carried_tokens]), 0) - unbilled_tokens
+        as tool_tokens,
+    known_sum(definition_usd, call_usd) as tool_usd,
+    coalesce(group_costs.wasted_tokens, 0) as wasted_tokens,
+    estimated_requests,
+    unmeasured_requests,
+    unpriced_requests,
+    menuless_requests,
+    inferred_requests,
+    unsized_requests,
+    unsized_calls,
+    (
+        select coalesce(list(distinct model order by model), []) from scoped_requests
+        where cost_usd is null and counted_input_tokens is not null and model is not null
+    ) as unpriced_models
+from group_costs;

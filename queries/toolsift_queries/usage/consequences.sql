@@ -1,0 +1,10 @@
+-- One row per tool, with what consequences.py judges it by. Run after offers.sql.
+select
+    directory.tool_id,
+    directory.server,
+    directory.bare_name,
+    coalesce(latest.name, directory.tool) as name,
+    latest.description,
+    latest.annotations
+from tool_directory as directory
+left join tool_versions as latest on directory.tool_id = latest.tool_id and latest.is_latest;

@@ -1,0 +1,69 @@
+-- Which tools were used anywhere in the store, and which called names match none. One scan of `calls`.
+
+-- One row per tool that was called or dispatched to.
+create or replace temp table tool_uses as
+with call_groups as (
+    select
+        tool_id,
+        target_id,
+        coalesce(in_scope(started_at, agent, model, environment, service_version), false) as is_in_scope,
+        coalesce(in_window(started_at), false) as is_in_window,
+        coalesce(passes('agent', agent), false) as is_by_agent,
+        count(*) as calls,
+        count(*) - count(started_at) as undated_calls,
+        count(*) - count(arguments_hash) as blind_calls,
+        count(*) filter (where outcome = 'error') as error_calls,
+        max(started_at) as last_at
+    from calls
+    group by all
+)
+
+select
+    used_id as tool_id,
+    coalesce(sum(calls) filter (where is_in_scope), 0) as calls,
+    coalesce(sum(calls) filter (where is_in_window), 0) as window_calls,
+    coalesce(sum(calls) filter (where is_in_window and is_by_agent), 0) as agent_calls,
+    coalesce(sum(blind_calls) filter (where is_in_window), 0) as blind_calls,
+    coalesce(sum(error_calls) filter (where is_in_scope), 0) as error_calls,
+    sum(error_calls) = sum(calls) as has_always_failed,
+    sum(undated_calls) as undated_calls,
+    sum(undated_calls) filter (where is_by_agent) as agent_undated_calls,
+    max(last_at) filter (where is_by_agent) as agent_last_call_at,
+    max(last_at) as last_call_at
+from call_groups, unnest(list_distinct([call_groups.tool_id, call_groups.target_id])) as used (used_id)
+group by used_id;
+
+-- One row per used name, and each other tool that it may stand for.
+create or replace temp table lookalikes as
+with names as (
+    select
+        tool_id,
+        server,
+        snake_case(bare_name) as words,
+        tool_id in (select tool_versions.tool_id from tool_versions) as is_listed
+    from tool_directory
+),
+
+-- Each ending of a name that starts at a separator, so that matching is a plain join.
+endings as (
+    select
+        tool_id,
+        server,
+        is_listed,
+        start = 1 as is_whole,
+        array_to_string(parts[start:], '') as ending
+    from (select *, string_split(words, '_') as parts from names) as split_names,
+        unnest(range(1, least(len(split_names.parts), 32) + 1)) as starts (start)
+)
+
+select distinct
+    called.tool_id as called_id,
+    listed.tool_id
+from endings as called
+inner join tool_uses on called.tool_id = tool_uses.tool_id
+inner join endings as listed on called.ending = listed.ending and called.tool_id <> listed.tool_id and listed.is_listed
+where
+    (called.is_whole and listed.is_whole and (called.server is null or listed.server is null))
+    or (not called.is_listed and listed.is_whole)
+    -- A menu may hold the prefix that the call lost. A name that never worked is one that the model made up.
+    or (not called.is_listed and called.is_whole and not tool_uses.has_always_failed);
