@@ -4,14 +4,24 @@ from toolsift_ingest.formats.atif import Atif
 from toolsift_ingest.formats.catalogs import Catalogs
 from toolsift_ingest.formats.claude_code import ClaudeCode
 from toolsift_ingest.formats.codex import Codex
+from toolsift_ingest.formats.console import ConsoleSpans
 from toolsift_ingest.formats.conversations import BareMessages, Conversations
 from toolsift_ingest.formats.flat import FlatCalls, UnnumberedFlatCalls
+from toolsift_ingest.formats.jaeger import Jaeger
+from toolsift_ingest.formats.langfuse import LangfuseExport
 from toolsift_ingest.formats.mcp_log import McpLog
+from toolsift_ingest.formats.otlp_json import OtlpJson
+from toolsift_ingest.formats.otlp_protobuf import OtlpProtobuf
 from toolsift_ingest.formats.reader import Reader
 from toolsift_ingest.formats.request_log import RequestLog, UnpairedRequestLog
 
 # The first that recognises a document reads it, so the loosest shapes come last.
 READERS: tuple[type[Reader], ...] = (
+    OtlpJson,
+    OtlpProtobuf,
+    Jaeger,
+    LangfuseExport,
+    ConsoleSpans,
     ClaudeCode,
     Codex,
     Atif,

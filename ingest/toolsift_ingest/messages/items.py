@@ -120,7 +120,7 @@ def _holder(value: dict[str, Any]) -> str | None:
 def _add_message(items: list[Item], message: dict[str, Any], kind: ItemKind) -> None:
     content = message.get("parts") or first(message, "content", "blocks", "refusal", "text")
     if isinstance(content, dict) and "parts" in content:
-        content = content["parts"]
+        content, kind = content["parts"], ROLES.get(str(content.get("role")), kind)
     if kind == "result":
         _add_tool_message(items, message, content)
         return

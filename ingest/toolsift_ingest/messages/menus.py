@@ -68,6 +68,12 @@ def _read_cut(text: str) -> Menu:
     return Menu((*whole, Definition(last.name, server=last.server)), is_partial=True)
 
 
+def _name_before_cut(text: str) -> str | None:
+    """For one definition that is a JSON text of its own."""
+    definition = _read_definition(mapping(parse_beginning(text)), None) if is_cut(text) else None
+    return definition.name if definition and not definition.is_hosted else None
+
+
 def _read(value: Any) -> Menu | None:
     if not isinstance(value, dict | list):
         return None
@@ -82,7 +88,7 @@ def _read(value: Any) -> Menu | None:
 def _add(found: list[Definition | None], entry: Any, server: str | None, depth: int) -> None:
     """Append what `entry` defines. None stands for tools that cannot be known."""
     if isinstance(entry, str) and entry.lstrip().startswith(("{", "[")):
-        entry = parse_json(entry)
+        entry = parse_json(entry) or _name_before_cut(entry)
     if depth > _MAX_DEPTH or not isinstance(entry, str | list | dict):
         found.append(None)
     elif isinstance(entry, str):

@@ -42,6 +42,7 @@ _CACHE_READ = (
     "cacheread",
     "promptcachehittokens",
     "inputcacheread",
+    "promptdetails.cacheread",
     "inputcachedtokens",
     "totalcachedtokens",
 )

@@ -10,10 +10,11 @@ import msgspec
 JSON_TEXT = (str, bytes, msgspec.Raw)
 UNDECODABLE = (ValueError, RecursionError, msgspec.MsgspecError)
 
+HIDDEN = "__REDACTED__"
 # What libraries write in place of content that they were told to hide, or could not serialise.
 PLACEHOLDERS = frozenset(
     {
-        "__REDACTED__",
+        HIDDEN,
         "<elided>",
         "<not serializable>",
         "<non-serializable>",
@@ -29,11 +30,12 @@ PLACEHOLDERS = frozenset(
 _LOGFIRE_PLACEHOLDER = "[Scrubbed due to "
 
 _decode = msgspec.json.Decoder().decode
+_validate = msgspec.json.Decoder(msgspec.Raw).decode
 # Matching whole escapes from the left keeps an escaped backslash before "ud83d" from being taken for a surrogate.
 _ESCAPE = re.compile(
     r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|(\\u[dD][89a-fA-F][0-9a-fA-F]{2})|\\\\"
 )
-_OPENS_JSON = re.compile(r'\s*(?:\[\s*)*(?:\{\s*"|\[\s*"|\[\s*\{)')
+_OPENS_JSON = re.compile(r'\s*(?:\[\s*)*[{\[]\s*"')
 _STRUCTURE = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+(?:"|\\?\Z)|[\[\]{},]', re.DOTALL)
 
 
@@ -61,7 +63,13 @@ def is_hidden(text: str) -> bool:
 
 def is_cut(value: Any) -> bool:
     """Whether this is the beginning of a JSON object or list whose end is missing."""
-    return isinstance(value, str) and _OPENS_JSON.match(value) is not None and _close(value) is not None
+    if not isinstance(value, str) or not _OPENS_JSON.match(value):
+        return False
+    try:
+        _validate(value)
+    except UNDECODABLE:
+        return _close(value) is not None
+    return False
 
 
 def parse_beginning(text: str) -> Any:

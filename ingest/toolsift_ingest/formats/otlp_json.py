@@ -1,0 +1,266 @@
+"""OTLP as JSON: traces and logs, from an exporter, the Collector's file exporter, Tempo or Jaeger's v3 API."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from toolsift_ingest.containers.json_values import decode
+from toolsift_ingest.dialects import observe
+from toolsift_ingest.dialects.logs import LogEvents
+from toolsift_ingest.errors import BadRecord
+from toolsift_ingest.formats.reader import Document, Reader, Records
+from toolsift_ingest.formats.span_errors import SPAN_FAULTS, reject
+from toolsift_ingest.records import Observation
+from toolsift_ingest.spans import (
+    SPAN_DIGITS,
+    TRACE_DIGITS,
+    Event,
+    Resource,
+    Span,
+    is_error_code,
+    read_id,
+    read_nanoseconds,
+    read_resource,
+)
+
+_SIGNALS = frozenset({"resourceSpans", "resource_spans", "resourceLogs", "resource_logs", "batches"})
+_METRICS = frozenset({"resourceMetrics", "resource_metrics"})  # A Collector may write every signal to one file.
+_WRAPPERS = ("trace", "result")  # Of Tempo's v2 API and Jaeger's v3.
+_SNAKE = re.compile(r"_([a-z])")
+
+
+class _Message(Struct, rename="camel", gc=False):
+    pass
+
+
+class _Value(_Message):
+    string_value: str | None = None
+    int_value: int | str | None = None
+    double_value: float | str | None = None
+    bool_value: bool | None = None
+    array_value: "_Array | None" = None
+    kvlist_value: "_Map | None" = None
+
+
+class _Array(_Message):
+    values: list[_Value] | None = None
+
+
+class _Attribute(_Message):
+    key: str = ""
+    value: _Value | None = None
+
+
+class _Map(_Message):
+    values: list[_Attribute] | None = None
+
+
+class _Attributed(_Message):
+    attributes: list[_Attribute] | None = None
+    name: str | None = None
+
+
+class _Status(_Message):
+    code: int | str | None = None
+    message: str | None = None
+
+
+class _Record(_Attributed):
+    trace_id: str | None = None
+    span_id: str | None = None
+    dropped_attributes_count: int | str | None = None
+
+
+class _Span(_Record):
+    parent_span_id: str | None = None
+    start_time_unix_nano: int | float | str | None = None
+    end_time_unix_nano: int | float | str | None = None
+    events: list[_Attributed] | None = None
+    status: _Status | None = None
+
+
+class _Log(_Record):
+    time_unix_nano: int | float | str | None = None
+    observed_time_unix_nano: int | float | str | None = None
+    event_name: str | None = None
+    body: _Value | None = None
+
+
+class _Scope(_Message):
+    spans: list[_Span] | None = None
+    log_records: list[_Log] | None = None
+
+
+class _Group(_Message):
+    resource: _Attributed | None = None
+    scope_spans: list[_Scope] | None = None
+    instrumentation_library_spans: list[_Scope] | None = None  # The name before OTLP 0.15, which Tempo kept.
+    scope_logs: list[_Scope] | None = None
+
+
+class _Request(_Message):
+    resource_spans: list[_Group] | None = None
+    batches: list[_Group] | None = None
+    resource_logs: list[_Group] | None = None
+
+
+_decode_request = msgspec.json.Decoder(_Request).decode
+
+
+class OtlpJson(Reader):
+    name = "OTLP JSON"
+
+    def recognises(self, document: Document) -> bool:
+        request = _unwrap(document)
+        if isinstance(batches := request.get("batches"), list) and batches:
+            return isinstance(batches[0], dict) and any("spans" in key.lower() for key in batches[0])
+        return not (_SIGNALS.isdisjoint(request) and _METRICS.isdisjoint(request))
+
+    def read(self, document: Document) -> Records:
+        return _read_by_parts(_unwrap(document))
+
+    def read_bytes(self, data: bytes) -> Records | None:
+        return _read_whole(data)
+
+
+def read_json_request(data: bytes) -> Records:
+    """The observations of one export request, and a `BadRecord` for each span or log record that cannot be read.
+
+    Raises `BadRecord` if the bytes are no export request.
+    """
+    if (records := _read_whole(data)) is not None:
+        return records
+    try:
+        document = decode(data)
+    except ValueError:
+        raise BadRecord("the body is not valid JSON") from None
+    if not isinstance(document, dict):
+        raise BadRecord("the body is not a JSON object")
+    return list(_read_by_parts(document))
+
+
+def _read_whole(data: bytes) -> Records | None:
+    try:
+        request = _decode_request(data)
+    except (ValueError, RecursionError, msgspec.MsgspecError):
+        return None
+    groups = [*(request.resource_spans or ()), *(request.batches or ()), *(request.resource_logs or ())]
+    scopes = [(group, scope) for group in groups for scope in _scopes(group)]
+    return _read_scopes(scopes) if scopes else None
+
+
+def _scopes(group: _Group) -> list[_Scope]:
+    return group.scope_spans or group.instrumentation_library_spans or group.scope_logs or []
+
+
+def _read_scopes(scopes: list[tuple[_Group, _Scope]]) -> Iterator[Observation | BadRecord]:
+    logs = LogEvents()
+    for group, scope in scopes:
+        resource = _resource(group.resource)
+        for record in scope.spans or scope.log_records or ():
+            try:
+                if seen := _observe(record, resource, logs):
+                    yield seen
+            except SPAN_FAULTS as fault:
+                yield reject(fault)
+
+
+def _read_by_parts(request: Document) -> Iterator[Observation | BadRecord]:
+    """The slow way, for a request with a bad span in it or with the field names of the .proto files."""
+    if "resource_spans" in request or "resource_logs" in request:
+        request = _camel_case(request)
+    logs = LogEvents()
+    for group in _objects(request, "resourceSpans", "batches", "resourceLogs"):
+        try:
+            resource = _resource(msgspec.convert(group.get("resource"), _Attributed | None))
+        except msgspec.ValidationError:
+            resource = Resource()
+        for scope in _objects(group, "scopeSpans", "instrumentationLibrarySpans", "scopeLogs"):
+            for key, shape in (("spans", _Span), ("logRecords", _Log)):
+                for record in _listed(scope, key):
+                    try:
+                        if seen := _observe(msgspec.convert(record, shape), resource, logs):
+                            yield seen
+                    except SPAN_FAULTS as fault:
+                        yield reject(fault)
+
+
+def _listed(holder: Document, key: str) -> list[Any]:
+    entries = holder.get(key) or []
+    if not isinstance(entries, list):
+        raise BadRecord(f"`{key}` is not a list")
+    return entries
+
+
+def _objects(holder: Document, *keys: str) -> Iterator[Document]:
+    for key in keys:
+        for entry in _listed(holder, key):
+            if not isinstance(entry, dict):
+                raise BadRecord(f"`{key}` holds something other than objects")
+            yield entry
+
+
+def _unwrap(document: Document) -> Document:
+    for key in _WRAPPERS:
+        if isinstance(inner := document.get(key), dict) and not _SIGNALS.isdisjoint(inner):
+            return inner
+    return document
+
+
+def _camel_case(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_camel_case(entry) for entry in value]
+    if isinstance(value, dict):
+        return {_SNAKE.sub(lambda match: match[1].upper(), key): _camel_case(entry) for key, entry in value.items()}
+    return value
+
+
+def _observe(record: _Record, resource: Resource, logs: LogEvents) -> Observation | None:
+    trace_id, span_id = read_id(record.trace_id, TRACE_DIGITS), read_id(record.span_id, SPAN_DIGITS)
+    span = Span(trace_id, span_id, None, record.name or "", None, None, _plain_map(record.attributes), resource)
+    if record.dropped_attributes_count:
+        span.dropped_attributes = int(record.dropped_attributes_count)
+    if not isinstance(record, _Span):
+        assert isinstance(record, _Log)
+        span.name = record.event_name or ""
+        span.started_ns = read_nanoseconds(record.time_unix_nano) or read_nanoseconds(record.observed_time_unix_nano)
+        return logs.observe(span, _plain(record.body))
+    span.parent_id = read_id(record.parent_span_id, SPAN_DIGITS)
+    span.started_ns = read_nanoseconds(record.start_time_unix_nano)
+    span.ended_ns = read_nanoseconds(record.end_time_unix_nano)
+    if record.events:
+        span.events = [Event(event.name or "", _plain_map(event.attributes)) for event in record.events]
+    if (status := record.status) and status.code:
+        span.is_error, span.status_message = is_error_code(status.code), status.message
+    return observe(span)
+
+
+def _resource(resource: _Attributed | None) -> Resource:
+    return read_resource(_plain_map(resource.attributes if resource else None))
+
+
+def _plain_map(attributes: list[_Attribute] | None) -> dict[str, Any]:
+    return {
+        attribute.key: value.string_value or _plain(value)
+        for attribute in attributes or ()
+        if (value := attribute.value) is not None
+    }
+
+
+def _plain(value: _Value | None) -> Any:
+    if value is None:
+        return None
+    if (number := value.int_value) is not None:
+        return (
+            int(number) if isinstance(number, str) and number.lstrip("-").isdecimal() and len(number) < 21 else number
+        )
+    if value.array_value is not None:
+        return [_plain(entry) for entry in value.array_value.values or ()]
+    if value.kvlist_value is not None:
+        return {entry.key: _plain(entry.value) for entry in value.kvlist_value.values or ()}
+    if value.string_value is not None:
+        return value.string_value
+    return value.bool_value if value.double_value is None else value.double_value

@@ -1,0 +1,152 @@
+"""OTLP as protobuf. The messages are walked directly: `MessageToDict` is five times slower."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, Literal, TypeAlias
+
+from toolsift_ingest.dialects import observe
+from toolsift_ingest.dialects.logs import LogEvents
+from toolsift_ingest.errors import BadRecord
+from toolsift_ingest.formats.reader import Reader, Records
+from toolsift_ingest.formats.span_errors import read_each
+from toolsift_ingest.records import Observation
+from toolsift_ingest.spans import Event, Resource, Span, is_error_code, read_nanoseconds, read_resource
+
+Signal: TypeAlias = Literal["traces", "logs", "metrics"]
+
+_LENGTH_DELIMITED = 2
+_FIXED_64 = 1
+# Every signal's request nests the same way, under the same field numbers: resources, scopes, records.
+_GROUPS, _RESOURCE, _SCOPES, _RECORDS = 1, 1, 2, 2
+# A span starts at field 7. A log record has its times at 1 and 11. A metric has no such field.
+_SIGNAL_OF_TIME_FIELD: dict[int, Signal] = {7: "traces", 8: "traces", 1: "logs", 11: "logs"}
+
+
+class OtlpProtobuf(Reader):
+    name = "OTLP protobuf"
+    is_binary = True
+
+    def read_bytes(self, data: bytes) -> Records | None:
+        signal = find_signal(data)
+        if signal is None or signal == "metrics":
+            return signal and ()
+        return read_protobuf_traces(data) if signal == "traces" else read_protobuf_logs(data)
+
+
+def find_signal(data: bytes) -> Signal | None:
+    """Which signal an export request holds, judged by its first record. None if the bytes are no such request."""
+    try:
+        groups = _fields(data, _GROUPS)
+        scopes = (scope for group in groups for scope in _fields(group, _SCOPES))
+        record = next((record for scope in scopes for record in _fields(scope, _RECORDS)), None)
+        if record is None:
+            return "traces" if groups else None
+        fields = [(field.field_number, field.wire_type, field.data) for field in _unknown_fields(record)]
+    except BadRecord:
+        return None
+    for number, wire_type, _ in fields:
+        if wire_type == _FIXED_64 and number in _SIGNAL_OF_TIME_FIELD:
+            return _SIGNAL_OF_TIME_FIELD[number]
+    sizes = {number: len(value) for number, wire_type, value in fields if wire_type == _LENGTH_DELIMITED}
+    if (sizes.get(1), sizes.get(2)) == (16, 8):  # A trace id and a span id.
+        return "traces"
+    return "metrics" if 1 in sizes else "logs" if 5 in sizes or 6 in sizes else None
+
+
+def read_protobuf_traces(data: bytes) -> Records:
+    """The observations of an `ExportTraceServiceRequest`, and a `BadRecord` for each span that cannot be read.
+
+    Raises `BadRecord` if the bytes are no such request.
+    """
+    from opentelemetry.proto.trace.v1.trace_pb2 import Span as Message
+
+    return _read(_split(data), Message, _observe_span)
+
+
+def read_protobuf_logs(data: bytes) -> Records:
+    """As `read_protobuf_traces`, for an `ExportLogsServiceRequest`."""
+    from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord as Message
+
+    return _read(_split(data), Message, partial(_observe_log, logs=LogEvents()))
+
+
+def _split(data: bytes) -> list[tuple[Resource, list[bytes]]]:
+    """Each resource with its records, still encoded: one invalid string then fails one record, not the request."""
+    from opentelemetry.proto.resource.v1.resource_pb2 import Resource as Message
+
+    groups = []
+    for group in _fields(data, _GROUPS):
+        resource = read_resource(_plain_map(_parse(Message, b"".join(_fields(group, _RESOURCE))).attributes))
+        groups.append((resource, [record for scope in _fields(group, _SCOPES) for record in _fields(scope, _RECORDS)]))
+    return groups
+
+
+def _read(groups: list[tuple[Resource, list[bytes]]], message: Any, read: Any) -> Iterator[Observation | BadRecord]:
+    for resource, records in groups:
+        yield from read_each(records, lambda record: read(_parse(message, record), resource))  # noqa: B023
+
+
+def _parse(message: Any, data: bytes) -> Any:
+    from google.protobuf.message import DecodeError
+
+    try:
+        return message.FromString(data)
+    except DecodeError:
+        raise BadRecord("the protobuf message is damaged, or holds text that is not UTF-8") from None
+
+
+def _unknown_fields(data: bytes) -> Any:
+    from google.protobuf.empty_pb2 import Empty
+    from google.protobuf.unknown_fields import UnknownFieldSet
+
+    return UnknownFieldSet(_parse(Empty, data))
+
+
+def _fields(data: bytes, number: int) -> list[bytes]:
+    fields = _unknown_fields(data)
+    return [field.data for field in fields if field.field_number == number and field.wire_type == _LENGTH_DELIMITED]
+
+
+def _observe_span(message: Any, resource: Resource) -> Observation:
+    status = message.status
+    return observe(
+        Span(
+            _hex(message.trace_id),
+            _hex(message.span_id),
+            _hex(message.parent_span_id),
+            message.name,
+            read_nanoseconds(message.start_time_unix_nano),
+            read_nanoseconds(message.end_time_unix_nano),
+            _plain_map(message.attributes),
+            resource,
+            [Event(event.name, _plain_map(event.attributes)) for event in message.events],
+            is_error_code(status.code),
+            status.message,
+            message.dropped_attributes_count,
+        )
+    )
+
+
+def _observe_log(message: Any, resource: Resource, logs: LogEvents) -> Observation | None:
+    time_ns = read_nanoseconds(message.time_unix_nano or message.observed_time_unix_nano)
+    attributes = _plain_map(message.attributes)
+    record = Span(_hex(message.trace_id), _hex(message.span_id), None, message.event_name, time_ns, None, attributes)
+    record.resource, record.dropped_attributes = resource, message.dropped_attributes_count
+    return logs.observe(record, _plain(message.body))
+
+
+def _hex(identifier: bytes) -> str | None:
+    return identifier.hex() if any(identifier) else None
+
+
+def _plain_map(attributes: Any) -> dict[str, Any]:
+    return {attribute.key: (value := attribute.value).string_value or _plain(value) for attribute in attributes}
+
+
+def _plain(value: Any) -> Any:
+    field = value.WhichOneof("value")
+    if field == "array_value":
+        return [_plain(entry) for entry in value.array_value.values]
+    if field == "kvlist_value":
+        return _plain_map(value.kvlist_value.values)
+    return None if field in (None, "bytes_value") else getattr(value, field)
