@@ -111,7 +111,7 @@ class BrowseApi(StoreBase):
     def sandboxed_sql(
         self, query: str, *, rows: int = SQL_ROWS, seconds: float = SQL_SECONDS, **filters: Unpack[Filters]
     ) -> pl.DataFrame:
-        """Like `sql`, for a query that is not trusted: one `select`, of trace data only, with limits on time and memory.
+        """Like `sql`, for a query that is not trusted: one `select` of trace data, limited in time and memory.
 
         Returns its first `rows` rows.
         """

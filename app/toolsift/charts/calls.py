@@ -3,8 +3,25 @@
 import plotly.graph_objects as go
 import polars as pl
 
-from toolsift.charts.shapes import daily_by
+from toolsift.charts.shapes import Part, daily_by, ranked_bars
 from toolsift.charts.style import ACCENT, FAINT, GREY, colour_of, figure, named_axis, title_of
+
+
+def call_distribution(tools: pl.DataFrame, top: int = 25) -> go.Figure:
+    """From `store.tools()`: the head, then the long tail, whose end is one bar."""
+    direct = tools.filter(pl.col("calls") > 0)
+    shown, rest = direct.head(top), direct.slice(top)
+    actions = shown["action"] if "action" in shown.columns else [None] * shown.height
+    names = [f"{tool} · {action}" if action else tool for tool, action in zip(shown["tool_id"], actions, strict=True)]
+    parts = [
+        Part(title, shown["calls"] * (shown["tier"] == tier), colour)
+        for tier, title, colour in (("head", "Head", ACCENT), ("tail", "Long tail", GREY))
+    ]
+    if rest.height:
+        names.append(f"{rest.height:,} more")
+        for part, tier in zip(parts, ("head", "tail"), strict=True):
+            part.values.append(rest.select(pl.col("calls").filter(pl.col("tier") == tier).sum()).to_series())
+    return ranked_bars(names, parts, "Calls")
 
 
 def calls_by_day(call_trend: pl.DataFrame) -> go.Figure:

@@ -16,10 +16,10 @@ SERIES = (ACCENT, GREEN, ORANGE, PURPLE, SKY, VERMILION)
 
 PATTERN_COLOURS = {"wrong_tool": VERMILION, "bad_argument": ORANGE, "thrash": PURPLE, "silent_no_op": SKY}
 TONES = {
-    VERMILION: ("error", "delete", "new", "worse", "removed", "high", "failed"),
-    ORANGE: ("warning", "remove_from_menu", "medium", "reworded", "due", "partial"),
-    GREEN: ("success", "keep", "fixed", "better", "added", "done", "passed"),
-    ACCENT: ("info", "ok", "merge", "chain", "defer", "scope"),
+    VERMILION: ("error", "delete", "new", "worse", "removed", "deleted", "missing"),
+    ORANGE: ("warning", "remove_from_this_agent's_menu", "reworded", "due", "partial"),
+    GREEN: ("success", "keep", "fixed", "better", "added", "kept", "resident"),
+    ACCENT: ("info", "ok", "merge", "chain", "defer", "scope", "merged", "chained", "deferred", "head"),
 }
 COLOURS = PATTERN_COLOURS | {value: colour for colour, values in TONES.items() for value in values}
 
@@ -41,6 +41,15 @@ TITLES = {
     "wasted_usd": "Wasted cost",
     "patterns": "Findings",
     "is_recovered": "Recovered",
+    "tokens_per_request": "Tokens a request",
+    "last_call_at": "Last call",
+    "first_offered_at": "First offered",
+    "last_offered_at": "Last offered",
+    "ok_calls": "OK",
+    "empty_calls": "Empty",
+    "error_calls": "Errors",
+    "unknown_calls": "Unknown",
+    "carried_tokens": "Carried forward",
 }
 
 LABEL_WIDTH = 42

@@ -1,5 +1,6 @@
 """A tool definition as a person reads it: its description, then a line for each parameter."""
 
+from difflib import SequenceMatcher
 from typing import Any
 
 import msgspec
@@ -8,6 +9,7 @@ from markupsafe import Markup
 from toolsift.dashboard.markup import card, cut, fields, folded, html, joined, name, preformatted, prose
 
 PARAMETERS_SHOWN = 40
+WORDS_COMPARED = 600
 
 
 def definition_card(definition: str) -> Markup:
@@ -39,3 +41,16 @@ def _parameter(schema: Any, is_required: bool) -> Markup:
 def _member(schema: Any, key: str, kind: type) -> Any:
     value = schema.get(key) if isinstance(schema, dict) else None
     return value if isinstance(value, kind) else kind()
+
+
+def reworded(before: str, after: str) -> Markup:
+    """The new description, with the words that went struck out and the words that came marked."""
+    old, new = before.split()[:WORDS_COMPARED], after.split()[:WORDS_COMPARED]
+    pieces = []
+    for change, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+        went, came = " ".join(old[old_start:old_end]), " ".join(new[new_start:new_end])
+        if change == "equal":
+            pieces.append(came)
+        else:
+            pieces += [went and html("<del>{}</del>", went), came and html("<ins>{}</ins>", came)]
+    return joined([*pieces, "…" if len(new) == WORDS_COMPARED else ""], " ")

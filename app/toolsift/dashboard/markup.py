@@ -6,13 +6,15 @@ from typing import Any
 import msgspec
 from markupsafe import Markup, escape
 
+from toolsift.api.browse import PREVIEW_CHARACTERS
 from toolsift.charts.style import colour_of, title_of
 from toolsift.dashboard.address import link
 from toolsift.plain_text import for_terminal
 
 NOTHING = Markup('<span class="muted">–</span>')
-FIELDS_SHOWN = 8
-VALUE_CHARACTERS = 200
+FIELDS_SHOWN = 6
+ITEMS_SHOWN = 3
+VALUE_CHARACTERS = 160
 PROSE_CHARACTERS = 500
 PROSE_LINES = 6
 WHOLE_CHARACTERS = 20_000
@@ -44,6 +46,12 @@ def name(text: str) -> Markup:
     return html('<span class="name">{}</span>', joined(pieces, "<wbr>").replace("/", Markup("/<wbr>")))
 
 
+def short_id(text: str) -> Markup:
+    """Ids differ at their start or at their end, so a long one loses its middle."""
+    shown = text if len(text) <= 17 else f"{text[:8]}…{text[-8:]}"
+    return html('<span class="name brief" title="{}">{}</span>', text, shown)
+
+
 def tool_link(tool_id: str | None) -> Markup:
     return anchor(name(tool_id), link("tool", tool=tool_id)) if tool_id else NOTHING
 
@@ -58,6 +66,14 @@ def badge(value: str) -> Markup:
 
 def small(content: Any) -> Markup:
     return html("<small>{}</small>", content) if content else Markup()
+
+
+def with_code(sentence: str) -> Markup:
+    """A sentence from the API, which puts names and commands in backticks."""
+    parts = sentence.split("`")
+    if len(parts) % 2 == 0:
+        return html("{}", sentence)
+    return joined(html("<code>{}</code>", part) if place % 2 else part for place, part in enumerate(parts))
 
 
 def callout(content: Any, tone: str) -> Markup:
@@ -101,8 +117,9 @@ def payload(text: str | None) -> Markup:
     if not value or not isinstance(value, dict | list):
         return prose(text) if text.strip() else html('<span class="muted">Empty</span>')
     entries = list(value.items() if isinstance(value, dict) else enumerate(value, 1))
-    shown = {cut(str(key), 60): cut(_in_words(item), VALUE_CHARACTERS) for key, item in entries[:FIELDS_SHOWN]}
-    more = f"{len(entries) - FIELDS_SHOWN:,} more, as JSON" if len(entries) > FIELDS_SHOWN else "JSON"
+    most = FIELDS_SHOWN if isinstance(value, dict) else ITEMS_SHOWN
+    shown = {cut(str(key), 60): cut(_in_words(item), VALUE_CHARACTERS) for key, item in entries[:most]}
+    more = f"{len(entries) - most:,} more, as JSON" if len(entries) > most else "JSON"
     return fields(shown) + folded(more, preformatted(msgspec.json.format(text)))
 
 
@@ -111,6 +128,8 @@ def glimpse(text: str | None, characters: int = 110) -> Markup:
     if text is None:
         return NOTHING
     value = _parsed(text)
+    if value is None and len(text) == PREVIEW_CHARACTERS and text.startswith(("{", "[")):  # JSON that was cut short.
+        value = text.lstrip("{[").replace('"', "")
     return html("{}", cut(" ".join(_in_words(text if value is None else value).split()), characters))
 
 

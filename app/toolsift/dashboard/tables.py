@@ -11,7 +11,19 @@ from markupsafe import Markup
 from toolsift.charts.style import title_of
 from toolsift.dashboard import layout
 from toolsift.dashboard.address import chosen, chosen_number, here, link
-from toolsift.dashboard.markup import NOTHING, anchor, badge, cut, glimpse, html, joined, name, tool_link, tool_links
+from toolsift.dashboard.markup import (
+    NOTHING,
+    anchor,
+    badge,
+    cut,
+    glimpse,
+    html,
+    joined,
+    name,
+    short_id,
+    tool_link,
+    tool_links,
+)
 from toolsift.dashboard.wording import in_units
 from toolsift.plain_text import to_csv
 
@@ -50,13 +62,18 @@ class Column:
 
 
 CONVERSATION = Column(
-    "conversation_id", "Conversation", conversation_address, lambda row: name(cut(row["conversation_id"], 18))
+    "conversation_id", "Conversation", conversation_address, lambda row: short_id(row["conversation_id"])
 )
 
 
 def calls_of_tool(column: str, title: str | None = None, **match: str) -> Column:
     """A count that leads to the calls of its row's tool."""
-    return Column(column, title, lambda row: link("calls", tool=row["tool_id"], **match) if row[column] else None)
+
+    def address(row: Row) -> str | None:
+        is_counted = row[column] and row["tool_id"]
+        return link("calls", tool=row["tool_id"], action=row.get("action"), **match) if is_counted else None
+
+    return Column(column, title, address)
 
 
 def table(key: str, frame: pl.DataFrame, columns: Sequence[str | Column], *, rows: int = PAGE_ROWS) -> None:
@@ -77,7 +94,11 @@ def grid(frame: pl.DataFrame, columns: Sequence[str | Column]) -> None:
 
 def _with_values(frame: pl.DataFrame, columns: Sequence[str | Column]) -> list[Column]:
     described = (Column(column) if isinstance(column, str) else column for column in columns)
-    return [column for column in described if column.draw or frame[column.name].null_count() < frame.height]
+    return [column for column in described if column.draw or _has_values(frame[column.name])]
+
+
+def _has_values(values: pl.Series) -> bool:
+    return bool(values.list.len().sum() if values.dtype == pl.List else values.count())
 
 
 def _draw(frame: pl.DataFrame, shown: list[Column], sort_key: str | None) -> None:

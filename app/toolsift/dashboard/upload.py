@@ -66,8 +66,9 @@ def _load(view: View, paths: list[Path]) -> list[tuple[str, str]]:
 
 def _summary(report: LoadReport) -> tuple[str, str]:
     catalogs = f" and {counted(report.catalogs, 'catalog')}" if report.catalogs else ""
+    others = f"{report.repeated:,} repeated, {report.rejected:,} rejected"
     lines = [
-        f"Loaded {counted(report.loaded, 'record')}{catalogs}; {report.repeated:,} repeated, {report.rejected:,} rejected.",
+        f"Loaded {counted(report.loaded, 'record')}{catalogs}; {others}.",
         *(f"{path}, line {line}: {cause}" for path, line, cause in report.rejects[:3]),
     ]
     return "\n".join(lines), "warning" if report.rejected else "success"

@@ -8,7 +8,7 @@ from toolsift import charts
 from toolsift.charts.style import title_of
 from toolsift.dashboard import layout, tables
 from toolsift.dashboard.address import chosen, chosen_number, here, select, text_box
-from toolsift.dashboard.markup import anchor, cut, glimpse, html, joined, name, small
+from toolsift.dashboard.markup import anchor, glimpse, html, joined, name, short_id, small
 from toolsift.dashboard.tables import CONVERSATION, Column, Row, conversation_address
 from toolsift.dashboard.view import View
 from toolsift.dashboard.wording import in_units
@@ -24,7 +24,7 @@ def _where(row: Row) -> Any:
     """A call's time and its place in its conversation, in one cell."""
     call = f"call {row['call_index']}"
     time = row["started_at"] and in_units("started_at", row["started_at"])
-    return html("{}{}", time or call, small(name(cut(row["conversation_id"], 18))))
+    return html("{}{}", time or call, small(short_id(row["conversation_id"])))
 
 
 CALL_COLUMNS: list[str | Column] = [

@@ -1,0 +1,43 @@
+"""How calls spread over tools: the head and the long tail."""
+
+from toolsift import charts
+from toolsift.dashboard import layout, tables
+from toolsift.dashboard.address import link
+from toolsift.dashboard.markup import badge
+from toolsift.dashboard.tables import Column, calls_of_tool
+from toolsift.dashboard.view import View
+from toolsift.dashboard.wording import percent
+from toolsift_queries.window import counted
+
+
+def show(view: View) -> None:
+    tools = view.ask(view.store.tools)
+    head, tail = tools.filter(tier="head"), tools.filter(tier="tail")
+    if head.is_empty():
+        layout.answer("No tool was called.", view.coverage.sentence())
+        layout.empty("No calls", "Widen the window or clear a filter.")
+        return
+    sentence = (
+        f"{head.height:,} of {counted(tools.height, 'called tool')} took {percent(head['share'].sum())} of calls."
+    )
+    if tail.height:
+        sentence += f" The other {tail.height:,} took {percent(tail['share'].sum())}."
+    layout.answer(sentence, view.coverage.sentence())
+    by_action = layout.tabs({"tools": "By tool", "actions": "By action"}) == "actions"
+    if by_action:
+        tools = view.ask(view.store.tools, by_action=True)
+    layout.chart(charts.call_distribution(tools, top=20), "distribution")
+    columns: list[str | Column] = [
+        "tool_id",
+        *(["action"] if by_action else []),
+        Column("tier", draw=lambda row: row["tier"] and badge(row["tier"])),
+        calls_of_tool("calls"),
+        *([calls_of_tool("dispatched_calls", "Dispatched")] if tools["dispatched_calls"].sum() else []),
+        "share",
+        Column("cumulative_share", "Running share"),
+        calls_of_tool("conversations"),
+        calls_of_tool("error_rate", outcome="error"),
+        calls_of_tool("findings", pattern="any"),
+        Column("median_ms", to=lambda row: link("calls", tool=row["tool_id"], order="slowest")),
+    ]
+    tables.table("tools", tools, columns)
