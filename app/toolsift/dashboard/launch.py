@@ -35,6 +35,7 @@ STREAMLIT_OPTIONS: dict[str, Any] = {
     "client.toolbarMode": "minimal",
     "client.showErrorLinks": False,
     "logger.level": "warning",
+    "logger.enableRich": False,
     "theme.baseFontSize": 15,
     "theme.baseRadius": "0.45rem",
     "theme.headingFontSizes": ["1.8rem", "1.25rem", "1.1rem"],

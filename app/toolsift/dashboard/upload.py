@@ -10,7 +10,6 @@ from toolsift.dashboard.markup import card, fields, html, small
 from toolsift.dashboard.view import View
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.load import LoadReport, NothingReadable
-from toolsift_queries.window import counted
 
 WAYS_IN = {
     "Files or folders": "toolsift ingest traces/",
@@ -65,10 +64,5 @@ def _load(view: View, paths: list[Path]) -> list[tuple[str, str]]:
 
 
 def _summary(report: LoadReport) -> tuple[str, str]:
-    catalogs = f" and {counted(report.catalogs, 'catalog')}" if report.catalogs else ""
-    others = f"{report.repeated:,} repeated, {report.rejected:,} rejected"
-    lines = [
-        f"Loaded {counted(report.loaded, 'record')}{catalogs}; {others}.",
-        *(f"{path}, line {line}: {cause}" for path, line, cause in report.rejects[:3]),
-    ]
+    lines = [report.sentence(), *(f"{path}, line {line}: {cause}" for path, line, cause in report.rejects[:3])]
     return "\n".join(lines), "warning" if report.rejected else "success"

@@ -1,9 +1,9 @@
 """The state of the menu at a glance, with a way into each analysis."""
 
 import polars as pl
-from toolsift_queries.spend.totals import SpendTotals
 
 from toolsift import charts
+from toolsift.api.spend_totals import SpendTotals
 from toolsift.dashboard import layout, tables
 from toolsift.dashboard.address import link
 from toolsift.dashboard.layout import Stat
