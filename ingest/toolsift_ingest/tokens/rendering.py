@@ -1,17 +1,20 @@
 """A tool definition as the text that each provider shows its model."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from toolsift_ingest.records import Definition
 
-# Deeper schemas are counted as JSON from there on, and a `$ref` is written out once, so the work stays linear.
+# Deeper schemas are counted as JSON from there on, and a `$ref` is written out only so often: the work stays linear.
 MAX_DEPTH = 24
-# OpenAI shows these as comments. Other keywords constrain decoding and take no tokens.
-NOTED_KEYWORDS = ("default",)
+MAX_EXPANSIONS = 3
 # Gemini converts a schema to its own subset of OpenAPI, and drops the rest.
 GEMINI_DROPS = frozenset({"additionalProperties", "$schema", "$defs", "definitions", "$id", "$comment"})
+EMPTY: tuple[Any, ...] = ("", {}, [], None)  # Gemini 3 leaves these out too.
+MARK = "1"  # Stands for a special token: a lone digit is one token and joins no neighbour.
 
 
 def as_json(definition: Definition) -> str:
@@ -25,7 +28,7 @@ def as_typescript(definition: Definition) -> str:
     return f"{_comment(definition.description)}type {definition.name} = ({argument}) => any;\n\n"
 
 
-def as_declaration(definition: Definition) -> str:
+def as_declaration(definition: Definition, left_out: tuple[Any, ...] = ()) -> str:
     """Gemini 2.5 and later: bare keys, and each string between two one-token marks."""
     schema = definition.schema or {}
     references = _References(schema)
@@ -35,14 +38,19 @@ def as_declaration(definition: Definition) -> str:
             return _json(value)
         if isinstance(value, dict):
             fields = references.expand(value).items()
-            return "{" + ",".join(f"{k}:{write(v, depth + 1)}" for k, v in fields if k not in GEMINI_DROPS) + "}"
+            return (
+                "{"
+                + ",".join(
+                    f"{k}:{write(v, depth + 1)}" for k, v in fields if k not in GEMINI_DROPS and v not in left_out
+                )
+                + "}"
+            )
         if isinstance(value, list):
             return "[" + ",".join(write(part, depth + 1) for part in value) + "]"
-        return f"1{value}1" if isinstance(value, str) else _json(value)
+        return f"{MARK}{value}{MARK}" if isinstance(value, str) else _json(value)
 
-    return f"declaration:{definition.name}" + write(
-        {"description": definition.description or "", "parameters": schema}, 0
-    )
+    body = write({"description": definition.description or "", "parameters": schema}, 0)
+    return f"declaration:{definition.name}{body}".replace("_", MARK)  # Gemini's underscores are tokens of their own.
 
 
 def as_words(definition: Definition) -> str:
@@ -56,13 +64,14 @@ def as_words(definition: Definition) -> str:
                     yield from map(str, listed)
             yield str(schema.get("description") or "")
 
-    return " ".join(filter(None, words()))
+    return " ".join(filter(None, words())).replace("_", MARK)
 
 
 STYLES: dict[str, Callable[[Definition], str]] = {
     "json": as_json,
     "typescript": as_typescript,
     "declaration": as_declaration,
+    "lean declaration": partial(as_declaration, left_out=EMPTY),
     "words": as_words,
 }
 
@@ -85,7 +94,8 @@ def subschemas(root: Any) -> Iterator[dict[str, Any]]:
 
 class _References:
     def __init__(self, root: dict[str, Any]) -> None:
-        self.unwritten = {
+        self.expansions: Counter[str] = Counter()
+        self.targets = {
             f"#/{section}/{name}": schema
             for section in ("$defs", "definitions")
             if isinstance(root.get(section), dict)
@@ -95,9 +105,14 @@ class _References:
 
     def expand(self, schema: dict[str, Any]) -> dict[str, Any]:
         reference = schema.get("$ref")
-        if not isinstance(reference, str) or reference not in self.unwritten:
+        if (
+            not isinstance(reference, str)
+            or reference not in self.targets
+            or self.expansions[reference] == MAX_EXPANSIONS
+        ):
             return schema
-        return self.unwritten.pop(reference) | {key: value for key, value in schema.items() if key != "$ref"}
+        self.expansions[reference] += 1
+        return self.targets[reference] | {key: value for key, value in schema.items() if key != "$ref"}
 
 
 class _TypeScript(_References):
@@ -125,7 +140,8 @@ class _TypeScript(_References):
         lines = []
         for name, value in properties.items():
             field = value if isinstance(value, dict) else {}
-            notes = "".join(f" // {key}: {field[key]}" for key in NOTED_KEYWORDS if field.get(key) is not None)
+            # Other keywords constrain decoding and take no tokens.
+            notes = "" if field.get("default") is None else f" // default: {field['default']}"
             mark = "" if name in required else "?"
             lines.append(
                 f"{_comment(field.get('description'))}{name}{mark}: {self.type_of(field, depth + 1)},{notes}\n"
@@ -134,7 +150,7 @@ class _TypeScript(_References):
 
 
 def _comment(text: Any) -> str:
-    return "".join(f"// {line}\n" for line in str(text or "").splitlines() if line.strip())
+    return f"// {str(text).strip()}\n" if text else ""
 
 
 def _json(value: Any) -> str:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
+from toolsift_ingest.tokens.families import MAX_NAME_CHARACTERS
 from toolsift_queries.spend.settings import Price
 
 if TYPE_CHECKING:
@@ -22,7 +23,6 @@ VERSION_MARKS = re.compile(
 )
 # A model on the user's own machine does not cost what a host of the same weights charges.
 LOCAL_PROVIDERS = re.compile(r"ollama|vllm|lm.?studio|llama.?cpp|local")
-MAX_NAME_CHARACTERS = 300
 NO_LIMIT = 2**62
 EPOCH = datetime(1970, 1, 1)
 LAST_DAY = (datetime.max - EPOCH).days
