@@ -31,7 +31,7 @@ class UsageApi(StoreBase):
 
         Columns: tool, server, tool_id, action (only with `by_action`), calls (direct; they sum to all calls), share,
         cumulative_share, tier (`head` or `tail`), dispatched_calls (through a dispatcher), conversations,
-        conversation_share, ok_calls, empty_calls, error_calls, unknown_calls, error_rate (of known outcomes),
+        conversation_share, ok_calls, empty_calls, error_calls, unknown_calls, error_rate (of ended calls),
         findings, wrong_tool_calls, median_ms and p95_ms (within 2%), first_call_at, last_call_at.
         From `conversations` on, they cover direct and dispatched calls.
         """
@@ -48,23 +48,8 @@ class UsageApi(StoreBase):
         upper bound on the share of conversations that call it), sample_rate, is_inferred (only a catalog says that
         it was offered), is_partial (the saving lacks a size or a price).
         """
-        settings = self.settings.unused
         with self._reading_offers(filters) as connection:
-            runner.run(connection, "usage/uses")
-            # A day's grace, for a clock that runs ahead.
-            runner.run(connection, "usage/evidence", now=datetime.now(UTC).replace(tzinfo=None) + timedelta(days=1))
-            self._weigh_consequences(connection)
-            return runner.frame(
-                connection,
-                "usage/unused",
-                min_days=settings.min_days,
-                min_conversations=settings.min_conversations,
-                quiet_days=settings.quiet_days,
-                sample_rate=settings.sample_rate,
-                verdicts=list(VERDICTS),
-                run_words=any_word(RUN_WORDS),
-                tool_words=any_word(TOOL_WORDS),
-            )
+            return self._judge_unused(connection)
 
     def unmatched(self, **filters: Unpack[Filters]) -> pl.DataFrame:
         """One row per called name that no menu or catalog lists. Read it beside `unused`.
@@ -114,6 +99,25 @@ class UsageApi(StoreBase):
         with self._reading(**filters) as connection:
             runner.run(connection, "usage/offers", family=family_of(filters.get("model")).name)
             yield connection
+
+    def _judge_unused(self, connection: DuckDBPyConnection) -> pl.DataFrame:
+        """The rows of `unused`, on a connection from `_reading_offers`. Leaves tool_consequences behind."""
+        settings = self.settings.unused
+        runner.run(connection, "usage/uses")
+        # A day's grace, for a clock that runs ahead.
+        runner.run(connection, "usage/evidence", now=datetime.now(UTC).replace(tzinfo=None) + timedelta(days=1))
+        self._weigh_consequences(connection)
+        return runner.frame(
+            connection,
+            "usage/unused",
+            min_days=settings.min_days,
+            min_conversations=settings.min_conversations,
+            quiet_days=settings.quiet_days,
+            sample_rate=settings.sample_rate,
+            verdicts=list(VERDICTS),
+            run_words=any_word(RUN_WORDS),
+            tool_words=any_word(TOOL_WORDS),
+        )
 
     def _count_calls(self, connection: DuckDBPyConnection) -> None:
         """Make the rows of `tools` a temp view."""

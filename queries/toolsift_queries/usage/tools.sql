@@ -11,6 +11,7 @@ with bands as (
         count(*) filter (where outcome = 'ok') as ok_calls,
         count(*) filter (where outcome = 'empty') as empty_calls,
         count(*) filter (where outcome = 'error') as error_calls,
+        count(*) filter (where has_ended) as ended_calls,
         max(duration_ms) as duration_ms,
         min(started_at) as first_call_at,
         max(started_at) as last_call_at
@@ -54,6 +55,7 @@ totals as (
         sum(ok_calls) as ok_calls,
         sum(empty_calls) as empty_calls,
         sum(error_calls) as error_calls,
+        sum(ended_calls) as ended_calls,
         min(band_ms) filter (where latency_rank >= 0.5) as median_ms,
         min(band_ms) filter (where latency_rank >= 0.95) as p95_ms,
         min(first_call_at) as first_call_at,
@@ -106,7 +108,8 @@ select
     empty_calls,
     error_calls,
     uses - ok_calls - empty_calls - error_calls as unknown_calls,
-    error_calls / nullif(ok_calls + empty_calls + error_calls, 0) as error_rate,
+    -- With content off only failures have a known outcome, so the rate is of all calls that were seen to end.
+    error_calls / nullif(greatest(ended_calls, error_calls), 0) as error_rate,
     coalesce(tool_faults.findings, 0) as findings,
     coalesce(tool_faults.wrong_tool_calls, 0) as wrong_tool_calls,
     median_ms,
