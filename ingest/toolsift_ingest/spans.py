@@ -23,6 +23,7 @@ class Resource(Struct, frozen=True, gc=False):
     environment: str | None = None
     service_version: str | None = None
     conversation_id: str | None = None  # Of a process that serves one conversation, as a command-line agent does.
+    library: str | None = None  # The name of the instrumentation scope.
 
 
 class Event(Struct, gc=False):
@@ -47,7 +48,7 @@ class Span(Struct, gc=False):
     dropped_attributes: int = 0
 
 
-def read_resource(attributes: dict[str, Any]) -> Resource:
+def read_resource(attributes: dict[str, Any], library: str | None = None) -> Resource:
     service = label(attributes.get("service.name"))
     return Resource(
         service=None if service is None or service.startswith("unknown_service") else service,
@@ -56,6 +57,7 @@ def read_resource(attributes: dict[str, Any]) -> Resource:
         ),
         service_version=label(first(attributes, "service.version", "langfuse.release")),
         conversation_id=label(first(attributes, "gen_ai.conversation.id", "session.id")),
+        library=library,
     )
 
 
@@ -63,12 +65,12 @@ def read_id(value: Any, digits: int) -> str | None:
     """An id in lower-case hex, from hex, base64 or a number. None for an absent or zero id."""
     if not value:
         return None
-    if isinstance(value, int):
+    if type(value) is str and len(value) == digits:
+        text = value.lower()
+    elif isinstance(value, int):
         text = f"{value:0{digits}x}"
     elif not isinstance(value, str):
         raise BadRecord("a trace id or span id is neither text nor a number")
-    elif len(value) == digits:
-        text = value.lower()
     elif value.endswith("="):  # Both sizes of id need padding in base64, so it is never taken for hex.
         try:
             text = binascii.a2b_base64(value.replace("-", "+").replace("_", "/")).hex()

@@ -40,6 +40,8 @@ DIALECTS = (
     mlflow.DIALECT,
     langfuse.DIALECT,
 )
+# Libraries that follow the convention so closely that only their scope names them. Each has its own content switch.
+_GENAI_LIBRARIES = {"gen_ai": "ai_sdk", "ai": "ai_sdk", "pydantic-ai": "pydantic_ai", "gcp.vertex.agent": "adk"}
 _TELLING_KEYS = frozenset().union(*(dialect.markers for dialect in DIALECTS), *LABEL_KEYS.values())
 
 
@@ -74,9 +76,12 @@ def observe_as(span: Span, likely: Kind | None) -> Observation:
     else:
         kind = likely or (genai.guess_kind(span) if dialects else "context")
     resource = span.resource
+    source = dialects[0].name if dialects else "otel"
+    if source == "genai" and resource.library:
+        source = _GENAI_LIBRARIES.get(resource.library, source)
     seen: Observation = Seen(
         kind,
-        dialects[0].name if dialects else "otel",
+        source,
         None,
         span.trace_id,
         span.span_id,
@@ -106,7 +111,9 @@ def observe_as(span: Span, likely: Kind | None) -> Observation:
         for dialect in dialects:
             if dialect.read_request:
                 dialect.read_request(span, seen)
-        seen.provider = seen.provider and name_provider(seen.provider, seen.source)
+        seen.provider = seen.provider and name_provider(seen.provider, source)
+        if seen.model == "unknown":  # Traceloop's word for none.
+            seen.model = None
         if span.is_error and seen.usage is None and not seen.items:
             seen.kind, seen.menu = "turn", None  # Refused, so not billed. Its history may still hold a result.
     return seen

@@ -108,8 +108,8 @@ def _name_arguments(arguments: Any) -> Any:
     return positional[0] if is_one_object and isinstance(positional[0], dict) else None
 
 
-def _reason(text: Any) -> str | None:
-    text = label(text)
+def _reason(value: Any) -> str | None:
+    text = label(value)
     if text is None or text.lower() in _EMPTY_REASONS:
         return None
     before, _, traceback = text.partition(_TRACEBACK)

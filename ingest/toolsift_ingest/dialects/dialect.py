@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from toolsift_ingest.dialects.calls import Call, unquote
 from toolsift_ingest.messages import Exchange, read_exchange, read_menu, read_messages
-from toolsift_ingest.messages.values import is_cut, is_hidden, label, parse_beginning
+from toolsift_ingest.messages.values import is_cut, label, parse_beginning
 from toolsift_ingest.records import Item, Menu, Observation, Usage
 from toolsift_ingest.spans import Span
 
@@ -30,10 +30,8 @@ class Dialect(Struct, frozen=True):
 
 def text_of(value: Any) -> str | None:
     """A name or an id. MLflow and Langfuse write these as JSON, quotes included."""
-    if type(value) is str and value:
-        if value[0] == '"':
-            return label(unquote(value))
-        return None if value == "null" or is_hidden(value) else value
+    if type(value) is str and value[:1] in '"n':
+        value = None if value == "null" else unquote(value)
     return label(value)
 
 

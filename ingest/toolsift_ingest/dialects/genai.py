@@ -1,5 +1,6 @@
 """OpenTelemetry's GenAI convention, with the older spellings that libraries still emit."""
 
+from functools import lru_cache
 from typing import Any
 
 from toolsift_ingest.dialects.calls import Call
@@ -17,7 +18,8 @@ _CONTENT_EVENTS = frozenset({DETAILS_EVENT, "gen_ai.content.prompt", "gen_ai.con
 OPERATIONS: dict[str, Kind] = {
     "execute_tool": "call",
     **dict.fromkeys(("chat", "text_completion", "generate_content"), "request"),
-    **dict.fromkeys(("call_llm", "completion", "acompletion", "chat.completions", "responses"), "request"),
+    **dict.fromkeys(("call_llm", "completion", "acompletion", "responses"), "request"),
+    **dict.fromkeys(("chat.completions", "chat.streaming_completions", "text.completions"), "request"),
     **dict.fromkeys(("invoke_agent", "create_agent", "invoke_workflow", "agent_step"), "context"),
     **dict.fromkeys(("embeddings", "embedding", "retrieval", "rerank"), "context"),
 }
@@ -51,7 +53,12 @@ _COUNTS = {
 _COUNT_OF = {f"gen_ai.usage.{key}": count for count, keys in _COUNTS.items() for key in keys}
 _COUNT_OF["llm.usage.total_tokens"] = "total"
 _COUNT_KEYS = frozenset(_COUNT_OF)
-_RANK = {key: rank for rank, key in enumerate(_COUNT_OF)}
+
+
+@lru_cache(maxsize=256)
+def _count_keys(present: frozenset[str]) -> tuple[tuple[str, str], ...]:
+    """Each count with the surest of its keys that are present."""
+    return tuple({count: key for key, count in reversed(_COUNT_OF.items()) if key in present}.items())
 
 
 def _kind_of(span: Span) -> Kind | None:
@@ -106,15 +113,14 @@ def _read_request(span: Span, seen: Observation) -> None:
     if previous := get("gen_ai.request.previous_response.id") or get("gen_ai.request.previous_response_id"):
         seen.previous_response_id = text_of(previous)
 
-    counts: dict[str, Any] = {"input_tokens": None, "output_tokens": None}
-    for key in sorted(_COUNT_KEYS.intersection(attributes), key=_RANK.__getitem__, reverse=True):
-        counts[_COUNT_OF[key]] = read_count(attributes[key])
-    offer_usage(seen, settle_usage(**counts))
+    if keys := _count_keys(_COUNT_KEYS.intersection(attributes)):
+        counts: dict[str, Any] = {count: read_count(attributes[key]) for count, key in keys}
+        offer_usage(seen, settle_usage(**counts))
     offer_menu(seen, get("gen_ai.tool.definitions") or get("gen_ai.request.available_tools"))
 
     if not seen.history:
         history = history_in(get("gen_ai.input.messages") or get("gen_ai.prompt"), seen)
-        if history and history[0].kind != "system":
+        if history and "gen_ai.system_instructions" in attributes and history[0].kind != "system":
             history = history_in(get("gen_ai.system_instructions"), seen, "system") + history
         seen.history = history
     if not seen.items:

@@ -1,5 +1,6 @@
 """The attributes that label a span, whichever library wrote them."""
 
+import re
 from functools import lru_cache
 from typing import Any
 
@@ -50,6 +51,7 @@ LABEL_KEYS: dict[str, tuple[str, ...]] = {
 
 # Frameworks that put their own name where the provider's belongs.
 _FRAMEWORKS = frozenset({"gcp.vertex.agent", "strands-agents", "langchain", "langgraph", "crewai", "autogen", "_other"})
+_API_SUFFIX = re.compile(r"\.(chat|responses|messages|completion|generative-ai)$")  # The AI SDK's `openai.chat`.
 
 
 def read_metadata(value: Any, seen: Observation) -> None:
@@ -66,4 +68,4 @@ def name_provider(provider: str, source: str) -> str | None:
     provider = provider.lower()
     if provider in _FRAMEWORKS or (source == "adk" and provider == "gemini"):  # ADK 1 says so of every model.
         return None
-    return provider.partition(".")[0] if source == "ai_sdk" else provider  # The AI SDK appends the API: `openai.chat`.
+    return _API_SUFFIX.sub("", provider)

@@ -45,6 +45,7 @@ def _observe_message(name: str, record: Span, body: dict[str, Any]) -> Observati
     seen = observe_as(record, "request")
     items = read_message_event(name, body, seen)
     seen.history, seen.items = ([], items) if name == CHOICE_EVENT else (items, [])
+    seen.provider = None  # The span knows better: ADK 1 logs "gemini" for every model.
     seen.is_fragment = record.span_id is not None
     if not seen.is_fragment and name != CHOICE_EVENT:
         # Nothing ties it to a request, but a result still finds its call by id.

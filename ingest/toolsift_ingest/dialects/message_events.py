@@ -5,6 +5,7 @@ from typing import Any
 
 from toolsift_ingest.dialects.dialect import as_json, history_in, output_in
 from toolsift_ingest.messages import read_messages
+from toolsift_ingest.messages.parts import holds_parts
 from toolsift_ingest.messages.values import is_cut, mapping
 from toolsift_ingest.records import Item, Observation
 from toolsift_ingest.spans import Event
@@ -18,8 +19,6 @@ EVENT_ROLES = {
     "gen_ai.tool.message": "tool",
     CHOICE_EVENT: "assistant",
 }
-# How a list of Bedrock's blocks begins. Strands writes one as JSON text where the convention has plain text.
-_BLOCKS = tuple(f'[{{"{key}"' for key in ("text", "toolUse", "toolResult", "reasoningContent", "image", "document"))
 
 
 def read_message_events(events: Iterable[Event], seen: Observation) -> None:
@@ -39,12 +38,12 @@ def read_message_event(name: str, body: dict[str, Any], seen: Observation) -> li
         if body.get("index") not in (None, 0, "0"):
             return []  # An agent goes on with one of the alternatives.
         message = body.get("message", body)
-        if isinstance(message, str) and message.startswith(("{", *_BLOCKS)):
+        if isinstance(message, str) and (message.startswith('{"') or holds_parts(message)):
             return output_in(message, seen)
         # Traceloop puts the calls beside the message.
         body = body | message if isinstance(message, dict) else {"content": message}
     content = body.get("content")
-    if isinstance(content, str) and content.startswith(_BLOCKS) and "id" not in body:
+    if "id" not in body and holds_parts(content):  # Strands, with Bedrock's blocks.
         return history_in(content, seen, "user" if role == "tool" else role)
     if is_cut(body.get("tool_calls")):
         seen.has_cut_values = True

@@ -1,5 +1,7 @@
 """MLflow Tracing. Every value is JSON, strings included."""
 
+import re
+
 from toolsift_ingest.dialects.calls import Call, unquote
 from toolsift_ingest.dialects.dialect import (
     Dialect,
@@ -18,6 +20,7 @@ from toolsift_ingest.records import Observation
 from toolsift_ingest.spans import Span
 
 _KINDS: dict[str | None, Kind] = {"TOOL": "call", "CHAT_MODEL": "request", "LLM": "request"}
+_NUMBERED = re.compile(r"(.+)_\d+")  # Older versions number the spans of a trace that share a name.
 
 
 def _span_type(span: Span) -> str | None:
@@ -37,8 +40,18 @@ def _read_labels(span: Span, seen: Observation) -> None:
 def _read_call(span: Span, call: Call) -> None:
     get = span.attributes.get
     call_id = text_of(get("tool_call_id")) or mapping(get("metadata")).get("lc_tool_call_id")
-    call.offer(span.name, call_id, result=get("mlflow.spanOutputs"))
-    call.offer_bound_arguments(unquote(get("mlflow.spanInputs")))
+    arguments, result = unquote(get("mlflow.spanInputs")), get("mlflow.spanOutputs")
+    name = span.name
+    if "." in name and "tool_name" in (asked := mapping(mapping(arguments).get("call"))):
+        # Pydantic AI's span is named for the method that dispatches every tool.
+        name, call_id, arguments = asked["tool_name"], asked.get("tool_call_id"), asked.get("args")
+    elif (match := _NUMBERED.fullmatch(name)) and match[1] in (
+        text_of(get("mlflow.spanFunctionName")),
+        mapping(result).get("name"),
+    ):
+        name = match[1]
+    call.offer(name, call_id, result=result)
+    call.offer_bound_arguments(arguments)
 
 
 def _read_request(span: Span, seen: Observation) -> None:

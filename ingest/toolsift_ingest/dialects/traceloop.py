@@ -5,6 +5,7 @@ from typing import Any
 from toolsift_ingest.dialects.calls import Call
 from toolsift_ingest.dialects.dialect import Dialect, Kind, offer_menu, text_of
 from toolsift_ingest.dialects.flattened import Entries, gather_lists, in_order, note_length_limit, read_flat_messages
+from toolsift_ingest.messages.parts import holds_parts
 from toolsift_ingest.messages.values import first, mapping, parse_json
 from toolsift_ingest.records import Observation
 from toolsift_ingest.spans import Span
@@ -23,7 +24,6 @@ _FLATTENED_KEYS = _COMPLETION_KEYS | {
     "gen_ai.completion.0.tool_calls.0.name",
     "llm.request.functions.0.name",
 }
-_TEXT_BLOCKS = ('[{"type": "', '[{"type":"', '[{"text": "', '[{"tool_use_id": "', '[{"id": "toolu')
 
 
 def _kind_of(span: Span) -> Kind | None:
@@ -82,10 +82,8 @@ def _may_have_lost_tools(span: Span, functions: Entries) -> bool:
 
 def _rebuild_message(fields: dict[str, Any]) -> dict[str, Any]:
     content = fields.get("content")
-    if isinstance(content, str) and content.startswith(_TEXT_BLOCKS) and fields.get("role") != "tool":
-        content = parse_json(content, content)  # A list of blocks is written as JSON.
-    elif content in ('""', "null") and fields.get("role") != "tool":
-        content = None
+    if fields.get("role") != "tool":
+        content = parse_json(content) if holds_parts(content) else None if content in ('""', "null") else content
     calls = [
         {
             "id": call.get("id"),

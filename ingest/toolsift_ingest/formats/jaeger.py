@@ -45,7 +45,7 @@ def _observe(span: Document, processes: Document) -> Observation:
     process = span.get("process") or processes.get(span.get("processID", "")) or {}
     # A link to another trace is a reference too.
     references = [each for each in span.get("references") or () if each.get("traceID") == span["traceID"]]
-    parent = next((each for each in references if each.get("refType") == "CHILD_OF"), {})
+    parent: Document = next((each for each in references if each.get("refType") == "CHILD_OF"), {})
     started_us = int(span.get("startTime") or 0)
     events = [_tags(log.get("fields")) for log in span.get("logs") or ()]
     return observe(

@@ -55,6 +55,7 @@ class LangfuseExport(Reader):
             value = next((row[field] for field in fields if row.get(field) not in (None, {})), None)
             if value is not None and (key, value) != ("langfuse.environment", "default"):
                 attributes[key] = value
+        ids: tuple[str | None, str | None, str | None]
         if row is trace:
             attributes["langfuse.trace.name"] = row.get("name")
             ids = read_id(row["id"], TRACE_DIGITS), _TRACE_ROW, None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -12,7 +13,8 @@ from toolsift_ingest.dialects import observe
 from toolsift_ingest.dialects.logs import LogEvents
 from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.formats.reader import Document, Reader, Records
-from toolsift_ingest.formats.span_errors import SPAN_FAULTS, reject
+from toolsift_ingest.formats.span_errors import read_each
+from toolsift_ingest.messages.usage import read_count
 from toolsift_ingest.records import Observation
 from toolsift_ingest.spans import (
     SPAN_DIGITS,
@@ -71,10 +73,10 @@ class _Status(_Message):
 class _Record(_Attributed):
     trace_id: str | None = None
     span_id: str | None = None
-    dropped_attributes_count: int | str | None = None
 
 
 class _Span(_Record):
+    dropped_attributes_count: int | str | None = None
     parent_span_id: str | None = None
     start_time_unix_nano: int | float | str | None = None
     end_time_unix_nano: int | float | str | None = None
@@ -90,6 +92,7 @@ class _Log(_Record):
 
 
 class _Scope(_Message):
+    scope: _Attributed | None = None
     spans: list[_Span] | None = None
     log_records: list[_Log] | None = None
 
@@ -107,6 +110,7 @@ class _Request(_Message):
     resource_logs: list[_Group] | None = None
 
 
+_Emitter = tuple[_Attributed | None, _Attributed | None]  # A resource and a scope.
 _decode_request = msgspec.json.Decoder(_Request).decode
 
 
@@ -159,13 +163,9 @@ def _scopes(group: _Group) -> list[_Scope]:
 def _read_scopes(scopes: list[tuple[_Group, _Scope]]) -> Iterator[Observation | BadRecord]:
     logs = LogEvents()
     for group, scope in scopes:
-        resource = _resource(group.resource)
-        for record in scope.spans or scope.log_records or ():
-            try:
-                if seen := _observe(record, resource, logs):
-                    yield seen
-            except SPAN_FAULTS as fault:
-                yield reject(fault)
+        resource = _resource(group.resource, scope.scope)
+        yield from read_each(scope.spans or (), partial(_observe_span, resource))
+        yield from read_each(scope.log_records or (), partial(_observe_log, resource, logs))
 
 
 def _read_by_parts(request: Document) -> Iterator[Observation | BadRecord]:
@@ -174,18 +174,21 @@ def _read_by_parts(request: Document) -> Iterator[Observation | BadRecord]:
         request = _camel_case(request)
     logs = LogEvents()
     for group in _objects(request, "resourceSpans", "batches", "resourceLogs"):
-        try:
-            resource = _resource(msgspec.convert(group.get("resource"), _Attributed | None))
-        except msgspec.ValidationError:
-            resource = Resource()
         for scope in _objects(group, "scopeSpans", "instrumentationLibrarySpans", "scopeLogs"):
-            for key, shape in (("spans", _Span), ("logRecords", _Log)):
-                for record in _listed(scope, key):
-                    try:
-                        if seen := _observe(msgspec.convert(record, shape), resource, logs):
-                            yield seen
-                    except SPAN_FAULTS as fault:
-                        yield reject(fault)
+            try:
+                resource = _resource(*msgspec.convert([group.get("resource"), scope.get("scope")], _Emitter))
+            except msgspec.ValidationError:
+                resource = Resource()
+            yield from read_each(_listed(scope, "spans"), partial(_convert_span, resource))
+            yield from read_each(_listed(scope, "logRecords"), partial(_convert_log, resource, logs))
+
+
+def _convert_span(resource: Resource, fields: Any) -> Observation:
+    return _observe_span(resource, msgspec.convert(fields, _Span))
+
+
+def _convert_log(resource: Resource, logs: LogEvents, fields: Any) -> Observation | None:
+    return _observe_log(resource, logs, msgspec.convert(fields, _Log))
 
 
 def _listed(holder: Document, key: str) -> list[Any]:
@@ -218,28 +221,35 @@ def _camel_case(value: Any) -> Any:
     return value
 
 
-def _observe(record: _Record, resource: Resource, logs: LogEvents) -> Observation | None:
-    trace_id, span_id = read_id(record.trace_id, TRACE_DIGITS), read_id(record.span_id, SPAN_DIGITS)
-    span = Span(trace_id, span_id, None, record.name or "", None, None, _plain_map(record.attributes), resource)
-    if record.dropped_attributes_count:
-        span.dropped_attributes = int(record.dropped_attributes_count)
-    if not isinstance(record, _Span):
-        assert isinstance(record, _Log)
-        span.name = record.event_name or ""
-        span.started_ns = read_nanoseconds(record.time_unix_nano) or read_nanoseconds(record.observed_time_unix_nano)
-        return logs.observe(span, _plain(record.body))
-    span.parent_id = read_id(record.parent_span_id, SPAN_DIGITS)
-    span.started_ns = read_nanoseconds(record.start_time_unix_nano)
-    span.ended_ns = read_nanoseconds(record.end_time_unix_nano)
+def _observe_span(resource: Resource, record: _Span) -> Observation:
+    span = Span(
+        read_id(record.trace_id, TRACE_DIGITS),
+        read_id(record.span_id, SPAN_DIGITS),
+        read_id(record.parent_span_id, SPAN_DIGITS),
+        record.name or "",
+        read_nanoseconds(record.start_time_unix_nano),
+        read_nanoseconds(record.end_time_unix_nano),
+        _plain_map(record.attributes),
+        resource,
+    )
     if record.events:
         span.events = [Event(event.name or "", _plain_map(event.attributes)) for event in record.events]
     if (status := record.status) and status.code:
         span.is_error, span.status_message = is_error_code(status.code), status.message
+    if record.dropped_attributes_count:
+        span.dropped_attributes = read_count(record.dropped_attributes_count) or 0
     return observe(span)
 
 
-def _resource(resource: _Attributed | None) -> Resource:
-    return read_resource(_plain_map(resource.attributes if resource else None))
+def _observe_log(resource: Resource, logs: LogEvents, record: _Log) -> Observation | None:
+    ids = read_id(record.trace_id, TRACE_DIGITS), read_id(record.span_id, SPAN_DIGITS)
+    time_ns = read_nanoseconds(record.time_unix_nano) or read_nanoseconds(record.observed_time_unix_nano)
+    event = Span(*ids, None, record.event_name or "", time_ns, None, _plain_map(record.attributes), resource)
+    return logs.observe(event, _plain(record.body))
+
+
+def _resource(resource: _Attributed | None, scope: _Attributed | None) -> Resource:
+    return read_resource(_plain_map(resource.attributes if resource else None), scope.name if scope else None)
 
 
 def _plain_map(attributes: list[_Attribute] | None) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """OTLP as protobuf. The messages are walked directly: `MessageToDict` is five times slower."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
@@ -17,7 +18,8 @@ Signal: TypeAlias = Literal["traces", "logs", "metrics"]
 _LENGTH_DELIMITED = 2
 _FIXED_64 = 1
 # Every signal's request nests the same way, under the same field numbers: resources, scopes, records.
-_GROUPS, _RESOURCE, _SCOPES, _RECORDS = 1, 1, 2, 2
+_GROUPS = _RESOURCE = _SCOPE = 1
+_SCOPES = _RECORDS = 2
 # A span starts at field 7. A log record has its times at 1 and 11. A metric has no such field.
 _SIGNAL_OF_TIME_FIELD: dict[int, Signal] = {7: "traces", 8: "traces", 1: "logs", 11: "logs"}
 
@@ -29,16 +31,16 @@ class OtlpProtobuf(Reader):
     def read_bytes(self, data: bytes) -> Records | None:
         signal = find_signal(data)
         if signal is None or signal == "metrics":
-            return signal and ()
+            return None if signal is None else ()
         return read_protobuf_traces(data) if signal == "traces" else read_protobuf_logs(data)
 
 
 def find_signal(data: bytes) -> Signal | None:
     """Which signal an export request holds, judged by its first record. None if the bytes are no such request."""
     try:
-        groups = _fields(data, _GROUPS)
-        scopes = (scope for group in groups for scope in _fields(group, _SCOPES))
-        record = next((record for scope in scopes for record in _fields(scope, _RECORDS)), None)
+        groups = _fields(data)[_GROUPS]
+        scopes = (scope for group in groups for scope in _fields(group)[_SCOPES])
+        record = next((record for scope in scopes for record in _fields(scope)[_RECORDS]), None)
         if record is None:
             return "traces" if groups else None
         fields = [(field.field_number, field.wire_type, field.data) for field in _unknown_fields(record)]
@@ -60,30 +62,33 @@ def read_protobuf_traces(data: bytes) -> Records:
     """
     from opentelemetry.proto.trace.v1.trace_pb2 import Span as Message
 
-    return _read(_split(data), Message, _observe_span)
+    return _read(_split(data), partial(_observe_span, Message))
 
 
 def read_protobuf_logs(data: bytes) -> Records:
     """As `read_protobuf_traces`, for an `ExportLogsServiceRequest`."""
     from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord as Message
 
-    return _read(_split(data), Message, partial(_observe_log, logs=LogEvents()))
+    return _read(_split(data), partial(_observe_log, Message, LogEvents()))
 
 
 def _split(data: bytes) -> list[tuple[Resource, list[bytes]]]:
-    """Each resource with its records, still encoded: one invalid string then fails one record, not the request."""
-    from opentelemetry.proto.resource.v1.resource_pb2 import Resource as Message
+    """Each scope's records, still encoded: one invalid string then fails one record, not the request."""
+    from opentelemetry.proto.common.v1.common_pb2 import InstrumentationScope
+    from opentelemetry.proto.resource.v1.resource_pb2 import Resource as ResourceMessage
 
-    groups = []
-    for group in _fields(data, _GROUPS):
-        resource = read_resource(_plain_map(_parse(Message, b"".join(_fields(group, _RESOURCE))).attributes))
-        groups.append((resource, [record for scope in _fields(group, _SCOPES) for record in _fields(scope, _RECORDS)]))
-    return groups
+    scopes = []
+    for group in map(_fields, _fields(data)[_GROUPS]):
+        attributes = _plain_map(_parse(ResourceMessage, b"".join(group[_RESOURCE])).attributes)
+        for scope in map(_fields, group[_SCOPES]):
+            library = _parse(InstrumentationScope, b"".join(scope[_SCOPE])).name
+            scopes.append((read_resource(attributes, library), scope[_RECORDS]))
+    return scopes
 
 
-def _read(groups: list[tuple[Resource, list[bytes]]], message: Any, read: Any) -> Iterator[Observation | BadRecord]:
-    for resource, records in groups:
-        yield from read_each(records, lambda record: read(_parse(message, record), resource))  # noqa: B023
+def _read(scopes: list[tuple[Resource, list[bytes]]], read: Callable[[Resource, bytes], Observation | None]) -> Records:
+    for resource, records in scopes:
+        yield from read_each(records, partial(read, resource))
 
 
 def _parse(message: Any, data: bytes) -> Any:
@@ -102,12 +107,17 @@ def _unknown_fields(data: bytes) -> Any:
     return UnknownFieldSet(_parse(Empty, data))
 
 
-def _fields(data: bytes, number: int) -> list[bytes]:
-    fields = _unknown_fields(data)
-    return [field.data for field in fields if field.field_number == number and field.wire_type == _LENGTH_DELIMITED]
+def _fields(data: bytes) -> defaultdict[int, list[bytes]]:
+    """A message's nested messages and strings, by field number."""
+    fields = defaultdict(list)
+    for field in _unknown_fields(data):
+        if field.wire_type == _LENGTH_DELIMITED:
+            fields[field.field_number].append(field.data)
+    return fields
 
 
-def _observe_span(message: Any, resource: Resource) -> Observation:
+def _observe_span(shape: Any, resource: Resource, data: bytes) -> Observation:
+    message = _parse(shape, data)
     status = message.status
     return observe(
         Span(
@@ -127,11 +137,12 @@ def _observe_span(message: Any, resource: Resource) -> Observation:
     )
 
 
-def _observe_log(message: Any, resource: Resource, logs: LogEvents) -> Observation | None:
+def _observe_log(shape: Any, logs: LogEvents, resource: Resource, data: bytes) -> Observation | None:
+    message = _parse(shape, data)
     time_ns = read_nanoseconds(message.time_unix_nano or message.observed_time_unix_nano)
     attributes = _plain_map(message.attributes)
     record = Span(_hex(message.trace_id), _hex(message.span_id), None, message.event_name, time_ns, None, attributes)
-    record.resource, record.dropped_attributes = resource, message.dropped_attributes_count
+    record.resource = resource
     return logs.observe(record, _plain(message.body))
 
 

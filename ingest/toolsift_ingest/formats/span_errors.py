@@ -8,7 +8,7 @@ import msgspec
 from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.records import Observation
 
-SPAN_FAULTS = (
+_FAULTS = (
     BadRecord,
     msgspec.MsgspecError,
     TypeError,
@@ -21,7 +21,7 @@ SPAN_FAULTS = (
 RecordT = TypeVar("RecordT")
 
 
-def reject(fault: Exception) -> BadRecord:
+def _reject(fault: Exception) -> BadRecord:
     """Python's own messages can quote the value, so they are not kept. msgspec's name only types and a path."""
     if isinstance(fault, BadRecord):
         return fault
@@ -39,5 +39,5 @@ def read_each(
         try:
             if seen := read(record):
                 yield seen
-        except SPAN_FAULTS as fault:
-            yield reject(fault)
+        except _FAULTS as fault:
+            yield _reject(fault)

@@ -1,8 +1,10 @@
 """A request to a model and its response, as the provider's API carried them."""
 
+import re
 from typing import Any
 
 import msgspec
+from msgspec import structs
 
 from toolsift_ingest.messages.items import read_messages
 from toolsift_ingest.messages.menus import read_menu
@@ -15,6 +17,12 @@ _HISTORY_KEYS = ("messages", "input", "contents", "prompt")
 _MENU_KEYS = ("tools", "functions")
 _SETTINGS_KEYS = ("config", "toolConfig")  # Gemini's SDK and Bedrock keep some of the above in these.
 _USAGE_KEYS = ("usage", "usageMetadata", "usage_metadata", "token_usage", "tokenUsage")
+_RESPONSE_KEYS = frozenset(
+    {"choices", "candidates", "generations", "output", "stop_reason", "model_version", "done", *_USAGE_KEYS}
+)
+# Items of the Responses API that add tools in the middle of a conversation.
+_ADDS_TOOLS = ("additional_tools", "tool_search_output")
+_MAY_ADD_TOOLS = re.compile("|".join(_ADDS_TOOLS).encode())
 
 _NO_TOOLS = Menu(())
 _UNRECORDED_TOOLS = Menu((), is_partial=True)
@@ -48,6 +56,8 @@ def read_exchange(request: Any, response: Any = None) -> Exchange:
     output = read_messages(response, "assistant")
 
     menu = read_menu(_first_recorded(asked, _MENU_KEYS) or answered.get("tools") or None)
+    if added := _added_tools(asked.get("input")) + _added_tools(answered.get("output")):
+        menu = _with_added(menu or _NO_TOOLS, added)
     model = _label(asked, "model") or _label(asked, "modelId")
     if menu is None and model and history:
         # A whole body without tools offered none, unless a call shows that the logger left them out.
@@ -64,6 +74,24 @@ def read_exchange(request: Any, response: Any = None) -> Exchange:
     )
 
 
+def _added_tools(items: Any) -> list[Any]:
+    if isinstance(items, msgspec.Raw):
+        items = parse_json(items) if _MAY_ADD_TOOLS.search(items) else None
+    if not isinstance(items, list):
+        return []
+    return [item.get("tools") for item in items if isinstance(item, dict) and item.get("type") in _ADDS_TOOLS]
+
+
+def _with_added(menu: Menu, tools: list[Any]) -> Menu:
+    """A deferred tool that a search has loaded is part of the prompt from then on."""
+    added = read_menu([listed for listed in tools if listed]) or _NO_TOOLS
+    definitions = {(entry.server, entry.name): entry for entry in menu.definitions}
+    definitions |= {
+        (entry.server, entry.name): structs.replace(entry, is_deferred=False) for entry in added.definitions
+    }
+    return Menu(tuple(definitions.values()), menu.is_partial or added.is_partial)
+
+
 def _request_fields(request: Any) -> dict[str, Any]:
     """The body's fields. Those of JSON text stay text, so that repeated messages and tools are not parsed again."""
     if isinstance(request, JSON_TEXT):
@@ -77,8 +105,8 @@ def _request_fields(request: Any) -> dict[str, Any]:
 
 
 def _response_fields(response: Any) -> dict[str, Any]:
-    if not isinstance(response, dict):
-        return {}
+    if not isinstance(response, dict) or _RESPONSE_KEYS.isdisjoint(response):
+        return {}  # A message or a structured answer, whose `id` or `model` is not the response's.
     if "generations" not in response:
         return response
     # LangChain keeps the provider's own fields in the message's metadata, or beside the generations.

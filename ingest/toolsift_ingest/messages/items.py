@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from toolsift_ingest.messages.convention import read_conventional
 from toolsift_ingest.messages.parts import read_call, read_part
 from toolsift_ingest.messages.results import read_result
 from toolsift_ingest.messages.values import (
@@ -61,12 +62,12 @@ def read_messages(value: Any, default_role: str = "user") -> list[Item]:
             return items
         _add(items, parsed if parsed is None or isinstance(parsed, dict | list | str) else as_text(parsed), kind, 0)
         return items
-    for message in messages:
-        text = bytes(message)
+    for text in map(bytes, messages):
         known = _recent.get((kind, text))
         if known is None:
-            known = []
-            _add(known, parse_json(text), kind, 1)
+            known = read_conventional(text) or []
+            if not known:
+                _add(known, parse_json(text), kind, 1)
             _recent.keep((kind, text), len(text), known)
         items += known
     return items

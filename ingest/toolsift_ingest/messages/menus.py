@@ -38,6 +38,7 @@ _GEMINI_TOOLS = frozenset(
 )
 # `web_search_preview_2025_03_11` is called as `web_search`, and `computer_use_preview` as `computer`.
 _VERSION = re.compile(r"(_use)?(_preview)?(_\d{4}_?\d\d_?\d\d)?$")
+_REPR = re.compile(r"^<|=")  # A Python object that a library could not serialise is no name.
 _MAX_DEPTH = 6
 
 _recent: RecentlyRead[Menu] = RecentlyRead(8 * 2**20)
@@ -92,7 +93,7 @@ def _add(found: list[Definition | None], entry: Any, server: str | None, depth: 
     if depth > _MAX_DEPTH or not isinstance(entry, str | list | dict):
         found.append(None)
     elif isinstance(entry, str):
-        found.append(Definition(entry, server=server) if label(entry) else None)
+        found.append(Definition(entry, server=server) if label(entry) and not _REPR.search(entry) else None)
     elif isinstance(entry, list):
         for each in entry:
             _add(found, each, server, depth + 1)

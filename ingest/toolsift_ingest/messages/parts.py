@@ -3,7 +3,16 @@
 from typing import Any
 
 from toolsift_ingest.messages.results import MEDIA_BLOCKS, read_result
-from toolsift_ingest.messages.values import JSON_TEXT, first, is_hidden, label, mapping, parse_json
+from toolsift_ingest.messages.values import (
+    JSON_TEXT,
+    first,
+    is_cut,
+    is_hidden,
+    label,
+    mapping,
+    parse_beginning,
+    parse_json,
+)
 from toolsift_ingest.records import Item
 
 TEXT_PARTS = frozenset({"text", "input_text", "output_text", "refusal", "user-prompt", "system-prompt"})
@@ -24,6 +33,8 @@ _BUILT_IN_RESULTS = ("output", "outputs", "results", "error")
 # Gemini and Bedrock name a part by its key.
 _CALL_KEYS = ("functionCall", "function_call", "toolUse")
 _RESULT_KEYS = ("functionResponse", "function_response", "toolResult")
+_PART_KEYS = frozenset({"text", "reasoningContent", *_CALL_KEYS, *_RESULT_KEYS, *MEDIA_BLOCKS})
+_PART_TYPES = frozenset({"text", "input_text", "output_text", "thinking", "tool_use", "tool_result", "image_url"})
 _RESULT_FIELDS = ("response", "result", "output", "content", "error", "tools", "server_tool_call_response")
 
 
@@ -32,7 +43,7 @@ def read_arguments(value: Any) -> Any:
     if not isinstance(value, JSON_TEXT):
         return value
     parsed = parse_json(value, value)
-    if isinstance(parsed, dict | list):
+    if isinstance(parsed, (dict, list)):
         return parsed
     if not isinstance(parsed, str):
         return {} if parsed is None else value if isinstance(value, str) else bytes(value).decode(errors="replace")
@@ -58,6 +69,20 @@ def read_call(call: dict[str, Any]) -> Item | None:
         arguments = arguments if is_free_form and not is_hidden(arguments) else read_arguments(arguments)
     call_id = first(call, "call_id", "toolCallId", "tool_call_id", "toolUseId", "callId", "id")
     return Item("call", arguments, label(call_id), tool)
+
+
+def holds_parts(text: Any) -> bool:
+    """Whether a message's text is really its list of parts, which some libraries write as JSON."""
+    if not isinstance(text, str) or not text.startswith('[{"'):
+        return False
+    parts = parse_beginning(text) if is_cut(text) else parse_json(text)
+    return isinstance(parts, list) and any(map(_is_part, parts))
+
+
+def _is_part(part: Any) -> bool:
+    if not isinstance(part, dict):
+        return False
+    return str(part.get("type")) in _PART_TYPES or (len(part) == 1 and not _PART_KEYS.isdisjoint(part))
 
 
 def read_part(part: dict[str, Any]) -> list[Item] | str | None:

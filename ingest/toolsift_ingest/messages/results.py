@@ -4,7 +4,7 @@ import ast
 import re
 from typing import Any
 
-from toolsift_ingest.messages.values import JSON_TEXT, as_text, first, is_hidden, label, parse_json
+from toolsift_ingest.messages.values import JSON_TEXT, MAX_PLACEHOLDER, as_text, first, is_hidden, label, parse_json
 from toolsift_ingest.records import Item
 
 # A block's type, and the marker that stands for its bytes.
@@ -31,6 +31,7 @@ _MAY_BE_WRAPPED = re.compile(
 )
 _LANGCHAIN_REPR = re.compile(r"""content=('.*'|".*"|\[.*\]) (?:name='[^']*' )?(?:id='[^']*' )?tool_call_id='""", re.S)
 _DATA_URL = re.compile(r"data:(\w+)/[\w.+-]+;base64,")
+_MAY_BE_SPECIAL = re.compile(r"\s*[{[]|content=|data:")
 _MAX_LAYERS = 8
 _UNWRAPPED: Any = object()
 
@@ -40,7 +41,10 @@ def read_result(value: Any, *, call_id: str | None = None, tool: str | None = No
 
     A `str` is the result itself, JSON or not. None, or a placeholder, is a result that was not recorded.
     """
-    if not isinstance(value, str) and isinstance(value, JSON_TEXT):
+    if isinstance(value, str):
+        if len(value) > MAX_PLACEHOLDER and not _MAY_BE_SPECIAL.match(value):
+            return Item("result", value, call_id, tool, is_error)
+    elif isinstance(value, JSON_TEXT):
         value = parse_json(value)
     for _ in range(_MAX_LAYERS):
         envelope = _parse_envelope(value) if isinstance(value, str) else value

@@ -108,8 +108,8 @@ def read_count(value: Any) -> int | None:
 
 
 def settle_usage(
-    input_tokens: int | None,
-    output_tokens: int | None,
+    input_tokens: int | None = None,
+    output_tokens: int | None = None,
     *,
     cache_read: int | None = None,
     cache_write: int | None = None,

@@ -27,7 +27,9 @@ PLACEHOLDERS = frozenset(
         "redacted-by-litellm",
     }
 )
+MAX_PLACEHOLDER = 64
 _LOGFIRE_PLACEHOLDER = "[Scrubbed due to "
+_PLACEHOLDER_INITIALS = frozenset(text[0] for text in (*PLACEHOLDERS, _LOGFIRE_PLACEHOLDER))
 
 _decode = msgspec.json.Decoder().decode
 _validate = msgspec.json.Decoder(msgspec.Raw).decode
@@ -58,7 +60,7 @@ def parse_json(value: Any, default: Any = None) -> Any:
 
 
 def is_hidden(text: str) -> bool:
-    return len(text) < 80 and (text in PLACEHOLDERS or text.startswith(_LOGFIRE_PLACEHOLDER))
+    return len(text) <= MAX_PLACEHOLDER and (text in PLACEHOLDERS or text.startswith(_LOGFIRE_PLACEHOLDER))
 
 
 def is_cut(value: Any) -> bool:
@@ -106,7 +108,7 @@ def first(fields: dict[str, Any], *keys: str) -> Any:
 def label(value: Any) -> str | None:
     """A name or an id. None for anything that cannot be one."""
     if type(value) is str:
-        return value if value and not is_hidden(value) else None
+        return None if not value or (value[0] in _PLACEHOLDER_INITIALS and is_hidden(value)) else value
     return str(value) if type(value) is int else None
 
 
