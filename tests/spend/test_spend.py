@@ -184,6 +184,20 @@ def test_a_catalog_is_charged_only_to_requests_that_could_hold_it(store):
     assert any("inferred from a catalog" in caveat for caveat in store.spend_totals().caveats())
 
 
+def test_a_catalog_behind_a_dispatcher_is_not_in_the_prompt(store):
+    load(store, [sized("read", 1_000)])
+    load(store, chat("c", "Go", ("execute_tool", {"tool_name": "read"}, "done"), model="gpt-4o"))
+    assert parts(store)["definitions"] is None
+    assert store.spend_totals().request_tokens < 100
+
+
+def test_texts_that_were_not_recorded_are_unknown_not_zero(store):
+    load(store, otlp(request_span(1), call_span(2, "read"), request_span(3)))
+    for by in ("tool", "day"):
+        assert store.spend(by).select(*PARTS, "total_tokens", "cost_usd").row(0) == (None,) * 6
+    assert store.spend_totals().sentence() == "The requests took 220 tokens. The tools' part was not recorded."
+
+
 def test_a_name_alone_is_unknown_not_zero(store):
     load(store, otlp(request_span(1, tools=[{"type": "function", "name": "read"}])))
     assert store.spend().select("definition_tokens", "cost_usd", "is_partial").row(0) == (None, None, True)

@@ -23,7 +23,7 @@ class SpendTotals(Struct, frozen=True):
     unpriced_requests: int = 0
     menuless_requests: int = 0  # Their tool list is unknown.
     inferred_requests: int = 0  # Charged for a catalog's tools, having recorded no list.
-    unsized_requests: int = 0  # Offered a tool whose name alone is known.
+    unsized_requests: int = 0  # Their list was cut, or named a tool without defining it.
     unsized_calls: int = 0  # Their arguments or result were not recorded.
     unpriced_models: list[str] = []
 
@@ -42,6 +42,8 @@ class SpendTotals(Struct, frozen=True):
             )
         if not self.request_tokens:
             return "These requests recorded no usage, messages or tool list, so their spend cannot be known."
+        if not self.tool_tokens and (self.menuless_requests or self.unsized_requests or self.unsized_calls):
+            return f"The requests took {self.request_tokens:,} tokens. The tools' part was not recorded."
         dollars = ""
         if self.tool_usd is not None and self.request_usd is not None:
             tools, whole = (format_value("usd", usd) for usd in (self.tool_usd, self.request_usd))
@@ -62,8 +64,8 @@ class SpendTotals(Struct, frozen=True):
             (self.unmeasured_requests, "recorded no usage or messages: only their menus and results are counted."),
             (self.unpriced_requests, unpriced),
             (self.inferred_requests, "recorded no tool list: their definitions are inferred from a catalog."),
-            (self.menuless_requests, "have no tool list, or could not have held the catalog: definitions unknown."),
-            (self.unsized_requests, "offered tools whose definitions were not recorded: their size is unknown."),
+            (self.menuless_requests, "recorded no tool list, and no catalog fits them: definitions are unknown."),
+            (self.unsized_requests, "recorded a cut tool list, or names without definitions: the rest is unknown."),
         )
         sentences = [f"{count:,} of {self.requests:,} requests {text}" for count, text in notes if count]
         if self.unsized_calls:

@@ -11,9 +11,9 @@ select
     cast(arguments.tokens * models.text_scale as bigint) as argument_size,
     cast(results.tokens * models.text_scale as bigint) as result_size,
     -- A deferred tool that was called had been loaded, and its definition then stays in the history.
-    coalesce(argument_size, 0) + case
-        when is_first_in_thread then coalesce(sizes.tokens - sizes.resident_tokens, 0) else 0
-    end as other_size,
+    known_sum(
+        argument_size, case when is_first_in_thread then nullif(sizes.tokens - sizes.resident_tokens, 0) end
+    ) as other_size,
     is_first_action,
     is_first_dispatch,
     case when calls.duration_ms >= 0 then try_cast(ln(1 + calls.duration_ms * 1000) * 50 as smallint) end as latency_band
@@ -93,6 +93,14 @@ replies as (
     group by all
 ),
 
+calling as (
+    select
+        conversation_id,
+        bool_or(target_definition_hash is not null) as has_dispatched
+    from batch_calls
+    group by all
+),
+
 sized as (
     select
         requests.*,
@@ -110,13 +118,17 @@ sized as (
             requests.output_tokens,
             coalesce(written.argument_size, 0) + cast(coalesce(replies.reply_tokens, 0) * models.text_scale as bigint)
         ) as counted_output_tokens,
-        -- A catalog is a guess at the menu. One request too small to hold it shows that its thread was not sent it.
-        requests.menu_source = 'catalog'
-        and menu_size > 1.1 * min(nullif(requests.input_tokens, 0)) over (
-            partition by requests.conversation_id, requests.thread_index, requests.menu_hash
-        ) as is_menu_refuted,
-        requests.has_content
-        or requests.conversation_id in (select batch_calls.conversation_id from batch_calls) as shows_calls
+        case
+            -- A cut list that holds only deferred tools says nothing of those in the prompt.
+            when requests.is_menu_partial and not menu_sizes.has_resident_tools then true
+            when requests.menu_source is distinct from 'catalog' then requests.menu_hash is null
+            -- A catalog is a guess at the menu. It is wrong where its tools sat behind a dispatcher,
+            -- and where any request of the thread was too small to hold it.
+            when calling.has_dispatched then true
+            else coalesce(menu_size > 1.1 * min(nullif(requests.input_tokens, 0)) over same_menu, false)
+        end as is_menu_unknown,
+        if(is_menu_unknown, 0, menu_size) as known_menu_size,
+        requests.has_content or calling.has_dispatched is not null as shows_calls
     from batch_requests as requests
     inner join models
         on requests.model is not distinct from models.model and requests.provider is not distinct from models.provider
@@ -124,6 +136,8 @@ sized as (
     left join written using (conversation_id, request_index)
     left join first_read using (conversation_id, request_index)
     left join replies using (conversation_id, request_index)
+    left join calling using (conversation_id)
+    window same_menu as (partition by requests.conversation_id, requests.thread_index, requests.menu_hash)
 ),
 
 counted as (
@@ -131,14 +145,15 @@ counted as (
         *,
         coalesce(
             input_tokens,
+            case when estimated_input_tokens = 0 then 0 end,  -- Refused, or answered from a gateway's cache.
             -- An estimate made as the record was read holds only the menu that the record held.
             estimated_input_tokens
-            + case when menu_source <> 'recorded' or menu_size > estimated_input_tokens then menu_size else 0 end,
-            nullif(menu_size + history_size, 0)
+            + if(menu_source <> 'recorded' or menu_size > estimated_input_tokens, known_menu_size, 0),
+            nullif(known_menu_size + history_size, 0)
         ) as counted_input_tokens,
         -- Where our counts come to more than was billed, they shrink to fit.
         case
-            when menu_hash is null or is_menu_refuted then null
+            when is_menu_unknown then null
             when menu_size > counted_input_tokens then counted_input_tokens / menu_size
             else 1
         end as menu_fit,
@@ -187,7 +202,8 @@ select
     context_index,
     step_index,
     agent,
-    menu_hash,
+    menu_hash is not null
+    and request_index = min(request_index) over (partition by conversation_id, agent, menu_hash) as is_first_with_menu,
     family,
     shows_calls,
     counted_input_tokens,
@@ -232,12 +248,9 @@ select
     cost_usd,
     shows_calls,
     -- Shared among the menus, so that a tool in several of them does not count the conversation twice.
-    case
-        when request_index = min(request_index) over (partition by conversation_id, agent, menu_hash)
-            then 1 / greatest(1, count(distinct menu_hash) over (partition by conversation_id, agent))
-        else 0
-    end as conversation_part
-from request_bills;
+    if(is_first_with_menu, 1 / count(*) filter (where is_first_with_menu) over same_agent, 0) as conversation_part
+from request_bills
+window same_agent as (partition by conversation_id, agent);
 
 -- One row per call, with the columns that schema.sql adds.
 create or replace temp table batch_call_costs as
@@ -259,10 +272,10 @@ select
     calls.call_index,
     round(calls.argument_size * coalesce(askers.argument_fit, 1)) as argument_tokens,
     round(calls.result_size * coalesce(readers.history_fit, 1)) as result_tokens,
-    round(
-        coalesce(calls.other_size * readers.readings, 0)
-        + coalesce(calls.result_size * (readers.readings - readers.history_fit), 0)
-    ) as carried_tokens,
+    round(known_sum(
+        calls.other_size * coalesce(readers.readings, 0),
+        calls.result_size * coalesce(readers.readings - readers.history_fit, 0)
+    )) as carried_tokens,
     known_sum(
         calls.argument_size * askers.argument_fit * askers.output_token_usd,
         known_sum(

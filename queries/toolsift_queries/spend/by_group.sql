@@ -9,8 +9,7 @@ select
     argument_tokens,
     result_tokens,
     carried_tokens,
-    coalesce(definition_tokens, 0) + coalesce(argument_tokens, 0) + coalesce(result_tokens, 0)
-    + coalesce(carried_tokens, 0) as total_tokens,
+    known_sum(known_sum(definition_tokens, argument_tokens), known_sum(result_tokens, carried_tokens)) as total_tokens,
     total_tokens / nullif(sum(total_tokens) over (), 0) as share,
     coalesce(unasked_tokens, 0) + coalesce(unread_tokens, 0) as unbilled_tokens,
     definition_usd,
@@ -22,11 +21,11 @@ select
     input_tokens,
     output_tokens,
     known_sum(counted_input_tokens, counted_output_tokens) as request_tokens,
-    request_tokens - total_tokens + unbilled_tokens as other_tokens,
+    request_tokens - coalesce(total_tokens, 0) + unbilled_tokens as other_tokens,
     request_usd,
     estimated_requests > 0 as is_estimated,
     inferred_requests > 0 as is_inferred,
     requests = 0
     or unpriced_requests + unmeasured_requests + menuless_requests + unsized_requests + unsized_calls > 0 as is_partial
 from group_costs
-order by day asc, total_tokens desc, label asc;
+order by day asc, total_tokens desc nulls last, label asc;

@@ -12,6 +12,7 @@ with request_groups as materialized (
         group_part(started_at) as part,
         menu_hash,
         family,
+        is_menu_partial,
         count(*) as requests,
         count(*) - count(input_tokens) as estimated_requests,
         count(*) - count(coalesce(input_tokens, estimated_input_tokens)) as unmeasured_requests,
@@ -60,7 +61,7 @@ menu_sizes as (
 -- A request's tokens are not kept by server, so under that filter the calls' own figures stand in.
 request_rows as (
     select
-        request_groups.* exclude (menu_hash, family, fit, token_usd) replace (
+        request_groups.* exclude (menu_hash, family, is_menu_partial, fit, token_usd) replace (
             if(getvariable('server') is null, definition_tokens, floor(menu_sizes.tokens * fit)) as definition_tokens,
             if(getvariable('server') is null, argument_tokens, 0) as argument_tokens,
             if(getvariable('server') is null, result_tokens, 0) as result_tokens,
@@ -68,7 +69,7 @@ request_rows as (
         ),
         menu_sizes.tokens * token_usd as definition_usd,
         case when getvariable('server') is null then known_sum(argument_usd, result_usd + carried_usd) end as call_usd,
-        if(menu_sizes.has_unknown_size, requests, 0) as unsized_requests
+        if(menu_sizes.has_unknown_size or is_menu_partial, requests - menuless_requests, 0) as unsized_requests
     from request_groups
     left join menu_sizes using (menu_hash, family)
 ),
@@ -79,6 +80,8 @@ call_rows as (
         group_part(started_at) as part,
         count(*) as calls,
         count(*) - least(count(calls.argument_tokens), count(calls.result_tokens)) as unsized_calls,
+        count(calls.argument_tokens) as argued_calls,
+        count(calls.result_tokens) as answered_calls,
         sum(calls.argument_tokens) filter (where not is_asked) as unasked_tokens,
         sum(calls.result_tokens) filter (where not is_read) as unread_tokens,
         sum(if(getvariable('server') is null and is_asked, 0, calls.argument_tokens)) as argument_tokens,
@@ -103,13 +106,35 @@ wasted_rows as (
         in_scope(started_at, agent, model, environment, service_version)
         and coalesce(target_id, tool_id) in (select served.tool_id from served)
     group by all
+),
+
+summed as (
+    select
+        label,
+        local_day(part) as day,
+        coalesce(sum(columns('(requests|calls)$')), 0),
+        cast(sum(columns('_tokens$')) as bigint),
+        sum(columns('_usd$'))
+    from (from request_rows union all by name from call_rows union all by name from wasted_rows)
+    group by label, day
+),
+
+-- A request counts nothing for a text that was not recorded. Where none was, the sum is unknown, not zero.
+judged as (
+    select
+        summed.*,
+        calls > 0 and argued_calls = 0 and coalesce(argument_tokens, 0) = 0 as lacks_arguments,
+        calls > 0 and answered_calls = 0 and coalesce(result_tokens + carried_tokens, 0) = 0 as lacks_results
+    from summed
 )
 
-select
-    label,
-    local_day(part) as day,
-    coalesce(sum(columns('(requests|calls)$')), 0),
-    cast(sum(columns('_tokens$')) as bigint),
-    sum(columns('_usd$'))
-from (from request_rows union all by name from call_rows union all by name from wasted_rows)
-group by label, day;
+select judged.* replace (
+    if(lacks_arguments, null, argument_tokens) as argument_tokens,
+    if(lacks_arguments, null, argument_usd) as argument_usd,
+    if(lacks_results, null, result_tokens) as result_tokens,
+    if(lacks_results, null, result_usd) as result_usd,
+    if(lacks_results, null, carried_tokens) as carried_tokens,
+    if(lacks_results, null, carried_usd) as carried_usd,
+    if(lacks_arguments and lacks_results, null, call_usd) as call_usd
+)
+from judged;

@@ -50,7 +50,7 @@ select
     tool_offers.definition_tokens,
     if(used.calls is null, 0, used.argument_tokens) as argument_tokens,
     if(used.calls is null, 0, used.result_tokens) as result_tokens,
-    coalesce(used.carried_tokens, 0) as carried_tokens,
+    if(used.calls is null, 0, used.carried_tokens) as carried_tokens,
     known_sum(
         tool_offers.definition_tokens, known_sum(used.argument_tokens, used.result_tokens) + used.carried_tokens
     ) as total_tokens,
