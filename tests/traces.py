@@ -101,3 +101,12 @@ def cli(*arguments, **options):
     """Run the real command in the test's folder."""
     command = [sys.executable, "-m", "toolsift", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=300, check=False, **options)
+
+
+def public_rows(store):
+    """The documented tables, in an order that lets two stores be compared. Sums of floats are rounded."""
+    import polars as pl
+
+    tables = ("tool_calls", "llm_requests", "findings", "conversations", "messages")
+    frames = {table: store.sql(f"from {table}").with_columns(pl.col(pl.Float64).round(9)) for table in tables}
+    return {table: sorted(frame.rows(), key=repr) for table, frame in frames.items()}

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 
 # Control characters but tab and newline, and the marks that reorder text.
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-MARKDOWN_MARKS = re.compile(r"[\\`*\[\]<>|~$#!&:@]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.|^[-+=]|(?<=^\d)[.)]")
+MARKDOWN_MARKS = re.compile(
+    r"[\\`*\[\]<>|~$#!&@]|:(?![\s\d]|$)|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.|^[-+=]|(?<=^\d)[.)]"
+)
 
 
 def for_terminal(text: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from hashlib import blake2b
-from typing import Any, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
 import msgspec
 from msgspec import Struct
@@ -24,7 +24,14 @@ ObservationRow = tuple[int, int, int, int, bytes]
 TextRow = tuple[int, str | None, int | None, int, bool]
 DefinitionRow = tuple[int, str, str | None, str | None, str | None, str | None, bool, bool, bool, bool]
 MenuRow = tuple[int, list[int], bool]
-CatalogRow = tuple[str, str | None, str | None, int | None, int]
+
+
+class CatalogRow(NamedTuple):
+    origin: str
+    server: str | None
+    agent: str | None
+    taken_us: int | None
+    menu_hash: int
 
 
 class Batch(Struct):
@@ -74,9 +81,11 @@ class Sealer:
             if isinstance(record, Catalog):
                 taken_us = None if record.taken_ns is None else record.taken_ns // 1000
                 menu_hash = self._menu(record.menu)[1]
-                self._batch.catalogs.append((self.origin, record.server, record.agent, taken_us, menu_hash))
+                self._batch.catalogs.append(CatalogRow(self.origin, record.server, record.agent, taken_us, menu_hash))
                 return
             _estimate(record)
+            if record.kind == "transcript" or (record.key is None and record.started_ns is not None):
+                record.position = 0  # It needs none, and the same record in another file must be the same bytes.
             body = stored.encode(self._seal(record))
             seen = stored.decode(body)  # One value of the wrong type, once stored, would fail every later analysis.
             strand = strand_of(seen)

@@ -21,7 +21,8 @@ from toolsift_ingest.sources import Reading
 from toolsift_ingest.store.admit import Counts, admit
 from toolsift_ingest.store.file import StoreFile
 from toolsift_ingest.stored import digest
-from toolsift_ingest.workers import Job, Result, Task, in_workers, read_pieces
+from toolsift_ingest.wording import counted
+from toolsift_ingest.workers import Job, Result, Task, in_workers, read_pieces, unreadable
 
 COMMIT_STEPS = 40_000
 COMMIT_BYTES = 64 * 2**20
@@ -41,6 +42,15 @@ class LoadReport(Counts):
     unchanged: int = 0  # Files that were loaded before.
     empty: list[str] = []
     skipped: dict[str, str] = {}  # Files with no readable record, and why.
+
+    def sentence(self) -> str:
+        formats = ", ".join(f"{count:,} {name}" for name, count in self.formats.items())
+        files = f"Read {counted(sum(self.formats.values()), 'file')}{f' ({formats})' if formats else ''}"
+        files += f", {self.unchanged:,} unchanged" if self.unchanged else ""
+        records = f"{counted(self.loaded, 'record')} loaded, {self.repeated:,} repeated, {self.rejected:,} rejected"
+        records += f", {self.forgotten:,} forgotten earlier" if self.forgotten else ""
+        records += f", {counted(self.catalogs, 'catalog')} added" if self.catalogs else ""
+        return f"{files}: {records}."
 
 
 class NothingReadable(ToolsiftError):
@@ -118,7 +128,7 @@ class Load:
             except UnicodeEncodeError:
                 path, reading, why_not = ascii(path), None, "its name is not UTF-8: rename it"
             except OSError as error:
-                reading, why_not = None, f"cannot be read ({error.strerror})"
+                reading, why_not = None, unreadable(error)
             if why_not:
                 self._report.skipped[path] = why_not
                 self._readings[path] = Reading(sources.Source(path, refusal=why_not), is_named)

@@ -107,6 +107,7 @@ class Seen(Struct, Generic[ItemT, MenuT], array_like=True, omit_defaults=True, g
     dropped_attributes: Count = 0
     has_cut_values: bool = False  # A length limit cut a value, which is therefore left out.
     steps: "Sequence[Seen[ItemT, MenuT]]" = ()
+    given_agent: str | None = None  # From `ingest --agent`: stands in where no span above names one either.
 
 
 Observation: TypeAlias = Seen[Item, Menu]

@@ -10,11 +10,11 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from toolsift_ingest.errors import ToolsiftError
+from toolsift_ingest.files import STDIN
 from toolsift_ingest.store.tables import insert, stage
 from toolsift_ingest.stored import digest
 from toolsift_ingest.workers import PieceReport
 
-STDIN = "-"
 SAMPLE_BYTES = 64 * 1024
 NOT_TRACES = frozenset({".git", ".venv", "node_modules", "__pycache__"})
 

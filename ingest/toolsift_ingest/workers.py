@@ -22,6 +22,7 @@ from toolsift_ingest.files import read_piece
 from toolsift_ingest.masking import MaskingSettings
 from toolsift_ingest.options import ReadOptions
 from toolsift_ingest.pieces import Piece, PieceEnd, Progress, Reject
+from toolsift_ingest.records import Record
 
 BATCH_STEPS = 10_000
 BATCH_BYTES = 16 * 2**20
@@ -68,7 +69,7 @@ def read_pieces(job: Job, sealer: Sealer, pieces: Iterable[tuple[Piece, int]]) -
     for piece, length in pieces:
         sealer.origin, offset = piece.path, piece.start
         report = PieceReport(piece, PieceEnd(None), [], 0)
-        for event in read_piece(piece, job.options):
+        for event in _events(piece, job.options):
             if isinstance(event, Progress):
                 bytes_read, offset = bytes_read + event.offset - offset, event.offset
             elif isinstance(event, PieceEnd):
@@ -85,6 +86,17 @@ def read_pieces(job: Job, sealer: Sealer, pieces: Iterable[tuple[Piece, int]]) -
         bytes_read += max(0, piece.start + length - offset)
         finished.append(report)
     yield take(is_last=True)
+
+
+def _events(piece: Piece, options: ReadOptions) -> Iterator[Record | Reject | Progress | PieceEnd]:
+    try:
+        yield from read_piece(piece, options)
+    except OSError as error:
+        yield PieceEnd(None, refusal=unreadable(error))
+
+
+def unreadable(error: OSError) -> str:
+    return f"cannot be read ({error.strerror})"
 
 
 def _reject(report: PieceReport, reject: Reject) -> None:

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from toolsift_ingest.errors import BadRecord, ToolsiftError
 from toolsift_ingest.times import parse_time
+from toolsift_ingest.wording import counted as counted
 from toolsift_queries import runner
 
 STALE_AFTER_DAYS = 7
@@ -71,10 +72,6 @@ class Coverage(Struct, frozen=True):
         if self.stale_days:
             parts.append(f"The data is stale: the newest record is {self.stale_days:,} days old.")
         return " ".join(parts)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def zone_named(name: str) -> ZoneInfo:

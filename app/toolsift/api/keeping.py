@@ -1,21 +1,33 @@
-"""Putting data into a store."""
+"""Putting data into a store, and taking it out."""
 
 from __future__ import annotations
 
 import os
+import tempfile
 from collections.abc import Callable, Iterable
 from datetime import date
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
 
 from toolsift.api.base import StoreBase
 from toolsift_ingest.errors import BadRecord, ToolsiftError
 from toolsift_ingest.times import parse_time
-from toolsift_queries.window import zone_named
+from toolsift_queries.window import Filters, zone_named
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from toolsift_ingest.load import LoadReport
 
 PathName = str | os.PathLike[str]
+# Each exported table, and the rows of it that a window and filters keep.
+EXPORTS = {
+    "tool_calls": "semi join scoped_calls using (conversation_id, call_index)",
+    "llm_requests": "semi join scoped_requests using (conversation_id, request_index)",
+    "findings": "semi join scoped_calls using (conversation_id, call_index)",
+    "conversations": "semi join exported using (conversation_id)",
+    "messages": "semi join exported using (conversation_id)",
+}
 
 
 class KeepingApi(StoreBase):
@@ -36,6 +48,7 @@ class KeepingApi(StoreBase):
         """
         from toolsift_ingest.load import Load
         from toolsift_ingest.options import ReadOptions
+        from toolsift_ingest.receiver.drain import drain
 
         zone = zone_named(timezone or self.settings.timezone).key
         try:
@@ -44,4 +57,54 @@ class KeepingApi(StoreBase):
             raise ToolsiftError(f"--at {at}: {error}. Use a date such as 2026-08-14.") from error
         options = ReadOptions(agent=agent, server=server, at_ns=at_ns, timezone=zone, fields=self.settings.fields)
         paths = [paths] if isinstance(paths, str | os.PathLike) else paths
+        drain(self.file)
         return Load(self.file, self.settings.masking, options).run(paths, on_progress)
+
+    def export(self, folder: PathName, **filters: Unpack[Filters]) -> dict[Path, int]:
+        """Write each documented table as NAME.parquet, readable by its owner alone. Returns each file's rows."""
+        folder, written = Path(folder), {}
+        is_filtered = any(value for name, value in filters.items() if name != "timezone")
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            scratch = tempfile.TemporaryDirectory(dir=folder, prefix=".toolsift-")
+        except OSError as error:
+            raise ToolsiftError(f"{folder}: cannot be written ({error.strerror}). Choose another folder.") from error
+        with scratch, self._reading(**filters) as connection:
+            connection.execute(
+                "create temp view exported as select conversation_id from scoped_calls "
+                "union select conversation_id from scoped_requests where getvariable('server') is null"
+            )
+            for table, scope in EXPORTS.items():
+                draft = Path(scratch.name) / f"{table}.parquet"
+                query = f"copy (from {table} {scope if is_filtered else ''}) to ? (format parquet, compression zstd)"
+                [(written[folder / draft.name],)] = connection.execute(query, [str(draft)]).fetchall()
+                draft.chmod(0o600)
+            for path in written:  # Only now, so that a failed export leaves an earlier one whole.
+                (Path(scratch.name) / path.name).replace(path)
+        return written
+
+    def forget(
+        self,
+        conversations: str | Iterable[str] = (),
+        *,
+        before: str | date | None = None,
+        timezone: str | None = None,
+        dry_run: bool = False,
+    ) -> pl.DataFrame:
+        """Remove conversations, by id or all that began before a date, from the tables and from the file's bytes.
+
+        No later load brings them back. Returns one row for each, as in the `conversations` table.
+        """
+        from toolsift_ingest.receiver.drain import drain
+        from toolsift_ingest.store.forget import forget
+
+        names = [conversations] if isinstance(conversations, str) else list(conversations)
+        if bool(names) == bool(before):
+            raise ToolsiftError("Name the conversations to forget, or give --before DATE, but not both.")
+        drain(self.file)  # What a receiver acknowledged is part of the store.
+        going = self._frame("forgettable", {"since": before, "timezone": timezone}, names=names or None)
+        if unknown := set(names).difference(going["conversation_id"]):
+            raise ToolsiftError(f"No conversation has the id {min(unknown)!r}. Nothing was removed.")
+        if not dry_run and not going.is_empty():
+            forget(self.file, going["conversation_id"].to_list(), bars_ids=bool(names))
+        return going

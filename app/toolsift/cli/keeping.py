@@ -4,12 +4,15 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, confirm
 
 from toolsift.cli.options import Database, Output, Scope
 from toolsift.cli.output import note, show
+from toolsift_ingest.errors import ToolsiftError
+from toolsift_ingest.wording import counted
 
 if TYPE_CHECKING:
     from toolsift.api.store import Store
@@ -55,13 +58,55 @@ def sql(
     """
     text = sys.stdin.read() if query == "-" else query
     if scope.filters.keys() - {"timezone"} and "scoped_" not in text.lower():
-        from toolsift_ingest.errors import ToolsiftError
-
         raise ToolsiftError(
             "The window and filters apply only to scoped_calls, scoped_requests, scoped_findings and "
             "scoped_conversations. Select from one of those, or put the condition in the query."
         )
     show(database.open().sql(text, **scope.filters), output)
+
+
+def export(
+    database: Database,
+    scope: Scope,
+    output: Annotated[Path, Option(help="The folder to write to.")] = Path("toolsift-export"),
+) -> None:
+    """Write the documented tables as Parquet files, for a warehouse.
+
+    Example: toolsift export --output export/
+    """
+    for path, rows in database.open().export(output, **scope.filters).items():
+        note(f"Wrote {path}: {rows:,} rows.")
+
+
+def forget(
+    database: Database,
+    conversations: Annotated[list[str] | None, Argument(help="Conversation ids.")] = None,
+    before: Annotated[str | None, Option(help="All that began before this date, or span such as 90d.")] = None,
+    timezone: Annotated[str | None, Option(help="Zone of --before. Default UTC.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
+) -> None:
+    """Remove conversations for good, from the file's bytes too. No later load brings them back.
+
+    Example: toolsift forget --before 2026-01-01 --dry-run
+    """
+    store = database.open()
+    going = store.forget(conversations or (), before=before, timezone=timezone, dry_run=True)
+    if before and (undated := store.sql("select count(*) from conversations where started_at is null").item()):
+        note(f"{counted(undated, 'conversation')} with no time will stay. Name them to remove them.")
+    if going.is_empty():
+        note(f"No conversation began before {before}.")
+        return
+    show(going.head(LINES_SHOWN), Output(), ["conversation_id", "started_at", "ended_at", "agent", "calls", "requests"])
+    calls, requests = (counted(int(going[f"{noun}s"].sum()), noun) for noun in ("call", "request"))
+    summary = f"{counted(going.height, 'conversation')}, with {calls} and {requests}"
+    note(f"This {'would remove' if dry_run else 'removes'} {summary}, for good.")
+    if dry_run:
+        return
+    if not yes and not (sys.stdin.isatty() and confirm("Remove them?", err=True)):
+        raise ToolsiftError("Nothing was removed. Add --yes to go ahead without being asked.")
+    store.forget(conversations or (), before=before, timezone=timezone)
+    note(f"Removed {summary}.")
 
 
 @contextmanager
@@ -90,8 +135,6 @@ def _progress_bar() -> Iterator[Callable[[int, int], None]]:
 
 
 def _summarise(store: "Store", report: "LoadReport") -> None:
-    from toolsift_queries.window import counted
-
     for path, line, cause in report.rejects[:LINES_SHOWN]:
         note(f"Rejected {path}{f', line {line}' if line else ''}: {cause}")
     if report.rejected > LINES_SHOWN:
@@ -101,13 +144,7 @@ def _summarise(store: "Store", report: "LoadReport") -> None:
         note(f"Skipped {path}: {cause}")
     if len(passed_over) > LINES_SHOWN:
         note(f"...and {len(passed_over) - LINES_SHOWN:,} more. `toolsift doctor` lists them.")
-    formats = ", ".join(f"{count:,} {name}" for name, count in report.formats.items())
-    files = f"Read {counted(sum(report.formats.values()), 'file')}{f' ({formats})' if formats else ''}"
-    files += f", {report.unchanged:,} unchanged" if report.unchanged else ""
-    records = f"{counted(report.loaded, 'record')} loaded, {report.repeated:,} repeated, {report.rejected:,} rejected"
-    records += f", {report.forgotten:,} forgotten earlier" if report.forgotten else ""
-    records += f", {counted(report.catalogs, 'catalog')} added" if report.catalogs else ""
-    note(f"{files}: {records}.")
+    note(report.sentence())
     [(calls, requests, findings)] = store.sql(
         "select (select count(*) from calls), (select count(*) from requests), (select count(*) from findings) as found"
     ).rows()

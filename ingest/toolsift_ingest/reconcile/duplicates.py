@@ -1,5 +1,7 @@
 """Joins the records of one request that no parent link ties together."""
 
+from collections import defaultdict
+
 from toolsift_ingest.links import is_unique
 from toolsift_ingest.reconcile.merging import merge_request, overlap
 from toolsift_ingest.stored import Stored
@@ -12,7 +14,7 @@ def join_requests(observations: list[Stored]) -> tuple[list[Stored], list[tuple[
     by_id: dict[str, list[Stored]] = {}
     kept, joined = [], []
     previous = None
-    for seen in observations:
+    for seen in _join_halves(observations):
         if seen.kind == "request":
             earlier = by_id.setdefault(seen.response_id, []) if seen.response_id else []
             first = (
@@ -32,6 +34,22 @@ def join_requests(observations: list[Stored]) -> tuple[list[Stored], list[tuple[
             previous = seen
         kept.append(seen)
     return _without_replays(kept, by_id), joined
+
+
+def _join_halves(observations: list[Stored]) -> list[Stored]:
+    """A batch job writes a request to one file and its response to another, under an id that nothing else has."""
+    by_conversation: dict[str, list[Stored]] = defaultdict(list)
+    for seen in observations:
+        if seen.conversation_id and not seen.trace_id:
+            by_conversation[seen.conversation_id].append(seen)
+    joined = set()
+    for pair in by_conversation.values():
+        if len(pair) == 2 and pair[0].kind == pair[1].kind == "request":
+            response, request = sorted(pair, key=lambda seen: len(seen.history))
+            if request.history and not (response.history or request.items or request.usage or request.response_id):
+                merge_request(response, request)
+                joined.add(id(request))
+    return [seen for seen in observations if id(seen) not in joined] if joined else observations
 
 
 def _input(seen: Stored) -> int | None:

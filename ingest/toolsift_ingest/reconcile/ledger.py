@@ -148,7 +148,7 @@ class Ledger:
         if others := self._by_id.get(mark.call_id):
             call = others[-1]
             if same_tool(call.mark.tool, mark.tool):
-                if call.mark == mark and (call.seen is seen or is_unique(mark.call_id)):
+                if call.mark == mark and call.seen is seen:
                     return
                 if call.span is call.seen and not call.answer and (is_unique(mark.call_id) or not call.context):
                     # The span's clock ran behind the request's.

@@ -8,7 +8,17 @@ from msgspec import structs
 from toolsift_ingest.records import Usage
 from toolsift_ingest.stored import Mark, Stored
 
-LABELS = ("conversation_id", "agent", "service", "environment", "service_version", "flow", "thread", "server")
+LABELS = (
+    "conversation_id",
+    "agent",
+    "service",
+    "environment",
+    "service_version",
+    "flow",
+    "thread",
+    "server",
+    "given_agent",
+)
 REQUEST_FIELDS = ("model", "provider", "response_id", "previous_response_id", "estimated_input_tokens")
 SEPARATORS = "_.:/- "
 

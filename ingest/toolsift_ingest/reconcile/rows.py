@@ -54,7 +54,7 @@ class Rows:
         else:  # It ran once the model had answered.
             asker = origin if call.is_asked else call.seen
             started_ns, ended_ns = asker.ended_ns or asker.started_ns, None
-        agent = origin.agent or origin.service
+        agent = _agent(origin)
         menu = context.menu if context and call.is_asked else span.menu if span else None
         identity = self._directory.identify(
             call.mark,
@@ -97,7 +97,7 @@ class Rows:
 
     def _request(self, conversation_id: str, request: Request) -> Row:
         seen = request.seen
-        usage, agent = seen.usage or _NO_USAGE, seen.agent or seen.service
+        usage, agent = seen.usage or _NO_USAGE, _agent(seen)
         if request.menu:
             menu, menu_source = self._directory.menus[request.menu[1]], "recorded" if seen.menu else "inferred"
         else:
@@ -132,6 +132,10 @@ class Rows:
             seen.flow,
             seen.source,
         )
+
+
+def _agent(seen: Stored) -> str | None:
+    return seen.agent or seen.given_agent or seen.service
 
 
 def _microseconds(moment_ns: int | None) -> int | None:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from toolsift_ingest import stored
 from toolsift_ingest.batch import Batch, ObservationRow
 from toolsift_ingest.links import Groups
+from toolsift_ingest.store.catalogs import add_catalogs
 from toolsift_ingest.store.derive import decode_bundles, derive, read_directory, rebuild, touched_bodies
 from toolsift_ingest.store.file import Analyser
 from toolsift_ingest.store.tables import column, insert, stage, stage_hashes
@@ -35,7 +36,7 @@ def admit(connection: DuckDBPyConnection, analyser: Analyser, batches: Sequence[
             texts = {text_hash: row for text_hash, row in texts.items() if text_hash in wanted}
     observations = _unseen(connection, observations, counts)
     _add_menus(connection, batches)
-    counts.catalogs = _add_catalogs(connection, batches)
+    counts.catalogs, are_tools_changed = add_catalogs(connection, {row for batch in batches for row in batch.catalogs})
     bodies = []
     if observations:
         stage(connection, "new_texts", "from texts", list(texts.values()))
@@ -46,9 +47,13 @@ def admit(connection: DuckDBPyConnection, analyser: Analyser, batches: Sequence[
             analyser.remove(connection)
         insert(connection, "observations", observations)
         bodies += [(bundles.find(row[2]), row[-1]) for row in observations]
-    if counts.catalogs:  # A catalog can change the name or the schema of any stored call.
+    if are_tools_changed:  # A catalog can change the name or the schema of any stored call.
         rebuild(connection, analyser)
-    elif bodies:
+        return counts
+    if counts.catalogs:
+        connection.execute("delete from catalog_tools")
+        insert(connection, "catalog_tools", read_directory(connection).catalog_rows)
+    if bodies:
         derive(connection, analyser, read_directory(connection), decode_bundles(bodies))
         analyser.finish(connection)
     return counts
@@ -91,35 +96,6 @@ def _add_menus(connection: DuckDBPyConnection, batches: Sequence[Batch]) -> None
         if rows:
             stage(connection, "new_rows", f"from {table}", list(rows.values()))
             connection.execute(f"insert into {table} from new_rows anti join {table} using ({key})")
-
-
-def _add_catalogs(connection: DuckDBPyConnection, batches: Sequence[Batch]) -> int:
-    """An undated catalog replaces what the same file said of that server before. Returns how many are news."""
-    rows = {row for batch in batches for row in batch.catalogs}
-    if not rows:
-        return 0
-    known = set(
-        connection.execute("select origin, server, agent, epoch_us(taken_at), menu_hash from catalogs").fetchall()
-    )
-    renewed = {row[:4] for row in rows if row[3] is None and row[0] != "-"}
-    origins = {row[0] for row in rows} - {"-"}
-    # Naming the server or agent on a second load corrects the first.
-    corrected = {
-        row
-        for row in known - rows
-        if row[0] in origins
-        and row[3] is None
-        and any(
-            row[0] == new[0] and row[4] == new[4] and None in (row[1], row[2]) and (row[1] or new[1]) == new[1]
-            for new in rows
-        )
-    }
-    current = {row for row in known if row[:4] not in renewed} - corrected | rows
-    if current != known:
-        connection.execute("delete from catalogs")
-        insert(connection, "catalogs", list(current))
-    before, after = ({row[1:] for row in each} for each in (known, current))
-    return len(after - before) or int(after != before)
 
 
 def _bundle(connection: DuckDBPyConnection, strands: set[int], links: list[tuple[int, int]]) -> Groups[int]:

@@ -5,10 +5,11 @@ leaves it once connected and a writer once done, so a stream of readers cannot k
 """
 
 import os
+import re
 import secrets
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
@@ -91,16 +92,41 @@ class StoreFile:
     @contextmanager
     def writing(self) -> Iterator[DuckDBPyConnection]:
         """One transaction, in which the derived tables start up to date."""
-        with self.exclusive() as connection, self.transaction(connection):
+        with self._exclusive(), self._open(read_only=False) as connection, self._transaction(connection):
             yield connection
 
-    @contextmanager
-    def exclusive(self) -> Iterator[DuckDBPyConnection]:
-        with self._explained(), self._queue(), _private(), self._open(read_only=False) as connection:
-            yield connection
+    def rewrite(self, fill: Callable[[DuckDBPyConnection], None]) -> None:
+        """Replace the file with one whose durable tables `fill` writes, as the attached database `toolsift_draft`."""
+        with self._exclusive(), self._draft() as draft, self._open(read_only=False) as connection:
+            with self._transaction(connection):
+                pass
+            [(name,)] = connection.execute("select replace(current_database(), '\"', '\"\"')").fetchall()
+            connection.execute("checkpoint; attach '{}' as toolsift_draft".format(str(draft).replace("'", "''")))
+            connection.execute(f'copy from database "{name}" to toolsift_draft (schema)')
+            fill(connection)
+            durable = re.findall(r"create table (\w+)", script("durable"))
+            for (table,) in connection.execute(script("user_tables"), [durable]).fetchall():
+                connection.execute(f'insert into toolsift_draft.{table} from "{name}".{table}')
+            connection.execute("detach toolsift_draft")
+
+    def _create(self) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self._exclusive():
+            if self.path.exists() and self.path.stat().st_size:
+                return
+            with self._draft() as draft, duckdb.connect(draft, config=SAFE) as connection:
+                connection.execute(script("durable"))
+                connection.execute(
+                    f"insert into meta values ('format', '{FORMAT}'), ('key', '{secrets.token_hex(32)}')"
+                )
 
     @contextmanager
-    def transaction(self, connection: DuckDBPyConnection) -> Iterator[None]:
+    def _exclusive(self) -> Iterator[None]:
+        with self._explained(), self._queue(), _private():
+            yield
+
+    @contextmanager
+    def _transaction(self, connection: DuckDBPyConnection) -> Iterator[None]:
         from toolsift_ingest.store.derive import rebuild  # Readers seldom need the reconciling code.
 
         connection.begin()
@@ -109,32 +135,21 @@ class StoreFile:
         yield
         connection.commit()
 
-    def _create(self) -> None:
-        """Built under another name, so that a store is either whole or absent."""
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        with self._queue(), _private():
-            if self.path.exists() and self.path.stat().st_size:
-                return
-            with self.draft() as draft:
-                with duckdb.connect(draft, config=SAFE) as connection:
-                    connection.execute(script("durable"))
-                    connection.execute(
-                        f"insert into meta values ('format', '{FORMAT}'), ('key', '{secrets.token_hex(32)}')"
-                    )
-                    with self.transaction(connection):
-                        pass
-                self.beside("wal").unlink(missing_ok=True)
-                draft.replace(self.path)
-
     @contextmanager
-    def draft(self) -> Iterator[Path]:
-        """A path at which to build the store's replacement, while at the head of the queue."""
+    def _draft(self) -> Iterator[Path]:
+        """A path at which to build a store that then takes this one's place: at any moment the store is whole or absent."""
         draft = self.beside("new")
         leftovers = (draft, self.beside("new.wal"))
         try:
             for path in leftovers:
                 path.unlink(missing_ok=True)
             yield draft
+            with self._open(read_only=False, path=draft) as connection:
+                with self._transaction(connection):
+                    pass
+                connection.execute("checkpoint")  # Closing would do this too, but not report a failure.
+            self.beside("wal").unlink(missing_ok=True)
+            draft.replace(self.path)
         finally:
             for path in leftovers:
                 path.unlink(missing_ok=True)
@@ -143,14 +158,14 @@ class StoreFile:
         with self._queue() if os.access(self.path.parent, os.W_OK) else nullcontext():
             return self._open(read_only=read_only)
 
-    def _open(self, *, read_only: bool) -> DuckDBPyConnection:
+    def _open(self, *, read_only: bool, path: Path | None = None) -> DuckDBPyConnection:
         config = SAFE | {"temp_directory": _spill_folder()} | ({} if read_only else {"memory_limit": WRITER_MEMORY})
-        if not self.path.exists():
-            raise FileNotFoundError(f"{self.path}: no such file")
+        if not (path := path or self.path).exists():
+            raise FileNotFoundError(f"{path}: no such file")
         deadline = time.monotonic() + _wait_seconds()
         while True:
             try:
-                connection = duckdb.connect(self.path, read_only=read_only, config=config)
+                connection = duckdb.connect(path, read_only=read_only, config=config)
                 connection.execute("set enable_progress_bar = false; set timezone = 'UTC'")
                 return connection
             except duckdb.Error as error:
@@ -195,6 +210,10 @@ class StoreFile:
     def _explained(self) -> Iterator[None]:
         try:
             yield
+        except RuntimeError as error:
+            if str(error) == "Query interrupted":  # DuckDB's answer to Ctrl-C.
+                raise KeyboardInterrupt from None
+            raise
         except (duckdb.Error, OSError) as error:
             if explained := failures.explain(self.path, error):
                 raise explained from error
