@@ -5,6 +5,7 @@ alter table calls add column is_write boolean;  -- meant to change something
 alter table calls add column has_arguments boolean;  -- their text is stored
 alter table calls add column is_schema_checked boolean;  -- a valid schema was in force, and the arguments were readable
 alter table calls add column is_blind_write boolean;  -- a successful write whose result could not show a no-op
+alter table calls add column value_shapes varchar;  -- if it worked, a line of name, kind and shape for each argument
 
 -- One row per mistake. A thrash episode is one, at its first call. Muted problems are left out.
 create table findings (
@@ -59,4 +60,45 @@ create table wasted_calls (
     model varchar,  -- as in `calls`
     environment varchar,  -- as in `calls`
     service_version varchar  -- as in `calls`
+);
+
+-- One row per call and rule that only other conversations can settle, with the columns of `findings`.
+create table candidates as from findings;
+alter table candidates add column cues varchar[];  -- what a lesson may recognise it by
+alter table candidates add column target_id varchar;  -- as in `calls`
+alter table candidates add column called_tool_id varchar;  -- `tool_id` in `calls`
+alter table candidates add column call_tokens bigint;  -- as in `wasted_calls`
+alter table candidates add column call_usd double;  -- as in `wasted_calls`
+alter table candidates add column is_judged boolean;  -- by the lessons as they stand
+
+-- One row per wrong tool that a sibling put right.
+create table recoveries (
+    conversation_id varchar,  -- as in `calls`
+    tool_id varchar,  -- the wrong one
+    action varchar,  -- its action
+    cues varchar[],  -- the shape of its key value, and its answer
+    intended_tool varchar,  -- the sibling
+    intended_tool_id varchar  -- its id
+);
+
+-- One row per operation, topic and cue: running totals over all conversations.
+create table tallies (
+    tool_id varchar,  -- the tool that ran
+    action varchar,  -- as in `calls`
+    server varchar,  -- of a tool that worked
+    topic varchar,  -- `worked`, `recovered` or `unrecovered`
+    cue varchar,  -- a line of `value_shapes`, or a cue of `candidates` or `recoveries`
+    intended_tool varchar,  -- of a recovery
+    intended_tool_id varchar,  -- of a recovery
+    calls bigint  -- how many
+);
+
+-- One row per cue that makes a candidate a finding.
+create table lessons (
+    rule varchar,  -- of the candidates
+    tool_id varchar,  -- of the candidates
+    action varchar,  -- of the candidates
+    cue varchar,  -- one of their cues
+    intended_tool varchar,  -- for a confusion
+    intended_tool_id varchar  -- for a confusion
 );

@@ -1,26 +1,136 @@
+"""Runs the pattern rules on each batch. The order of the files is the order of the work."""
+
 from pathlib import Path
+from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
+from msgspec.structs import astuple
 
-from toolsift_queries.patterns.settings import PatternSettings
+from toolsift_ingest.store.tables import column, insert, stage
+from toolsift_queries import runner
+from toolsift_queries.patterns import vocabulary
+from toolsift_queries.patterns.settings import PatternSettings, Thresholds
+
+
+class Rule(NamedTuple):
+    pattern: str
+    name: str  # Its file is rules/PATTERN/NAME.sql.
+    needs: str  # A column of evidence/leads.sql. A batch without it skips the rule.
+    is_candidate: bool = False  # Only other conversations can settle what it finds.
+
+
+# Where two rules fault one call, the earlier stands.
+RULES = (
+    Rule("wrong_tool", "not_offered", "unknown_tools"),
+    Rule("bad_argument", "unparseable", "unparsed_arguments"),
+    Rule("bad_argument", "schema_violation", "violations"),
+    Rule("wrong_tool", "error_names_tool", "complaints"),
+    Rule("wrong_tool", "sibling_answered", "swaps"),
+    Rule("bad_argument", "unknown_parameter", "violations"),
+    Rule("bad_argument", "server_validation", "complaints"),
+    Rule("bad_argument", "respelt_retry", "retries"),
+    Rule("wrong_tool", "user_correction", "protests"),
+    Rule("wrong_tool", "irrelevant_answer", "second_searches"),
+    Rule("wrong_tool", "unrecovered_confusion", "misses", is_candidate=True),
+    Rule("bad_argument", "label_for_id", "misses", is_candidate=True),
+    Rule("thrash", "oscillation", "repeats"),
+    Rule("thrash", "identical_repeat", "repeats"),
+    Rule("thrash", "fruitless_rewording", "busy_turns"),
+    Rule("thrash", "manual_assembly", "busy_turns"),
+    Rule("silent_no_op", "zero_count", "write_results"),
+    Rule("silent_no_op", "record_unchanged", "sightings"),
+    Rule("silent_no_op", "read_shows_old", "sightings"),
+)
+# The files of evidence/ that rules share, and the leads that call for each.
+EVIDENCE = {
+    "shared_values": {"swaps", "protests", "second_searches", "misses", "sightings"},
+    "changed_arguments": {"complaints", "retries"},
+    "repeats": {"repeats", "write_results"},
+    "writes": {"write_results", "sightings"},
+    "unmet_requests": {"sightings"},
+}
 
 
 def user_rules(settings: PatternSettings, folder: Path) -> dict[str, str]:
-    """The user's own rules, as name and SQL. `folder` holds toolsift.toml."""
-    return {}
+    """The user's own rules, as file name and SQL. `folder` holds toolsift.toml."""
+    if not settings.rules:
+        return {}
+    from toolsift_queries.patterns.user_rules import read_rules
+
+    return read_rules(settings, folder)
 
 
 def classify(connection: DuckDBPyConnection, settings: PatternSettings) -> None:
-    """Make temp table batch_outcomes: conversation_id, call_index and the columns that patterns/schema.sql adds to calls."""
-    connection.execute(
-        "create or replace temp table batch_outcomes as select conversation_id, call_index, "
-        "if(is_flagged_error, 'error', 'unknown') as outcome, false as is_write from batch_calls"
-    )
+    """Make temp table batch_outcomes, with the columns that schema.sql adds to calls."""
+    from toolsift_queries.patterns.extraction import extract_summaries
+
+    _prepare(connection, settings)
+    runner.run(connection, "patterns/evidence/tables")
+    extract_summaries(connection, settings)
+    runner.run(connection, "patterns/evidence/steps")
 
 
 def find(connection: DuckDBPyConnection, settings: PatternSettings, rules: dict[str, str]) -> None:
-    """Store the batch's findings, candidates and summaries. Its rows are in calls and requests by now."""
+    """Store the batch's findings and candidates, and tally what it shows."""
+    from toolsift_queries.patterns.extraction import extract_fields
+
+    runner.run(connection, "patterns/evidence/pairs")
+    extract_fields(connection)
+    leads = set(column(connection, runner.sql_text("patterns/evidence/leads")))
+    for name, needed_by in EVIDENCE.items():
+        if leads & needed_by:
+            runner.run(connection, f"patterns/evidence/{name}")
+    for rank, rule in enumerate(RULES, start=1):
+        if rule.needs in leads:
+            query = runner.sql_text(f"patterns/rules/{rule.pattern}/{rule.name}")
+            labels = f"'{rule.pattern}' as pattern, '{rule.name}' as rule, {rank} as rank, {rule.is_candidate} as is_candidate"
+            connection.execute(f"insert into proposals by name select {labels}, * from (\n{query})")
+    if rules:
+        _propose_user_findings(connection, rules)
+    if column(connection, "select step from proposals limit 1"):
+        for name in ("settle", "charge", "file_findings"):
+            runner.run(connection, f"patterns/{name}")
+    _tally(connection, "batch_outcomes inner join batch_calls using (conversation_id, call_index)", "batch_conversations", 1)
+
+
+def retract(connection: DuckDBPyConnection) -> None:
+    """Take what stale_conversations showed out of the tallies. Runs before their rows are deleted."""
+    if column(connection, "from stale_conversations limit 1"):
+        _tally(connection, "calls semi join stale_conversations using (conversation_id)", "stale_conversations", -1)
 
 
 def learn(connection: DuckDBPyConnection, settings: PatternSettings) -> None:
-    """Judge stored candidates by what all conversations show. Runs once, just before each commit."""
+    """Judge the candidates that are new, or whose lessons have changed. Runs once, just before each commit."""
+    if not column(connection, "select rule from candidates limit 1"):
+        return
+    _prepare(connection, settings)
+    runner.run(connection, "patterns/learning/lessons")
+    if column(connection, "select rule from candidates where not is_judged limit 1"):
+        runner.run(connection, "patterns/learning/judge")
+        runner.run(connection, "patterns/file_findings")
+
+
+def _prepare(connection: DuckDBPyConnection, settings: PatternSettings) -> None:
+    """Give the connection the vocabulary, the settings and the macros, once."""
+    if column(connection, "select getvariable('undone')") != [None]:
+        return
+    variables = {f"phrases.{kind}": expression for kind, expression in vocabulary.phrases().items()}
+    variables |= {f"patterns.{name}": getattr(settings, name) for name in Thresholds.__struct_fields__}
+    runner.run(connection, "patterns/macros", undone=vocabulary.undone_states(), **variables)
+    insert(connection, "mutes", [astuple(mute) for mute in settings.mute])
+
+
+def _propose_user_findings(connection: DuckDBPyConnection, rules: dict[str, str]) -> None:
+    from toolsift_queries.patterns.user_rules import OPTIONAL_COLUMNS, REQUIRED_COLUMNS, run_rules
+
+    columns = ", ".join(("rule", *REQUIRED_COLUMNS, *OPTIONAL_COLUMNS))
+    stage(connection, "user_findings", f"select {columns} from findings", run_rules(connection, rules))
+    runner.run(connection, "patterns/propose_user_findings")
+
+
+def _tally(connection: DuckDBPyConnection, calls: str, conversations: str, sign: int) -> None:
+    connection.execute(
+        f"create or replace temp view tallied_calls as from {calls};"
+        f"create or replace temp view tallied_conversations as from {conversations}"
+    )
+    runner.run(connection, "patterns/learning/tally", sign=sign)

@@ -1,0 +1,78 @@
+-- One row per user message, as the turn that it opens.
+create or replace temp table asks as
+with numbered as (
+    select
+        conversation_id,
+        thread_index,
+        text_hash,
+        row_number() over (partition by conversation_id, thread_index order by step_index) as turn_index
+    from batch_messages
+    where role = 'user'
+)
+
+select
+    hash(numbered.conversation_id, numbered.thread_index::text || ' ' || numbered.turn_index::text) as turn,
+    left(texts.text, 600) as text,
+    replace(lower(left(texts.text, 600)), '’', '''') as said,
+    case
+        when numbered.turn_index = 1 or length(texts.text) > 400 then null
+        when says(said, 'change_of_mind') then null
+        when says(said, 'correction') then 'correction'
+        when says(said, 'objection') then 'objection'
+    end as protest
+from numbered
+inner join batch_texts as texts on numbered.text_hash = texts.text_hash;
+
+-- One row per call and a call soon after it that may explain it.
+create or replace temp table pairs as
+with suspects as (
+    select
+        step,
+        thread,
+        turn,
+        turn_index,
+        operation,
+        request_index,
+        terms,
+        is_fruitless,
+        is_offered,
+        is_write,
+        'query' in roles and kind = 'search' as is_search,
+        unnest(range(step + 1, step + 1 + threshold('look_ahead'))) as later_step
+    from steps
+    where
+        is_fruitless or is_write or not is_offered or keyword is not null or not is_object or kind = 'search'
+        or thread in (select steps.thread from steps inner join asks using (turn) where asks.protest is not null)
+),
+
+linked as (
+    select
+        suspects.step,
+        later.step as later_step,
+        suspects.operation = later.operation as is_same_operation,
+        -- Calls that one request asked for together cannot be reactions to each other.
+        suspects.turn = later.turn and coalesce(suspects.request_index != later.request_index, true) as is_reaction,
+        list_has_any(list_filter(suspects.terms, lambda term: term != ''), later.terms) as shares_value,
+        case
+            when later.turn_index = suspects.turn_index + 1 and asks.protest is not null then 'protest'
+            when suspects.is_write and not suspects.is_fruitless and shares_value then 'after_write'
+            when not is_reaction or not later.has_worked then null
+            when suspects.is_fruitless and (is_same_operation or shares_value) then 'after_failure'
+            when suspects.is_search and later.kind = 'search' and shares_value then 'second_search'
+        end as link,
+        later.has_worked as has_later_worked
+    from suspects
+    inner join steps as later on suspects.later_step = later.step and suspects.thread = later.thread
+    left join asks on later.turn = asks.turn
+)
+
+from linked;
+
+-- One row per call that was tried again with success.
+create or replace temp table retries as
+select
+    step,
+    min(later_step) as later_step
+from pairs
+where is_same_operation and is_reaction and has_later_worked
+group by step;

@@ -1,0 +1,77 @@
+-- One row per argument that says which thing a call is about. Its key values are those of the best rank that it has.
+create or replace temp table subjects as
+with ranked as (
+    select
+        fields.*,
+        case
+            when role in ('query', 'pattern', 'statement', 'command') then 1
+            when role in ('id', 'name') then 2
+            when role in ('prose', 'old', 'new', 'value') then 4
+            else 3
+        end as rank
+    from fields
+    where
+        side = 'arguments' and folded != '' and kind not in ('flag', 'null', 'masked')
+        and coalesce(role, '') not in ('paging', 'option', 'dry_run', 'choice', 'column')
+)
+
+select
+    ranked.*,
+    rank = min(rank) over (partition by step) as is_key
+from ranked;
+
+-- One row per pair of calls that a rule compares, with the values that they share.
+create or replace temp table shared_values as
+with compared as (
+    select
+        pairs.step,
+        pairs.later_step,
+        subjects.value,
+        subjects.path,
+        subjects.is_key,
+        subjects.rank,
+        subjects.folded in later.terms as is_shared,
+        not is_shared and contains(e'\n' || later.shapes, e'\n' || subjects.path || e'\t') as is_contradicted
+    from pairs
+    inner join subjects on pairs.step = subjects.step
+    inner join steps as later on pairs.later_step = later.step
+    where pairs.link is not null
+)
+
+select
+    step,
+    later_step,
+    count(*) filter (is_shared) as shared,
+    bool_and(is_shared) as shares_all,
+    bool_and(is_shared) filter (is_key) and not bool_or(is_contradicted and rank < 4) as shares_key,
+    bool_or(is_contradicted and rank = 2) as is_about_another,
+    min(rank) as key_rank,
+    arg_min(value, (rank, -length(value), path, value)) filter (is_shared) as value
+from compared
+group by step, later_step;
+
+-- One row per fruitless call, with what would show the same confusion in another conversation:
+-- the shape of its key value where that is not plain words or a number, and an error that is not about the value.
+create or replace temp table confusion_cues as
+select
+    steps.step,
+    coalesce(
+        list(distinct concat_ws(e'\t', subjects.path, subjects.kind, subjects.shape)) filter (
+            subjects.is_key and subjects.shape not in ('', 'a', 'a a', '9', 'x') and subjects.kind != 'date'
+        ),
+        []
+    ) || case
+        when any_value(steps.failure) = 'other' and any_value(steps.said) != ''
+            then [
+                array_to_string(list_filter(
+                    words_of(left(any_value(steps.said), 120)),
+                    lambda word: not regexp_matches(word, '\d')
+                    and word not in words_of(string_agg(left(subjects.value, 200), ' '))
+                ), ' ')
+            ]
+        else []
+    end as cues
+from steps
+inner join subjects using (step)
+where steps.failure in ('missing', 'validation', 'other')
+group by steps.step;

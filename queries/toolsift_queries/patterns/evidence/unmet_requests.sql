@@ -1,0 +1,136 @@
+-- One row per value that a write asks for: an argument, a column that its SQL sets, or the state that its verb means.
+create or replace temp table requested as
+select
+    fields.step,
+    fields.path,
+    regexp_replace(fields.key, '^new(.)', '\1') as key,
+    fields.role,
+    fields.value,
+    fields.folded,
+    fields.kind,
+    fields.is_listed
+from fields
+inner join done_writes using (step)
+where
+    fields.side = 'arguments' and fields.kind not in ('masked', 'null')
+    and (done_writes.kind = 'update' or fields.role = 'column' or (done_writes.kind = 'act' and fields.role = 'choice'))
+    and coalesce(fields.role, '') not in ('paging', 'option', 'dry_run', 'statement', 'command', 'old', 'new')
+    and fields.key not in ('id', 'message', 'reason', 'version', 'etag', 'type', 'mode');
+
+-- One row per write and a result that may show its effect: its own, or that of a read of the same thing soon after.
+create or replace temp table sightings as
+with overtaken as (
+    select
+        pairs.step,
+        min(pairs.later_step) as later_step
+    from pairs
+    inner join steps as earlier on pairs.step = earlier.step
+    inner join steps as later on pairs.later_step = later.step
+    left join shared_values on pairs.step = shared_values.step and pairs.later_step = shared_values.later_step
+    where
+        later.may_write and later.outcome != 'error' and not coalesce(shared_values.is_about_another, false)
+        and (later.kind != 'create' or earlier.kind = 'delete') and (pairs.shares_value or later.is_command)
+    group by pairs.step
+)
+
+select
+    step,
+    step as seen_step
+from done_writes
+where is_structured
+union all
+select
+    pairs.step,
+    pairs.later_step as seen_step
+from pairs
+inner join done_writes on pairs.step = done_writes.step
+inner join steps as later on pairs.later_step = later.step
+left join shared_values on pairs.step = shared_values.step and pairs.later_step = shared_values.later_step
+left join overtaken on pairs.step = overtaken.step
+where
+    pairs.link in ('after_write', 'protest') and not later.is_write and later.outcome = 'ok'
+    and pairs.later_step < coalesce(overtaken.later_step, pairs.later_step + 1)
+    and coalesce(done_writes.request_index != later.request_index, true)
+    and not coalesce(shared_values.is_about_another, false)
+    and not says(done_writes.claim, 'pending');
+
+-- One row per sighting that lacks a requested value and shows another in its place.
+create or replace temp table unmet_requests as
+with shown as (
+    select
+        sightings.step,
+        sightings.seen_step,
+        fields.* exclude (step),
+        -- In a list of records, only the one that has the write's key value.
+        not fields.is_listed or fields.record = 0 or bool_or(
+            fields.folded in (select subjects.folded from subjects where subjects.step = sightings.step and subjects.is_key and subjects.rank <= 2)
+        ) over (partition by sightings.step, sightings.seen_step, fields.record) as is_same_record
+    from sightings
+    inner join fields on sightings.seen_step = fields.step
+    where
+        fields.side = 'result' and coalesce(fields.role, '') not in ('former', 'counted')
+        and sightings.step in (select done_writes.step from done_writes where done_writes.kind != 'create')
+),
+
+compared as (
+    select
+        shown.step,
+        shown.seen_step,
+        requested.path,
+        requested.value,
+        shown.value as shown_value,
+        -- A setting is often named by one argument and set by another.
+        shown.is_same_record and (
+            shown.key = requested.key or (requested.role = 'value' and shown.key in writes.terms)
+        ) as is_same_field,
+        (is_same_field or requested.kind not in ('flag', 'number')) and (
+            means_the_same(requested, shown) or (shown.kind = 'text' and not is_same_field and length(requested.folded) > 3 and contains(lower(shown.value), lower(requested.value)))
+        ) as is_met,
+        is_same_field and is_comparable(requested, shown)
+        and not (shown.role is not distinct from 'status' and shown.step = shown.seen_step and says(lower(shown.value), 'acknowledgement'))
+            as is_contradicted
+    from requested
+    inner join shown on requested.step = shown.step
+    inner join done_writes as writes on requested.step = writes.step
+),
+
+unmet_values as (
+    select
+        step,
+        seen_step,
+        path,
+        quoted(value) as wanted,
+        quoted(min(shown_value) filter (is_contradicted)) as found
+    from compared
+    group by step, seen_step, path, value
+    having bool_or(is_contradicted) and not bool_or(is_met)
+),
+
+-- `cancel_at_period_end` beside a status of `active` shows that the cancellation was noted.
+unmet_verbs as (
+    select
+        shown.step,
+        shown.seen_step,
+        min(shown.path) filter (is_undone) as path,
+        'to ' || any_value(writes.verb) as wanted,
+        quoted(min(shown.value) filter (is_undone)) as found
+    from (
+        select
+            shown.*,
+            shown.is_same_record and (
+                (shown.key in ('status', 'state') and contains(getvariable('undone'), ' ' || writes.verb || '=' || shown.folded || ' '))
+                or (shown.value = 'false' and regexp_matches(shown.key, '^(is)?' || writes.verb || '(l?e)?d$'))
+            ) as is_undone,
+            shown.value not in ('false', 'null') and contains(shown.key || shown.folded, writes.verb) and shown.role is distinct from 'message' as is_noted
+        from shown
+        inner join done_writes as writes on shown.step = writes.step
+        where writes.kind = 'act' and not writes.is_command
+    ) as shown
+    inner join done_writes as writes on shown.step = writes.step
+    group by shown.step, shown.seen_step
+    having bool_or(is_undone) and not bool_or(is_noted)
+)
+
+from unmet_values
+union all
+from unmet_verbs;

@@ -1,0 +1,57 @@
+-- One row per call whose arguments or result a rule looks into, with the texts that Python takes apart.
+with compared as (
+    select
+        pairs.step,
+        pairs.later_step,
+        pairs.link,
+        later.is_write as is_later_write
+    from pairs
+    inner join steps as later on pairs.later_step = later.step
+    where pairs.link is not null
+),
+
+wanted as (
+    select
+        step,
+        is_write and outcome = 'ok' as needs_result
+    from steps
+    where
+        (is_fruitless and failure not in ('transient', 'permission', 'command'))
+        or (
+            is_write and outcome = 'ok'
+            and (is_structured or regexp_matches(said, '(^|[^\w.#-])0($|[^\w])|^.{390}') or says(said, 'no_change'))
+            and (is_structured or is_command or length(said) < 390)
+        )
+    union all
+    select
+        step,
+        false as needs_result
+    from compared
+    union all
+    select
+        later_step as step,
+        link = 'after_write' and not is_later_write as needs_result
+    from compared
+),
+
+calls as (
+    select
+        step,
+        bool_or(needs_result) as needs_result
+    from wanted
+    group by step
+)
+
+select
+    calls.step,
+    arguments.text as arguments,
+    numbered_calls.action,
+    numbered_calls.target_id is not null as is_dispatched,
+    definitions.input_schema,
+    if(calls.needs_result, results.text, null) as result
+from calls
+inner join numbered_calls using (step)
+left join definitions
+    on coalesce(numbered_calls.target_definition_hash, numbered_calls.definition_hash) = definitions.definition_hash
+left join batch_texts as arguments on numbered_calls.arguments_hash = arguments.text_hash
+left join batch_texts as results on numbered_calls.result_hash = results.text_hash;

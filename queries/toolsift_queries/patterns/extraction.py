@@ -1,0 +1,95 @@
+"""Fills the tables of evidence/tables.sql from a batch's texts."""
+
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from toolsift_ingest.messages.values import mapping
+from toolsift_ingest.store.tables import insert
+from toolsift_queries import runner
+from toolsift_queries.patterns import arguments, results
+from toolsift_queries.patterns.settings import PatternSettings
+from toolsift_queries.patterns.values import Leaf, fold, form, spell
+from toolsift_queries.patterns.vocabulary import name_words, verb_of
+
+VALUE_CHARACTERS = 100_000
+
+
+def _rows(connection: DuckDBPyConnection, name: str) -> list[Any]:
+    return runner.run(connection, f"patterns/evidence/{name}").fetchall()
+
+
+def extract_summaries(connection: DuckDBPyConnection, settings: PatternSettings) -> None:
+    schemas = dict(_rows(connection, "called_schemas"))
+    insert(connection, "operations", [_operation(settings, *row) for row in _rows(connection, "called_operations")])
+    summaries = [
+        (key, *arguments.summarise(arguments.Call(text, action, is_dispatched, schemas.get(own), schemas.get(target))))
+        for key, text, action, is_dispatched, own, target in _rows(connection, "distinct_arguments")
+    ]
+    insert(connection, "argument_summaries", summaries)
+    structured = _rows(connection, "structured_results")
+    insert(connection, "result_summaries", [(key, *results.summarise(text)) for key, text in structured])
+
+
+def extract_fields(connection: DuckDBPyConnection) -> None:
+    rows: list[tuple[Any, ...]] = []
+    of_arguments: dict[arguments.Call, list[tuple[Any, ...]]] = {}
+    of_results: dict[str, list[tuple[Any, ...]]] = {}
+    for step, text, action, is_dispatched, schema, result in _rows(connection, "wanted_fields"):
+        if text is not None:
+            call = arguments.Call(text, action, is_dispatched, schema, schema)
+            if call not in of_arguments:
+                of_arguments[call] = list(_fields(arguments.fields(call)))
+            rows += [(step, "arguments", *field) for field in of_arguments[call]]
+        if result is not None:
+            if result not in of_results:
+                of_results[result] = list(_fields(results.fields(result)))
+            rows += [(step, "result", *field) for field in of_results[result]]
+    insert(connection, "fields", rows)
+
+
+def _fields(found: Iterator[tuple[Leaf, str | None]]) -> Iterator[tuple[Any, ...]]:
+    for (path, record, is_listed, value), role in found:
+        parent, name = ("", "", *path)[-2:]
+        label = name.lower() if role == "counted" else " ".join(name_words(name))
+        kind, shape = ("list", "") if isinstance(value, list) else form(value)
+        text = str(len(value)) if kind == "list" else spell(value)[:VALUE_CHARACTERS]
+        folded = "" if kind == "list" else fold(text)
+        above = " ".join(name_words(parent))
+        yield ".".join(path), fold(name), label, above, record, is_listed, role, text, folded, kind, shape
+
+
+def _operation(
+    settings: PatternSettings,
+    key: int,
+    tool: str,
+    tool_id: str,
+    action: str | None,
+    is_dispatched: bool,
+    description: str | None,
+    annotations: str | None,
+    is_free_form: bool,
+) -> tuple[Any, ...]:
+    name = (action or tool) if is_dispatched else tool
+    action = None if is_dispatched else action
+    named = verb_of(name, action)
+    verb = named or verb_of(name, action, description)
+    hint = mapping(annotations).get("readOnlyHint")
+    # Annotations are of a whole tool: one that may write also has actions that read.
+    is_read_only = hint if isinstance(hint, bool) and (hint or not (action and verb_of(action))) else None
+    names = [f"{each}{suffix}" for each in (name, tool_id) for suffix in ("", f":{action}")]
+    chosen = [
+        (len(glob), is_write)
+        for is_write, globs in ((True, settings.writes), (False, settings.reads))
+        for glob in globs
+        if _matches(names, glob)
+    ]
+    words = " ".join(name_words(f"{name.rpartition('__')[2] or name} {action or ''}"))
+    is_write = max(chosen)[1] if chosen else None
+    return key, *(verb or (None, None)), named is not None, words, is_read_only, is_free_form, is_write
+
+
+def _matches(names: Sequence[str], glob: str) -> bool:
+    return any(fnmatchcase(name, glob) for name in names)

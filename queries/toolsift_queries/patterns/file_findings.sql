@@ -1,0 +1,15 @@
+-- Stores the rows of `priced` that are findings, apart from those that are muted.
+create or replace temp view new_findings as
+select priced.* exclude (is_candidate, cues, called_tool_id, target_id, call_tokens, call_usd)
+from priced
+where not is_candidate;
+
+insert into findings by name
+select new_findings.* exclude (reason)
+from new_findings
+where reason is null
+order by started_at;
+
+insert into muted_findings by name
+from new_findings
+where reason is not null;

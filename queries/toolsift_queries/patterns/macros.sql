@@ -1,0 +1,105 @@
+-- Shorthands for the rules. `says` matches lower-cased text against a kind of phrase in vocabulary.toml.
+create or replace temp macro says(words, kind) as regexp_matches(words, getvariable('phrases.' || kind));
+
+create or replace temp macro threshold(name) as getvariable('patterns.' || name);
+
+create or replace temp macro quoted(words) as
+'"' || trim(regexp_replace(left(words, 100), '\s+', ' ', 'g')) || if(length(words) > 100, '…"', '"');
+
+create or replace temp macro answer_of(outcome, excerpt) as
+if(outcome = 'error', 'failed', 'answered')
+|| if(coalesce(excerpt, '') = '', if(outcome = 'error', '', ' with nothing'), ' with ' || quoted(excerpt));
+
+-- Words of any script, and numbers.
+create or replace temp macro words_of(words) as string_split_regex(lower(words), '[\x00-/:-@\[-`{-\x7f，。：、「」（）]+');
+
+-- Whether a text has a name as a word of its own. `spaced` leaves only letters, digits and underscores.
+create or replace temp macro spaced(words) as ' ' || regexp_replace(lower(words), '[^a-z0-9_]+', ' ', 'g') || ' ';
+
+create or replace temp macro mentions(spaced_words, name) as
+if(regexp_matches(name, '[a-zA-Z0-9]'), contains(spaced_words, replace(spaced(name), '  ', ' ')), false);
+
+create or replace temp macro problem_id_of(pattern, rule, tool_id, action, parameter, intended_tool_id) as
+left(md5(to_json([pattern, rule, tool_id, action, parameter, intended_tool_id])), 8);
+
+-- Whether a user's message names what is particular to each of two tools, by the start of a word of its name.
+create or replace temp macro names_own_word(message, one, other) as
+len(list_filter(
+    string_split(one, ' '),
+    lambda word: length(word) > 2 and word not in string_split(other, ' ')
+    and contains(coalesce(message, ''), left(rtrim(word, 's'), 6))
+)) > 0;
+
+create or replace temp macro asks_for_both(message, one, other) as
+names_own_word(message, one, other) and names_own_word(message, other, one);
+
+create or replace temp macro content_words(words) as
+regexp_extract_all(lower(left(words, 2000)), '[a-zà-ÿа-я]{4,}|\d{2,}|[ぁ-鿿가-힣]{2}');
+
+-- Whether a user's message spells out what sets each of several calls apart, given as lists of folded values.
+create or replace temp macro lists_each(message, calls) as
+list_bool_and(list_transform(
+    calls,
+    lambda terms: len(list_filter(
+        terms,
+        lambda term: contains(regexp_replace(strip_accents(coalesce(message, '')), '[\x00-/:-@\[-`{-\x7f]', '', 'g'), term)
+        and term != '' and len(list_filter(calls, lambda other: term in other)) < len(calls)
+    )) > 0
+));
+
+-- Servers tidy what they store: case, spacing, a country code, a time zone, cents. Each side is a row of `fields`.
+create or replace temp macro means_the_same(asked, shown) as
+coalesce(case
+    when asked.kind = 'number' and shown.kind = 'number'
+        then
+            len(list_filter(
+                [1, 100, 0.01, 1000],
+                lambda scale: abs(try_cast(asked.value as double) * scale - try_cast(shown.value as double)) < 0.0051
+            )) > 0 or (length(asked.folded) > 6 and suffix(shown.folded, ltrim(asked.folded, '0')))
+    when asked.folded = shown.folded then true
+    when asked.kind = 'flag' or shown.kind = 'flag'
+        then (asked.folded in ('true', '1', 'yes', 'on')) = (shown.folded in ('true', '1', 'yes', 'on'))
+    when asked.folded = '' or shown.folded = '' then asked.folded = '' and shown.kind = 'null'
+    when asked.kind = 'date' and shown.kind = 'date'
+        then
+            prefix(shown.folded, left(asked.folded, 13)) or prefix(asked.folded, shown.folded)
+            or (
+                regexp_matches(asked.value || ' ' || shown.value, '(Z|:\d\d[+-]\d\d:?\d\d)( |$)')
+                and right(asked.value, 1) || asked.value[-6:-3] != right(shown.value, 1) || shown.value[-6:-3]
+                and not (suffix(asked.value, 'Z') and suffix(shown.value, 'Z'))
+                and (suffix(asked.value, 'Z') or suffix(shown.value, 'Z') or regexp_matches(asked.value, ':\d\d[+-]'))
+                and abs(try_cast(left(asked.value, 10) as date) - try_cast(left(shown.value, 10) as date)) <= 1
+            )
+    when asked.role = 'choice' or not regexp_matches(asked.value, '[\d ]') then prefix(shown.folded, asked.folded)
+    else
+        contains(shown.folded, ltrim(asked.folded, '0')) or contains(lower(shown.value), lower(asked.value))
+        or (asked.kind != 'text' and contains(asked.folded, shown.folded))
+        or (
+            regexp_matches(asked.value, '\d') and regexp_matches(asked.value, ' ')
+            and regexp_extract_all(asked.value, '\d+') = regexp_extract_all(shown.value, '\d+')
+            and jaro_winkler_similarity(asked.folded, shown.folded) > 0.9
+        )
+end, false);
+
+-- A name that comes back as an id, or "tomorrow" as a date, says nothing either way.
+create or replace temp macro is_comparable(asked, shown) as
+shown.kind != 'masked' and (
+    asked.kind = shown.kind or shown.kind = 'null' or (shown.kind = 'list' and shown.value = '0')
+    or (asked.kind in ('label', 'text') and shown.kind in ('label', 'text'))
+) and (asked.folded != '' or shown.kind != 'null');
+
+-- One row per `[[patterns.mute]]` in the settings. NULL matches anything.
+create or replace temp table mutes (
+    problem varchar, pattern varchar, rule varchar, tool varchar, parameter varchar, reason varchar
+);
+
+create or replace temp macro mute_reason(its_problem, its_pattern, its_rule, its_tools, its_parameter) as (
+    select min(mutes.reason)
+    from mutes
+    where
+        coalesce(mutes.problem = its_problem, true) and coalesce(mutes.pattern = its_pattern, true)
+        and coalesce(mutes.rule = its_rule, true) and coalesce(mutes.tool in its_tools, true)
+        and (mutes.parameter is null or mutes.parameter = its_parameter)
+);
+
+create or replace temp macro key_of(names, hashes) as (hash(names, hashes) >> 1)::bigint;

@@ -1,0 +1,111 @@
+-- A write that reports success and a count of nothing.
+-- Counts are taken together: "updated 0, upserted 1" did change something.
+with results as (
+    select
+        fields.*,
+        writes.kind as write_kind,
+        writes.is_command,
+        writes.terms,
+        left(writes.verb, greatest(4, length(writes.verb) - 1)) as stem,
+        if(
+            fields.role = 'counted' or not regexp_matches(fields.label, '^(count|total|rows|records|items|files|ids)?$'),
+            fields.label,
+            trim(fields.parent || ' ' || fields.label)
+        ) as words,
+        -- The fields of a returned record describe it, not the write.
+        fields.role is distinct from 'counted'
+        and bool_or(fields.key in ('id', 'uuid', 'number', 'sid') and fields.kind != 'null') over same_record as is_in_record
+    from fields
+    inner join done_writes as writes using (step)
+    where
+        fields.side = 'result' and coalesce(fields.role, '') not in ('former', 'stated', 'aside', 'exit', 'error')
+        and not (fields.is_listed and fields.record > 2 and fields.value = '0' and fields.kind = 'list')
+    window same_record as (partition by fields.step, fields.record)
+),
+
+counts as (
+    select
+        results.*,
+        case
+            when kind in ('number', 'list') then try_cast(value as double)
+            when kind = 'flag' then (value = 'true')::int
+            when kind = 'id' and regexp_matches(label, 'inserted|upserted') then 1
+        end as amount,
+        coalesce(contains(words, stem), false) as is_own_verb,
+        is_own_verb or regexp_matches(words, 'affected|changed|modified|updated|applied') as is_about_the_write,
+        case
+            when amount is null or amount < 0 or amount > 1e9 then null
+            when role = 'counted' and len(list_filter(terms, lambda term: contains(term, folded))) > 0 and amount = 0 and length(folded) > 6 then null
+            when kind = 'flag' and (not is_about_the_write or contains(label, 'existing')) then null
+            when is_in_record and (write_kind = 'create' or not is_about_the_write) then null
+            when regexp_matches(words, '(inserted|upserted) ids?$') then 'changed'
+            when says(regexp_replace(words, ' ids$', ''), 'beside_change') and not (is_about_the_write and role = 'counted' and not says(words, 'negation')) then null
+            when says(words, 'changed') or regexp_matches(words, 'affected|changed|modified|updated|deleted') then 'changed'
+            when says(words, 'looked_at') then if(is_command, null, 'looked_at')
+            when is_own_verb or regexp_matches(words, '[a-z]{3}ed\b') then 'changed'
+            when not is_command and role is distinct from 'status' and kind != 'flag' and not is_in_record then 'bare'
+        end as meaning
+    from results
+),
+
+-- A count of changes outranks a count of matches, and that a number with no telling name.
+best as (
+    select
+        step,
+        meaning,
+        max(amount) as amount,
+        count(*) as counts,
+        arg_min(counts, (amount, not is_about_the_write, path)) as example
+    from counts
+    where meaning is not null
+    group by step, meaning
+    qualify row_number() over (partition by step order by list_position(['changed', 'looked_at', 'bare'], meaning)) = 1
+),
+
+zeros as (
+    select
+        writes.*,
+        best.meaning,
+        case
+            when best.step is null or best.meaning = 'bare' or best.example.role = 'counted' then quoted(writes.excerpt)
+            when best.example.kind = 'list' then 'an empty ' || best.example.path
+            else best.example.path || ' ' || best.example.value
+        end as report
+    from done_writes as writes
+    left join best on writes.step = best.step
+    where case
+        -- Saying that nothing matched, with no claim of success, is not silent.
+        when not writes.is_command and writes.is_fruitless and says(writes.said, 'no_change') and not says(regexp_replace(writes.said, getvariable('phrases.no_change'), ' ', 'g'), 'success')
+            then false
+        when best.meaning in ('changed', 'looked_at') then best.amount = 0
+        when regexp_matches(concat_ws(' ', writes.said, writes.statuses), '(^|=)no-?_?op\b') then true
+        when writes.is_brief and not writes.is_command and says(writes.said, 'no_change') then true
+        when best.meaning = 'bare'
+            then
+                best.amount = 0 and best.counts = 1 and '0' not in writes.terms
+                and writes.verb not in ('clear', 'reset', 'flush', 'mark', 'truncate')
+                and (writes.kind != 'create' or writes.verb in ('send', 'publish', 'invite') or best.example.words in ('', 'count'))
+                and (best.example.kind != 'list' or (writes.kind = 'update' and best.example.words in ('', 'data')))
+                and writes.step not in (
+                    select results.step from results
+                    where
+                        results.role is null and results.folded not in results.terms and results.kind not in ('list', 'null')
+                        and results.value != '0'
+                )
+    end
+)
+
+select
+    step,
+    if(meaning in ('changed', 'looked_at'), 'confirmed', 'suspected') as confidence,
+    format('{} reported success, yet changed nothing: {}.', name, report) as evidence,
+    format('Have {} fail when nothing was changed, and say what it looked for.', name) as fix
+from zeros
+where
+    not says(claim, 'pending')
+    and not coalesce(says(statement, 'meant_if_needed'), false)
+    -- The last of several batches finds nothing left.
+    and call_key not in (
+        select repeats.call_key from repeats
+        where repeats.turn = zeros.turn and repeats.step <= zeros.step and repeats.answer != repeats.last_answer
+    )

@@ -1,0 +1,60 @@
+-- One search put in other words, again and again, to no effect. A short answer that stays the same whatever is asked
+-- says "nothing" in any language. Things that the user listed are separate questions.
+with searches as (
+    select
+        steps.*,
+        coalesce(steps.failure in ('missing', 'other'), false) or (
+            steps.is_brief and steps.outcome = 'ok'
+            and count(*) over (partition by steps.turn, steps.operation, steps.answer_hash) >= threshold('rewordings')
+        ) as has_missed
+    from steps
+    where
+        not steps.is_write and steps.has_arguments and steps.statement is null
+        and (steps.kind = 'search' or list_has_any(steps.roles, ['query', 'pattern']))
+        and steps.turn in (
+            select turn from steps
+            where kind = 'search' or list_has_any(roles, ['query', 'pattern'])
+            group by turn
+            having count(*) filter (is_brief or is_fruitless) >= threshold('rewordings')
+        )
+),
+
+marked as (
+    select
+        searches.*,
+        count(*) filter (not has_missed) over (partition by turn, operation order by step) as run,
+        lead(has_worked) over (partition by turn, operation order by step) as has_next_worked
+    from searches
+),
+
+runs as (
+    select
+        turn,
+        min(step) as step,
+        list(step order by step) as episode,
+        list(distinct terms) as wordings,
+        arg_min(name, step) as name,
+        coalesce(arg_max_null(has_next_worked, step), false) as is_recovered
+    from marked
+    where has_missed
+    group by turn, operation, run
+    -- Trying a few patterns is how code is explored.
+    having
+        count(distinct terms) >= threshold('rewordings') + bool_or('pattern' in roles)::int
+        and count(distinct coalesce(request_index, -step)) > 1
+        and max(step) - min(step) < 3 * count(*)
+)
+
+select
+    runs.step,
+    runs.episode,
+    1 as needed,
+    'confirmed' as confidence,
+    runs.is_recovered,
+    format('{} was tried in {} wordings, and none found anything.', runs.name, len(runs.wordings)) as evidence,
+    format(
+        'Have {} match loosely, and on a miss say what it searched and offer the nearest matches.', runs.name
+    ) as fix
+from runs
+left join asks on runs.turn = asks.turn
+where not lists_each(asks.said, runs.wordings)

@@ -1,0 +1,49 @@
+-- A run of list and search calls that piece together one answer.
+-- Pages of one list count once. Reading records by id, grepping code, and things that the user listed do not count.
+with listings as (
+    select
+        steps.*,
+        step - row_number() over (partition by turn order by step) as run
+    from steps
+    where
+        not is_write and has_arguments and outcome != 'unknown' and statement is null and 'pattern' not in roles
+        and coalesce(failure, 'missing') in ('missing', 'other')
+        and (
+            kind in ('list', 'search')
+            or (kind = 'other' and items is not null and not has_payload)
+            or (verb in ('get', 'fetch') and items is not null and not has_payload and suffix(name_words, 's'))
+        )
+),
+
+runs as (
+    select
+        turn,
+        min(step) as step,
+        list(step order by step) as episode,
+        list(distinct name order by name) as names,
+        list(distinct terms) as questions,
+        bool_or(has_worked) as is_recovered
+    from listings
+    group by turn, run
+    having
+        count(distinct (operation, terms)) >= threshold('listings')
+        and count(distinct (operation, terms)) >= count(distinct operation) + 2
+        and bool_or(has_worked)
+)
+
+select
+    runs.step,
+    runs.episode,
+    1 as needed,
+    'suspected' as confidence,
+    runs.is_recovered,
+    format(
+        '{} calls in a row to {} pieced together one answer.', len(runs.episode), array_to_string(runs.names, ' and ')
+    ) as evidence,
+    format(
+        'Let {} take several values, a range or a wider scope, or add a tool that answers this question whole.',
+        array_to_string(runs.names, ' or ')
+    ) as fix
+from runs
+left join asks on runs.turn = asks.turn
+where len(runs.questions) > 200 or not lists_each(asks.said, runs.questions)

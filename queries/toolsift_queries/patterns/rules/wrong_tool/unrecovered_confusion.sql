@@ -1,0 +1,13 @@
+-- A fruitless call after which the agent gave up. It is a finding only if learning/lessons.sql shows that
+-- other conversations recover from calls like it by using a sibling.
+select
+    steps.step,
+    'suspected' as confidence,
+    false as is_recovered,
+    confusion_cues.cues,
+    format('{} {}, and the agent went no further.', steps.name, answer_of(steps.outcome, steps.excerpt)) as evidence,
+    format('Have {} name the other tool when it comes up short, or merge the two.', steps.name) as fix
+from steps
+inner join confusion_cues on steps.step = confusion_cues.step
+left join steps as next_call on steps.step + 1 = next_call.step and steps.turn = next_call.turn
+where next_call.step is null and len(confusion_cues.cues) > 0

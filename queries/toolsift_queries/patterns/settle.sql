@@ -1,0 +1,89 @@
+-- One row per finding or candidate. A call is either a wrong tool or a bad argument, and is in one episode at most.
+create or replace temp table settled as
+with episodes as (
+    select
+        proposals.*,
+        unnest(episode) as member
+    from proposals
+    where pattern = 'thrash'
+),
+
+claims as (
+    select
+        rule,
+        step,
+        member,
+        arg_min((rule, step), (rank, step)) over (partition by member) = (rule, step) as is_own
+    from episodes
+),
+
+-- An episode stands if most of its calls are not part of a better one.
+thrash as (
+    select proposals.*
+    from proposals
+    semi join (select rule, step from claims group by rule, step having avg(is_own::int) > 0.5) using (rule, step)
+    where proposals.pattern = 'thrash'
+    qualify row_number() over (partition by proposals.step order by proposals.rank, proposals.evidence) = 1
+),
+
+-- In an episode, a guess about one of its calls adds nothing.
+single as (
+    from proposals
+    where
+        pattern != 'thrash'
+        and (confidence = 'confirmed' or pattern = 'silent_no_op' or step not in (select unnest(thrash.episode) from thrash))
+),
+
+certain as (
+    from single
+    where not is_candidate
+    qualify row_number() over (partition by step, pattern = 'silent_no_op' order by rank, parameter, evidence) = 1
+),
+
+undecided as (
+    from single
+    where is_candidate and step not in (select certain.step from certain)
+),
+
+mended as (
+    select retries.step
+    from retries
+    where retries.later_step not in (select certain.step from certain)
+),
+
+chosen as (
+    from thrash
+    union all
+    from certain
+    union all
+    from undecided
+)
+
+select
+    chosen.* exclude (is_recovered, episode, needed),
+    calls.conversation_id,
+    calls.call_index,
+    calls.tool,
+    calls.server,
+    coalesce(calls.target_id, calls.tool_id) as tool_id,
+    calls.action,
+    calls.started_at,
+    calls.agent,
+    calls.model,
+    calls.environment,
+    calls.service_version,
+    coalesce(chosen.episode, [chosen.step]) as episode,
+    coalesce(chosen.needed, 0) as needed,
+    coalesce(chosen.is_recovered, chosen.needed = 1 or chosen.step in (select mended.step from mended), false) as is_recovered,
+    calls.tool_id as called_tool_id,
+    calls.target_id,
+    problem_id_of(
+        chosen.pattern, chosen.rule, coalesce(calls.target_id, calls.tool_id), calls.action, chosen.parameter,
+        chosen.intended_tool_id
+    ) as problem_id,
+    mute_reason(
+        problem_id, chosen.pattern, chosen.rule, [calls.tool, coalesce(calls.target_id, calls.tool_id)], chosen.parameter
+    ) as reason,
+    row_number() over () as finding
+from chosen
+inner join numbered_calls as calls on chosen.step = calls.step;

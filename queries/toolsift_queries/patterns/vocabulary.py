@@ -1,0 +1,97 @@
+"""Reads vocabulary.toml, and looks names up in it."""
+
+import re
+import tomllib
+import unicodedata
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+WRITING_KINDS = frozenset({"create", "update", "delete", "act"})
+
+_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_A-Za-z]+").findall
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_ACCENTED = re.compile(r"\[(?:\\.|[^\]])*\]|([à-ž])")
+_NOT_LATIN = re.compile("[\u0400-\u1fff\u2600-\uffff]").search
+
+
+class Verb(NamedTuple):
+    word: str
+    kind: str  # A key of `[verbs]` or `[weak_verbs]`.
+
+
+@cache
+def _vocabulary() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+
+
+@cache
+def meanings(section: str) -> dict[str, str]:
+    """Each word of a section, with the key that it is listed under."""
+    return {word: key for key, listed in _vocabulary()[section].items() for word in listed.split()}
+
+
+def undone_states() -> str:
+    """Pairs such as `close=open`, each between spaces."""
+    pairs = (f"{verb}={state}" for verb, states in _vocabulary()["undone"].items() for state in states.split())
+    return f" {' '.join(pairs)} "
+
+
+@cache
+def phrases() -> dict[str, str]:
+    """One regular expression for each kind of phrase."""
+    expressions = {}
+    for kind, lines in _vocabulary()["phrases"].items():
+        latin = "|".join(_ACCENTED.sub(_either_spelling, line) for line in lines if not _NOT_LATIN(line))
+        whole_words = f"(?:^|[^a-z0-9])(?:{latin.replace(' ', '[ _]')})(?:[^a-z0-9]|$)"
+        expressions[kind] = "|".join([whole_words, *filter(_NOT_LATIN, lines)])
+    return expressions | dict(_vocabulary()["expressions"])
+
+
+def _either_spelling(match: re.Match[str]) -> str:
+    return f"[{match[1]}{without_accents(match[1])}]" if match[1] else match[0]
+
+
+def without_accents(text: str) -> str:
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
+
+
+@lru_cache(maxsize=16384)
+def name_words(name: str) -> tuple[str, ...]:
+    """The lower-case words of a name in any style: snake, camel, kebab or dotted."""
+    return tuple(word.lower() for word in _WORDS(without_accents(name)))
+
+
+@lru_cache(maxsize=16384)
+def role_of(name: str, section: str) -> str | None:
+    """What a parameter or a result's key is for. `section` is `parameters` or `keys`."""
+    words, roles = name_words(name), meanings(section)
+    by_last_word = roles.get(words[-1]) if words and section == "parameters" else None
+    return roles.get("_".join(words)) or (by_last_word if by_last_word in ("id", "name", "query", "pattern") else None)
+
+
+def verb_of(name: str, action: str | None = None, description: str | None = None) -> Verb | None:
+    """What a tool does, from its action, or else its name, or else the word that opens its description."""
+    for words in (name_words(action or ""), name_words(name.rpartition("__")[2] or name)):
+        if verb := _first_verb(words, "verbs") or _weak_verb(words):
+            return verb
+    opening = name_words((description or "")[:40])[:1]
+    spellings = tuple(spelling for word in opening for spelling in (word, word.removesuffix("s"), word[:-2]))
+    verb = _first_verb(spellings, "verbs") or _weak_verb(spellings)
+    return None if verb and verb.word == "return" else verb
+
+
+def _first_verb(words: tuple[str, ...], section: str) -> Verb | None:
+    kinds = meanings(section)
+    for word, following in zip(words, (*words[1:], ""), strict=False):
+        inside = [] if word.isascii() else sorted((known for known in kinds if known in word), key=word.index)
+        for spelling in (word + following, word, *inside):
+            if spelling in kinds:
+                return Verb(spelling, kinds[spelling])
+    return None
+
+
+def _weak_verb(words: tuple[str, ...]) -> Verb | None:
+    """`refund_status` reads, though `refund_order` and `change_status` write."""
+    first, last = _first_verb(words, "weak_verbs"), _first_verb(words[-1:], "weak_verbs")
+    return last if first and last and last.kind == "get" and first.kind != "update" else first
