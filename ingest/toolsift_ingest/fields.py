@@ -18,14 +18,15 @@ SPELLINGS: dict[str, str] = {
     ),
     "error": "error, error message, error msg, tool error, exception, err",
     "is_error": "is error, failed, errored, has error",
-    "status": "status, outcome, success, succeeded, is success, ok, status code",
+    "status": "status, outcome, status code",
+    "success": "success, succeeded, is success, ok",
     "call_id": "call id, tool call id, tool use id, gen ai tool call id, id",
     "conversation": (
         "conversation, conversation id, conv id, gen ai conversation id, session, session id, thread id, chat id"
     ),
     "run": "run id, trace id",
     "time": (
-        "time, timestamp, started at, start time, start, ts, created at, created, called at, datetime, date time, "
+        "started at, start time, timestamp, time, start, ts, created at, created, called at, datetime, date time, "
         "event time, request time, time ms, timestamp ms, asctime, at, date"
     ),
     "end_time": "end time, ended at, finished at, completed at, end",

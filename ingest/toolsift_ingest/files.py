@@ -161,7 +161,7 @@ class _Reading:
             record.taken_ns = record.taken_ns or options.at_ns
             return
         for observation in (record, *record.steps):
-            observation.agent = observation.agent or options.agent
+            observation.given_agent = options.agent
             observation.started_ns = observation.started_ns or options.at_ns
 
     def _end(self) -> PieceEnd:

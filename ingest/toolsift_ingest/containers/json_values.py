@@ -33,10 +33,12 @@ _GAP = re.compile(r"(?:[ \t\r\n,\0\x1a\x1e]+|\xef\xbb\xbf)*+")
 _LONGEST_TOKEN = 16  # A fault this near the end of the text may be a token that the next chunk completes.
 
 
-def check_size(data: bytes) -> None:
+def check_size(data: bytes | str) -> None:
     """Refuse a record that would take far more memory than its bytes."""
-    if len(data) > MAX_CONTAINERS and data.count(b"{") + data.count(b"[") > MAX_CONTAINERS:
-        raise BadRecord(TOO_MANY)
+    if len(data) > MAX_CONTAINERS:
+        openings = map(data.count, "{[") if isinstance(data, str) else map(data.count, b"{[")
+        if sum(openings) > MAX_CONTAINERS:
+            raise BadRecord(TOO_MANY)
 
 
 def decode(data: bytes) -> Any:
@@ -124,6 +126,7 @@ class JsonValues:
                 if not self._read_more():
                     is_cut = error.msg.startswith("Unterminated") or not self._text[error.pos :].strip(" \r\n")
                     raise BadRecord(CUT if is_cut else self._describe(error)) from None
+            check_size(self._text)
         data = self._text[self._at : end].encode("latin-1")
         self._advance(end)
         return data
@@ -132,7 +135,7 @@ class JsonValues:
         if self._text[error.pos : error.pos + 1] in ("\r", "\n"):
             return CUT
         lines = self._text.count("\n", self._at, error.pos)
-        place = f"{lines:,} lines further on" if lines else f"column {error.colno:,}"
+        place = f"line {self.count + 1 + lines}, column {error.colno:,}" if lines else f"column {error.colno:,}"
         return f"the JSON is not valid: {error.msg.removesuffix(' at').lower()} ({place})"
 
     def _read_more(self) -> bool:
@@ -141,8 +144,6 @@ class JsonValues:
         size = len(parts[0])
         if size > MAX_RECORD_BYTES:
             raise BadRecord(TOO_LARGE)
-        if size > MAX_CONTAINERS and parts[0].count("{") + parts[0].count("[") > MAX_CONTAINERS:
-            raise BadRecord(TOO_MANY)
         wanted = min(3 * size, size + 2**25, MAX_RECORD_BYTES)
         for chunk in self._chunks:
             parts.append(chunk.decode("latin-1"))

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 
-from toolsift_ingest.formats.labels import content_key, read_repeated_menu
+from toolsift_ingest.errors import BadRecord
+from toolsift_ingest.formats.labels import content_key, read_keyword, read_repeated_menu
 from toolsift_ingest.formats.reader import Document, Reader, Records
 from toolsift_ingest.messages import read_arguments, read_messages, read_result
 from toolsift_ingest.messages.usage import read_count, settle_usage
 from toolsift_ingest.messages.values import first, label, mapping
 from toolsift_ingest.records import Item, Observation, Seen, Usage
 from toolsift_ingest.times import parse_time
+
+_ROLES = {"system": "system", "user": "user", "agent": "assistant"}
 
 
 class Atif(Reader):
@@ -48,8 +51,10 @@ class Atif(Reader):
             yield from self._read_trajectory(subagent, f"{thread}/{name}" if thread else name)
 
     def _read_step(self, step: Document) -> Iterator[Observation]:
-        source = str(step["source"]).lower()
-        items = read_messages({"role": "assistant" if source == "agent" else source, "content": step.get("message")})
+        source = read_keyword(step.get("source"))
+        if source not in _ROLES:
+            raise BadRecord("a step's source is not system, user or agent")
+        items = read_messages({"role": _ROLES[source], "content": step.get("message")})
         calls = [
             Item(
                 "call",

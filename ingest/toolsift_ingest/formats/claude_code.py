@@ -4,10 +4,10 @@ from typing import Any
 
 from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.fields import find_fields
-from toolsift_ingest.formats.labels import content_key
+from toolsift_ingest.formats.labels import content_key, read_keyword
 from toolsift_ingest.formats.reader import Document, Reader, Records
 from toolsift_ingest.messages import read_menu, read_messages, read_usage
-from toolsift_ingest.messages.values import first, label
+from toolsift_ingest.messages.values import first, label, mapping
 from toolsift_ingest.options import ReadOptions
 from toolsift_ingest.records import Definition, Item, Menu, Observation, Seen
 from toolsift_ingest.times import parse_time
@@ -53,8 +53,11 @@ class ClaudeCode(Reader):
 
     def read(self, document: Document) -> Records:
         session, thread = label(first(document, "sessionId", "session_id")), self._thread(document)
-        if document["type"] in _MESSAGE_TYPES:
-            return self._read_message(document, session, thread)
+        role = read_keyword(document["type"])
+        if role in _MESSAGE_TYPES:
+            return self._read_message(document, role, session, thread)
+        if "role" in mapping(document.get("message")) and role != "system":
+            raise BadRecord("it holds a message, but its type is not user or assistant")
         if document.get("subtype") == "init":
             self._menus[session, thread] = read_menu(document.get("tools"))
         elif isinstance(change := document.get("attachment"), dict) and change.get("type") == "deferred_tools_delta":
@@ -70,8 +73,8 @@ class ClaudeCode(Reader):
         self._sidechains[line.get("uuid")] = thread
         return thread
 
-    def _read_message(self, line: Document, session: str | None, thread: str | None) -> list[Observation]:
-        message, role = line.get("message"), line["type"]
+    def _read_message(self, line: Document, role: str, session: str | None, thread: str | None) -> list[Observation]:
+        message = line.get("message")
         if not isinstance(message, dict):
             raise BadRecord('its "message" is not an object')
         if message.get("model") == _NO_MODEL or line.get("isApiErrorMessage"):

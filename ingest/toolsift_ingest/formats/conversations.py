@@ -5,7 +5,7 @@ from typing import Any
 
 from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.fields import find_fields
-from toolsift_ingest.formats.labels import content_key, labelled, read_name, read_repeated_menu
+from toolsift_ingest.formats.labels import content_key, labelled, read_keyword, read_name, read_repeated_menu
 from toolsift_ingest.formats.reader import Document, Reader, Records
 from toolsift_ingest.messages import parse_json, read_messages, read_usage
 from toolsift_ingest.messages.items import ROLES
@@ -21,11 +21,11 @@ class Conversations(Reader):
     name = "conversations"
 
     def recognises(self, document: Document) -> bool:
-        return "messages" in document
+        return isinstance(parse_json(document.get("messages")), list)
 
     def read(self, document: Document) -> Records:
         messages = parse_json(document["messages"])
-        if not isinstance(messages, list) or not all(isinstance(message, dict) for message in messages):
+        if not all(isinstance(message, dict) for message in messages):
             raise BadRecord('"messages" is not a list of objects')
         fields = find_fields(document)
         transcript = labelled("transcript", self.name, content_key(document), fields, self.options.timezone)
@@ -49,14 +49,16 @@ class Conversations(Reader):
         for request in requests:
             request.menu = transcript.menu
             request.model = request.model or transcript.model
-        return [transcript]
+        yield transcript
+        if any(read_keyword(message["role"]) not in ROLES for message in messages if "role" in message):
+            yield BadRecord("a message's role is not system, user, assistant or tool; it was loaded as the user's")
 
     def _read_steps(self, messages: list[dict[str, Any]]) -> Iterator[Observation]:
         request: Observation | None = None
         output: list[Item] = []
         for message in messages:
-            items = read_messages(message)
-            role = ROLES.get(str(message.get("role")).lower())
+            role = ROLES.get(read_keyword(message.get("role")))
+            items = read_messages(message, "tool" if role == "result" else role or "user")
             is_output = role == "assistant" or (bool(items) and items[0].kind in ("assistant", "call"))
             # The Responses API lists each call of one output as an item of its own, with no role.
             if request and is_output and role is None:
@@ -85,7 +87,7 @@ class BareMessages(Conversations):
         self._messages: dict[str | None, list[Document]] = {}
 
     def recognises(self, document: Document) -> bool:
-        if "role" in document:
+        if "role" in document and "arguments" not in document:
             return not document.keys().isdisjoint(("content", "parts", "tool_calls", "function_call"))
         kind = document.get("type")
         return bool(self._messages) and (kind == "reasoning" or str(kind).endswith(("_call", "_call_output")))

@@ -4,15 +4,16 @@ from typing import Any
 
 from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.fields import find_fields
-from toolsift_ingest.formats.labels import content_key, labelled, read_name
+from toolsift_ingest.formats.labels import content_key, labelled, read_keyword, read_name
 from toolsift_ingest.formats.reader import Document, Reader, Records
 from toolsift_ingest.messages import read_arguments, read_result
 from toolsift_ingest.options import ReadOptions
 from toolsift_ingest.records import Item
 
-_SIGNS_OF_A_CALL = frozenset({"result", "error", "is_error", "status", "time", "duration_ms", "duration_s"})
+_SIGNS_OF_A_CALL = frozenset({"result", "error", "is_error", "status", "success", "time", "duration_ms", "duration_s"})
 _TRUE = frozenset({"true", "yes", "y", "1"})
-_FALSE = frozenset({"false", "no", "n", "0", "", "none", "null"})
+_FALSE = frozenset({"false", "no", "n", "0"})
+_NOTHING = frozenset({"", "none", "null", "n/a", "-"})
 _SUCCESS = frozenset({"ok", "success", "successful", "succeeded", "completed", "complete", "done", "empty", "passed"})
 _FAILURE = frozenset(
     {"error", "err", "errored", "fail", "failed", "failure", "exception", "timeout", "timed_out", "denied", "rejected"}
@@ -23,6 +24,7 @@ class FlatCalls(Reader):
     """Lines with a call id. A repeated line is the same call."""
 
     name = "flat"
+    is_told_by_keys = True
 
     def __init__(self, options: ReadOptions) -> None:
         super().__init__(options)
@@ -72,7 +74,7 @@ class UnnumberedFlatCalls(FlatCalls):
         self._occurrences: dict[int, int] = {}
 
     def recognises(self, document: Document) -> bool:
-        return self._is_call(document)
+        return self._is_call(document) and read_name(self._fields.get("call_id")) is None
 
     def _key(self, document: Document) -> str:
         key = content_key(document)
@@ -84,17 +86,12 @@ class UnnumberedFlatCalls(FlatCalls):
 def _read_outcome(fields: dict[str, Any]) -> tuple[Any, bool | None]:
     """The error's own words, and whether the call failed. None where the line does not say."""
     error = fields.get("error")
-    if error and (word := _word(error)) not in _FALSE:
+    if error and (word := read_keyword(error)) not in _FALSE | _NOTHING:
         return None if word in _TRUE else error, True
-    flag, status = _word(fields.get("is_error")), _word(fields.get("status"))
-    if flag in _TRUE or status in _FAILURE or status in ("false", "no"):
+    is_error, success, status = map(read_keyword, map(fields.get, ("is_error", "success", "status")))
+    is_http_status = len(status) == 3 and status.isdecimal()
+    if is_error in _TRUE or success in _FALSE or status in _FAILURE or (is_http_status and status >= "400"):
         return None, True
-    if len(status) == 3 and status.isdecimal():  # An HTTP status.
-        return None, status >= "400"
-    if status in _SUCCESS or status in ("true", "yes") or "is_error" in fields or error is False:
+    if is_error in _FALSE or success in _TRUE or status in _SUCCESS or is_http_status or error is False:
         return None, False
     return None, None
-
-
-def _word(value: Any) -> str:
-    return "" if value is None else str(value)[:20].strip().lower()

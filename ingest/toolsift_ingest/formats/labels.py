@@ -12,6 +12,9 @@ from toolsift_ingest.records import Menu, Observation, ObservationKind, Seen
 from toolsift_ingest.times import parse_time
 
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
+_LABELS = frozenset(
+    {"conversation", "agent", "service", "environment", "service_version", "model", "provider", "subagent", "flow"}
+)
 _DURATIONS = (("duration_ms", 10**6), ("duration_s", 10**9))
 _LONGEST_DURATION_NS = 366 * 86_400 * 10**9
 
@@ -28,9 +31,14 @@ def read_repeated_menu(tools: Any) -> Menu | None:
 
 def read_name(value: Any) -> str | None:
     """A name or id from a hand-made log, where it may be padded, or a whole number written as 7.0."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return label(value.strip() if isinstance(value, str) else value)
+    if isinstance(value, str):
+        return label(value.strip())
+    return label(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def read_keyword(value: Any) -> str:
+    """A role, a status or the like, in lower case. Empty where there is none."""
+    return "" if value is None else str(value)[:40].strip().lower()
 
 
 def labelled(kind: ObservationKind, source: str, key: str, fields: dict[str, Any], timezone: str) -> Observation:
@@ -42,7 +50,7 @@ def labelled(kind: ObservationKind, source: str, key: str, fields: dict[str, Any
             started_ns = ended_ns - duration_ns
         elif started_ns is not None and ended_ns is None:
             ended_ns = started_ns + duration_ns
-    names = {field: read_name(value) for field, value in fields.items()}
+    names = {field: read_name(value) for field, value in fields.items() if field in _LABELS}
     return Seen(
         kind,
         source,
@@ -63,7 +71,7 @@ def labelled(kind: ObservationKind, source: str, key: str, fields: dict[str, Any
 
 def _duration_ns(fields: dict[str, Any]) -> int | None:
     for field, unit_ns in _DURATIONS:
-        if fields.get(field, "") != "":
+        if field in fields and any(map(str.isdigit, str(fields[field]))):  # A blank or "n/a" is no duration.
             try:
                 duration_ns = round(float(fields[field]) * unit_ns)
             except (ValueError, OverflowError):

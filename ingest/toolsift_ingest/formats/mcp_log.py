@@ -58,7 +58,9 @@ class McpLog(Reader):
     def recognises(self, document: Document) -> bool:
         if not self._sessions and "tools" in mapping(document.get("result")):
             return False  # A saved answer is a catalog.
-        return bool(_messages(document))
+        messages = _messages(document)
+        # A flat log's line may hold the server's whole answer as its result.
+        return bool(messages) and ("method" in messages[0] or document.keys().isdisjoint(("tool", "tool_name")))
 
     def parse_line(self, line: bytes) -> Document | None:
         prefix = _DESKTOP_LINE.match(line)
@@ -83,7 +85,7 @@ class McpLog(Reader):
         yield from self._catalogs.finish()
 
     def _read_message(self, message: Document, fields: dict[str, Any]) -> Iterator[BadRecord]:
-        method, params, number = message.get("method"), mapping(message.get("params")), label(message.get("id"))
+        method, params, number = message.get("method"), mapping(message.get("params")), read_name(message.get("id"))
         scope = (read_name(fields.get("conversation")), read_name(fields.get("server")))
         if method == "initialize" or scope not in self._sessions:
             self._session_count += 1

@@ -23,6 +23,8 @@ class Reader:
     name: ClassVar[str]  # As the summary of a load shows it.
     # Whether each document can be read without those before it. Only then is a file split, or resumed when it grows.
     is_stateless: ClassVar[bool] = True
+    # Whether a document with the same keys as one that it read is offered to it first, which is faster for short lines.
+    is_told_by_keys: ClassVar[bool] = False
     is_binary: ClassVar[bool] = False  # Takes the messages that are not JSON, through `read_bytes`.
 
     def __init__(self, options: ReadOptions) -> None:

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 
 from toolsift_ingest.containers.json_values import ARRAY_END, NOT_AN_OBJECT, JsonValues, check_size, decode
 from toolsift_ingest.errors import BadRecord
+from toolsift_ingest.fields import find_fields
 from toolsift_ingest.formats import READERS
 from toolsift_ingest.formats.reader import Document, Reader, Records
 from toolsift_ingest.options import ReadOptions
@@ -13,6 +15,8 @@ from toolsift_ingest.records import Record
 _UNKNOWN = (
     "the JSON is of no known format; for your own log of calls, name its tool field under [fields] in toolsift.toml"
 )
+_MAX_KEY_SETS = 1000
+_WRAPPER_KEYS = ("data", "items", "records", "logs", "calls", "tool_calls", "conversations", "requests", "servers")
 # What a value of the wrong type, or a missing one, causes in a reader. Their messages may quote the record.
 _WRONG_SHAPE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
@@ -23,6 +27,7 @@ class Readers:
     def __init__(self, options: ReadOptions) -> None:
         self._readers = [reader(options) for reader in READERS]
         self._latest: Reader | None = None
+        self._by_keys: dict[tuple[str, ...], Reader] = {}
         self.used: list[Reader] = []  # In the order in which they were first needed.
         self.read_count = 0  # Documents that were read with no fault.
 
@@ -84,13 +89,20 @@ class Readers:
             yield from _guarded(reader, reader.finish)
 
     def _read_document(self, document: Document) -> Records:
+        keys = tuple(document)
+        if (reader := self._by_keys.get(keys)) and reader.recognises(document):
+            return self._use(reader, partial(reader.read, document))
         for reader in self._readers:
             try:
                 is_recognised = reader.recognises(document)
             except _WRONG_SHAPE:
                 is_recognised = False
             if is_recognised:
+                if reader.is_told_by_keys and len(self._by_keys) < _MAX_KEY_SETS:
+                    self._by_keys[keys] = reader
                 return self._use(reader, partial(reader.read, document))
+        if entries := _wrapped_entries(document):
+            return chain.from_iterable(map(self._read_document, entries))
         return [BadRecord(_UNKNOWN)]
 
     def _try_bytes(self, reader: Reader, data: bytes) -> Records | None:
@@ -110,6 +122,14 @@ class Readers:
         for record in _guarded(reader, read):
             yield record
         self.read_count += not isinstance(record, BadRecord)
+
+
+def _wrapped_entries(document: Document) -> list[Document]:
+    """The records of an export such as `{"data": [...]}`, unless it says something about them that would be lost."""
+    lists = [document[key] for key in _WRAPPER_KEYS if isinstance(document.get(key), list)]
+    if len(lists) != 1 or find_fields(document) or not all(isinstance(entry, dict) for entry in lists[0]):
+        return []
+    return list(lists[0])
 
 
 def _guarded(reader: Reader, read: Callable[[], Records]) -> Iterator[Record | BadRecord]:

@@ -15,7 +15,8 @@ from toolsift_ingest.options import ReadOptions
 from toolsift_ingest.records import Observation
 from toolsift_ingest.times import parse_time
 
-_REQUEST_KEYS = ("request", "request_body", "requestBody", "providerRequest", "proxy_server_request", "body", "params")
+_REQUEST_KEYS = ("request", "request_body", "requestBody", "providerRequest", "proxy_server_request", "body")
+_ARGUMENT_KEYS = ("params", "input")  # These hold a request too, unless the line is a call's.
 _RESPONSE_KEYS = ("response", "response_body", "responseBody", "providerResponse", "completion")
 # Where an HTTP message, a batch result or a Bedrock invocation log keeps the body.
 _BODY_KEYS = ("body", "json", "parsed_body", "body_raw", "chunks", "inputBodyJson", "outputBodyJson")
@@ -41,7 +42,9 @@ class RequestLog(Reader):
         self._request, self._response = _find_request(document), _find_response(document)
         if self._request is None:
             return "custom_id" in document and not document.keys().isdisjoint(("response", "result"))
-        return "custom_id" in document or not document.keys().isdisjoint((*_RESPONSE_KEYS, "output", "error"))
+        if "custom_id" in document or "call_type" in document or _is_response(self._response, is_awaited=True):
+            return True
+        return not document.keys().isdisjoint((*_RESPONSE_KEYS, "output", "error")) and not _is_conversation(document)
 
     def read(self, document: Document) -> Records:
         return self._observe(content_key(document), document, self._request, self._response)
@@ -119,9 +122,9 @@ def _unwrap(value: Any) -> Any:
 
 
 def _find_request(document: Document) -> Document | None:
-    for key in (*_REQUEST_KEYS, "input"):
-        if key in document and "tool" not in document and _is_request(body := _unwrap(document[key])):
-            return mapping(body)
+    for key in (*_REQUEST_KEYS, *_ARGUMENT_KEYS):
+        if key in document and _is_request(body := _unwrap(document[key])):
+            return None if key in _ARGUMENT_KEYS and "tool" in find_fields(document) else mapping(body)
     if not _is_request(document):
         return None
     tools = (mapping(document.get(key)).get("tools") for key in _PARAMETER_KEYS)
