@@ -6,6 +6,8 @@ create or replace temp macro threshold(name) as getvariable('patterns.' || name)
 create or replace temp macro quoted(words) as
 '"' || trim(regexp_replace(left(words, 100), '\s+', ' ', 'g')) || if(length(words) > 100, '…"', '"');
 
+create or replace temp macro unspaced(words) as replace(words, ' ', '');
+
 create or replace temp macro answer_of(outcome, excerpt) as
 if(outcome = 'error', 'failed', 'answered')
 || if(coalesce(excerpt, '') = '', if(outcome = 'error', '', ' with nothing'), ' with ' || quoted(excerpt));

@@ -13,7 +13,7 @@ MESSAGE_CHARACTERS = 1000
 PROSE_CHARACTERS = 4000
 MAX_PAYLOAD = 8
 
-_CLAUSES = re.compile(r"[\n;|()，。；、（）]|[,.!](?:\s|$)|\s{2,}|:\s(?=\d+\s+[^\W\d])|(?<=[=:]\d)\s|\band\b").split
+_CLAUSES = re.compile(r"[\n;|()，。；、（）]|[,.!](?:\s|$)|\s{2,}|: (?=\d+ [^\W\d])|(?<=[=:]\d)\s|\band\b").split
 # A whole number on its own: no part of an id, a date or a decimal, and not a value that something was set to.
 _COUNT = re.compile(r"(?<![A-Za-z\d_#$€£.:/-])\d[\d,]{0,11}(?![A-Za-z\d_%:-]|\.\d)|(?<=[a-z]:)\d{1,9}\b")
 _NEW_VALUE = re.compile(r"(?:\b(?:to|is|at|auf|à|a|para|en)|为|至|到)\s*\d+\s*$")

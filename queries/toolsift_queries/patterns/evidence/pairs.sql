@@ -37,6 +37,7 @@ with suspects as (
         is_fruitless,
         is_offered,
         is_write,
+        kind = 'delete' as is_delete,
         'query' in roles and kind = 'search' as is_search,
         unnest(range(step + 1, step + 1 + threshold('look_ahead'))) as later_step
     from steps
@@ -56,6 +57,7 @@ linked as (
         case
             when later.turn_index = suspects.turn_index + 1 and asks.protest is not null then 'protest'
             when suspects.is_write and not suspects.is_fruitless and shares_value then 'after_write'
+            when suspects.is_delete and not suspects.is_fruitless and later.kind = 'list' then 'after_write'
             when not is_reaction or not later.has_worked then null
             when suspects.is_fruitless and (is_same_operation or shares_value) then 'after_failure'
             when suspects.is_search and later.kind = 'search' and shares_value then 'second_search'

@@ -15,9 +15,9 @@ with joined as (
         coalesce(results.is_structured, false) as is_structured,
         result_texts.value_hash as answer_hash,
         result_texts.text is not null as has_result,
-        coalesce(concat_ws(e'\n', results.error, nullif(results.message, '')), '') as summary_message,
-        trim(left(if(results.result_hash is null, result_texts.text, summary_message), 400), e' \n\r\t') as message,
-        if(results.is_structured and summary_message = '', left(result_texts.text, 200), message) as excerpt
+        if(results.result_hash is null, result_texts.text, concat_ws(e'\n', results.error, results.message)) as whole,
+        trim(left(whole, 400), e' \n\r\t') as prose,
+        if(results.is_structured and prose = '', left(result_texts.text, 400), prose) as excerpt
     from numbered_calls as calls
     inner join operations on calls.operation_key = operations.operation_key
     left join argument_summaries as arguments on calls.arguments_key = arguments.arguments_key
@@ -28,8 +28,8 @@ with joined as (
 -- A tool that runs statements does whatever the statement does.
 kinds as (
     select
-        joined.* exclude (summary_message),
-        replace(lower(coalesce(message, '')), '’', '''') as said,
+        joined.* exclude (whole),
+        replace(lower(coalesce(prose, '')), '’', '''') as said,
         verb_kind = 'command' or (coalesce(verb_kind, 'run') = 'run' and 'command' in roles) as runs_commands,
         coalesce(runs_commands, false) as is_command,
         statement is not null and (is_command or coalesce(verb_kind, 'run') = 'run' or verb = 'query') as runs_statement,
@@ -77,12 +77,12 @@ signs as (
             else
                 error is not null
                 or regexp_matches(statuses, '(?m)=(error|fail\w*|[45]\d\d)$|^(errcode|ret)=-?[1-9]')
-                or (message != '' and regexp_matches(statuses, '(?m)^code=(-|[13-9]\d{3,5}$)'))
+                or (prose != '' and regexp_matches(statuses, '(?m)^code=(-|[13-9]\d{3,5}$)'))
         end as has_error_status,
         -- What a file, a log or a search holds may be any error at all.
         case
             when is_write or is_command or said = '' then false
-            else action = 'help' or regexp_matches(name_words, '\b(logs?|grep|tail|help|errors?)\b')
+            else action = 'help' or regexp_matches(name_words, '\b(logs?|grep|tail|help|errors?|tests?|pytest|lint)\b')
         end as may_quote_errors,
         case
             when has_payload or said = '' or coalesce(items, 0) > 0 or exit_code = 0 then false
@@ -103,6 +103,7 @@ signs as (
         end as is_empty,
         case
             when not is_brief or said = '' or is_command or action = 'help' then false
+            when may_quote_errors then says(left(said, 30), 'validation')
             else says(said, 'negation') and not says(left(said, 12), 'success')
         end as sounds_negative
     from kinds

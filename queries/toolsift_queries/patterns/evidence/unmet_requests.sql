@@ -83,9 +83,12 @@ compared as (
         shown.is_same_record and (
             shown.key = requested.key or (requested.role = 'value' and shown.key in writes.terms)
         ) as is_same_field,
-        (is_same_field or requested.kind not in ('flag', 'number')) and (
-            means_the_same(requested, shown) or (shown.kind = 'text' and not is_same_field and length(requested.folded) > 3 and contains(lower(shown.value), lower(requested.value)))
-        ) as is_met,
+        -- Elsewhere in the record, it may be a change that is planned or was filed under another name.
+        case
+            when is_same_field then means_the_same(requested, shown)
+            when requested.kind = 'flag' or length(requested.folded) < 3 then false
+            else requested.folded = shown.folded or (' ' in shown.value and contains(shown.value, requested.value))
+        end as is_met,
         is_same_field and is_comparable(requested, shown)
         and not (shown.role is not distinct from 'status' and shown.step = shown.seen_step and says(lower(shown.value), 'acknowledgement'))
             as is_contradicted

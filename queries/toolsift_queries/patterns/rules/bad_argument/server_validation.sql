@@ -59,7 +59,7 @@ judged as (
     from failures
     left join blamed on failures.step = blamed.step
     where
-        (failures.failure = 'validation' and (failures.outcome = 'error' or blamed.is_mentioned))
+        (failures.failure = 'validation' and (failures.outcome = 'error' or blamed.is_changed))
         or (blamed.is_reformed and (failures.outcome = 'error' or blamed.is_mentioned))
         or (blamed.is_mentioned and says(failures.said, 'demand') and (failures.outcome = 'error' or blamed.is_changed))
 )

@@ -13,11 +13,14 @@ with unreplaced as (
     where
         sightings.seen_step > sightings.step and reads.verb is distinct from 'diff' and not contains(reads.said, '@@')
         and old_text.folded != '' and 'masked' not in (old_text.kind, new_text.kind)
-        and not contains(new_text.value, old_text.value)
+        and not contains(unspaced(new_text.value), unspaced(old_text.value))
     group by sightings.step, sightings.seen_step, old_text.path, old_text.value, new_text.value
     having
-        bool_or(contains(shown.value, old_text.value))
-        and (contains(old_text.value, new_text.value) or not bool_or(contains(shown.value, new_text.value)))
+        bool_or(contains(unspaced(shown.value), unspaced(old_text.value)))
+        and (
+            contains(old_text.value, new_text.value)
+            or not bool_or(contains(unspaced(shown.value), unspaced(new_text.value)))
+        )
 ),
 
 -- The deleted thing is there if a read of it works, or a list has it, and it is not marked as on its way out.
