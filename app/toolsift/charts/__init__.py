@@ -2,6 +2,7 @@
 
 from toolsift.charts.calls import call_distribution, calls_by_day, latency_histogram
 from toolsift.charts.findings import confusion_heatmap, findings_by_day, worst_problems
+from toolsift.charts.jobs import problem_course
 from toolsift.charts.menu import chain_diagram, flaws_by_rule, merge_savings, plan_waterfall
 from toolsift.charts.spend import definition_sizes, spend_by_day, spend_parts, spend_ranking, unused_cost
 
@@ -16,6 +17,7 @@ __all__ = [
     "latency_histogram",
     "merge_savings",
     "plan_waterfall",
+    "problem_course",
     "spend_by_day",
     "spend_parts",
     "spend_ranking",

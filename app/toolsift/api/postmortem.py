@@ -1,0 +1,198 @@
+"""The incident postmortem."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Any, Unpack
+
+from msgspec import Struct
+
+from toolsift.api.browse import BrowseApi
+from toolsift.api.deciding import DecidingApi, without_window
+from toolsift.reports.postmortem import BadCall, Postmortem, Spread
+from toolsift_ingest.errors import BadRecord, ToolsiftError
+from toolsift_queries import runner
+from toolsift_queries.postmortem.causes import BASELINE, CHANGE_CHANCE, Suspect, rank, trace_rise
+from toolsift_queries.postmortem.exchange import exchange
+from toolsift_queries.review.chance import Share, p_value
+from toolsift_queries.review.changes import changes_of, read_events
+from toolsift_queries.review.frames import frame_of, in_zone
+from toolsift_queries.review.wording import listing, phrase
+from toolsift_queries.window import Coverage, Filters, zone_named
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class Sighting(Struct, frozen=True):
+    title: str
+    pattern: str
+    tool_id: str
+    conversations: int
+    expected_conversations: float | None
+    is_raised: bool
+    conversation_id: str
+    problem_key: str
+
+
+class PostmortemApi(BrowseApi, DecidingApi):
+    def postmortem(self, id: str | None = None, **filters: Unpack[Filters]) -> Postmortem:
+        """Explain an incident, from a conversation id, a trace id or a time range. `Postmortem` lists what it holds.
+
+        With no id it takes the problem that rose most in the window against the four weeks before.
+        """
+        labels, zone = without_window(filters), self._zone(filters)
+        window, trace_id, problem_key = None, None, None
+        sightings: list[Sighting] = []
+        conversation_id: str | None
+        if id and id.strip():
+            conversation_id, trace_id = self._identify(id.strip())
+            labels = {"timezone": zone}  # A filter must not hide the conversation that was asked for.
+        else:
+            window = self.coverage(**filters)
+            sightings = self._sightings(window, filters)
+            conversation_id, problem_key = (
+                (sightings[0].conversation_id, sightings[0].problem_key) if sightings else (None, None)
+            )
+
+        report = Postmortem(
+            timezone=zone,
+            window=window,
+            conversation_id=conversation_id,
+            timeline=self.timeline(conversation_id or "", timezone=zone),
+            changes=frame_of(Suspect, []),
+            problems=frame_of(Sighting, sightings).drop("problem_key"),
+        )
+        fault = self._first_fault(labels, conversation_id, trace_id, problem_key)
+        if not fault or not conversation_id:
+            return report
+
+        reach = self._about_faults("reach", labels, problem_key=fault["problem_key"])
+        hurt = reach.filter("is_hurt")
+        jump, suspects = None, []
+        if bad_at := fault["started_at"]:
+            start, end = (window.since or bad_at, window.last_at or bad_at) if window else (bad_at, bad_at)
+            course, jump = trace_rise(reach, start, max(end, bad_at))
+            if window and jump and (example := _example(hurt, max(start, jump.at), end)):
+                conversation_id = example
+                fault = self._first_fault(labels, example, None, problem_key) or fault
+            with self._reading(**labels) as connection:
+                events = read_events(connection)
+            agents = {None, *hurt["agent"]}
+            changes = changes_of(event for event in events if event.agent in agents)
+            latest = max(fault["started_at"] or bad_at, jump.at if jump else end)
+            suspects = rank(changes, course, jump, start, latest, {fault["tool_id"], fault["intended_tool_id"]})
+
+        timeline = report.timeline
+        if conversation_id != report.conversation_id:
+            timeline = self.timeline(conversation_id, timezone=zone)
+        steps = timeline.to_dicts()
+        asked, told = exchange(steps, fault["call_index"])
+        call = next(step for step in steps if step["call_index"] == fault["call_index"])
+        details = ("pattern", "confidence", "problem_id", "tool_id", "evidence", "fix", "is_recovered")
+        bad_call = BadCall(
+            title=phrase(fault),
+            **{name: fault[name] for name in details},
+            **{name: call[name] for name in ("call_index", "started_at", "tool", "arguments", "result")},
+            asked=asked,
+            told=told,
+        )
+        spread = _spread(in_zone(reach, zone))
+        if jump:
+            at = jump.at.replace(tzinfo=UTC).astimezone(zone_named(zone)).replace(tzinfo=None)
+            spread = replace(spread, jump=jump._replace(at=at))
+        return replace(
+            report,
+            conversation_id=conversation_id,
+            timeline=timeline,
+            bad_call=bad_call,
+            spread=spread,
+            changes=frame_of(Suspect, suspects, zone),
+        )
+
+    def _identify(self, id: str) -> tuple[str, str | None]:
+        from toolsift_ingest.spans import read_id
+
+        try:
+            trace_id = read_id(id, 32)
+        except BadRecord:
+            trace_id = None
+        matches = self._frame("postmortem/identify", {}, id=id, trace_id=trace_id).rows()
+        if not matches:
+            raise ToolsiftError(
+                f"No conversation or trace has the id {id!r}. `toolsift findings` lists conversation ids; "
+                "for a time range, use --since and --until."
+            )
+        if matches[0][1] and len(matches) > 1:
+            names = listing([conversation_id for conversation_id, _ in matches])
+            raise ToolsiftError(f"That trace is part of several conversations. Name one of {names}.")
+        return matches[0][0], matches[0][1]
+
+    def _sightings(self, window: Coverage, filters: Filters) -> list[Sighting]:
+        """The problems in a window: those that rose, the clearest first, then the rest by their size."""
+        labels = without_window(filters)
+        until = window.until and window.until.replace(tzinfo=UTC)
+        scope, total_before = labels | {"until": until}, 0
+        if window.since:
+            since = window.since.replace(tzinfo=UTC)
+            scope["since"] = since - min(BASELINE, window.since - datetime.min - timedelta(days=2))
+            total_before = self._frame("review/exposure", scope | {"until": since})["conversations"].max()
+        total = self._frame("review/exposure", filters)["conversations"].max()
+        ranked = []
+        for row in self._about_faults("candidates", scope, start=window.since).iter_rows(named=True):
+            before, now = Share(row["conversations_before"], total_before), Share(row["conversations"], total)
+            chance = p_value(before, now) if now.rate > before.rate else 1.0
+            sighting = Sighting(
+                phrase(row),
+                row["pattern"],
+                row["tool_id"],
+                now.hurt,
+                before.rate * total if total_before else None,
+                chance < CHANGE_CHANCE,
+                row["conversation_id"],
+                row["problem_key"],
+            )
+            order = (0, chance, -now.hurt) if sighting.is_raised else (1, row["pattern"] == "error", -now.hurt)
+            ranked.append((order, sighting))
+        return [sighting for _, sighting in sorted(ranked, key=lambda entry: entry[0])]
+
+    def _first_fault(
+        self, labels: Filters, conversation_id: str | None, trace_id: str | None, problem_key: str | None
+    ) -> dict[str, Any] | None:
+        rows = self._about_faults(
+            "first_fault", labels, conversation_id=conversation_id, trace_id=trace_id, problem_key=problem_key
+        )
+        return next(rows.iter_rows(named=True), None)
+
+    def _about_faults(self, question: str, filters: Filters, **variables: Any) -> pl.DataFrame:
+        with self._reading(**filters) as connection:
+            runner.run(connection, "review/mistakes")
+            runner.run(connection, "postmortem/faults")
+            return runner.frame(connection, f"postmortem/{question}", **variables)
+
+
+def _example(hurt: pl.DataFrame, start: datetime, end: datetime) -> str | None:
+    """The first conversation between two times. Stray cases from before a rise are no part of the incident."""
+    return next(iter(hurt.filter(hurt["started_at"].is_between(start, end))["conversation_id"]), None)
+
+
+def _spread(reach: pl.DataFrame) -> Spread:
+    import polars as pl
+
+    hurt = reach.filter("is_hurt")
+    times = hurt["started_at"].drop_nulls()
+    return Spread(
+        conversations=hurt.height,
+        all_conversations=reach.height,
+        unrecovered_conversations=int(hurt["is_unrecovered"].sum()),
+        unrecovered_conversation_id=next(iter(hurt.filter("is_unrecovered")["conversation_id"].tail(1)), None),
+        agents=sorted(set(hurt["agent"].drop_nulls())),
+        first_at=times[0] if len(times) else None,
+        last_at=times[-1] if len(times) else None,
+        wasted_tokens=int(hurt["wasted_tokens"].sum()) or None,
+        wasted_usd=None if hurt["wasted_usd"].has_nulls() else float(hurt["wasted_usd"].sum()),
+        by_day=reach.drop_nulls("started_at")
+        .group_by(day=pl.col("started_at").dt.date(), maintain_order=True)
+        .agg(hurt_conversations=pl.col("is_hurt").sum(), conversations=pl.len()),
+    )

@@ -1,0 +1,139 @@
+"""When a problem jumped, and which change best fits the jump."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import astuple
+
+from toolsift_queries.review.chance import Share, p_value
+from toolsift_queries.review.changes import Change
+
+if TYPE_CHECKING:
+    import polars as pl
+
+BASELINE = timedelta(days=28)  # The history that an incident is compared with.
+AFTERMATHS = (timedelta(0), timedelta(days=1), timedelta(days=7))
+JUST_BEFORE = timedelta(days=7)
+JUMP_CHANCE = 0.001  # Strict, because the jump is placed wherever it looks largest.
+CHANGE_CHANCE = 0.01
+# In log-likelihood. A time that fits within 3.7 of the best is inside the 95% confidence set for a change point.
+FIT_MARGIN = 3.7
+INVOLVED_WEIGHT = 3.0  # A change to a tool of the problem starts at odds of 20 to 1 over any other.
+RIVAL_MARGIN = 1.5
+VERDICTS = ("likely", "possible", "unlikely")
+
+
+class Jump(NamedTuple):
+    at: datetime
+    before: Share
+    after: Share
+    fit: float  # The log-likelihood gained by giving each side its own rate. 0 unless the rate rose.
+
+    @property
+    def p_value(self) -> float:
+        return p_value(self.before, self.after) if self.fit else 1.0
+
+
+class Suspect(Change, frozen=True):
+    verdict: str
+    reason: str
+    hurt_before: int
+    conversations_before: int
+    hurt_after: int
+    conversations_after: int
+    p_value: float
+
+
+class Course:
+    """Conversations in order of time, each hurt by the problem or not."""
+
+    def __init__(self, conversations: pl.DataFrame) -> None:
+        import polars as pl
+
+        hurt, row = pl.col("is_hurt").cast(pl.Int64), pl.int_range(pl.len())
+        early, late = hurt.cum_sum() - hurt, hurt.cum_sum(reverse=True)
+
+        def likelihood(count: pl.Expr, total: pl.Expr) -> pl.Expr:
+            terms = [(part * (part / total).log()).fill_nan(0) for part in (count, total - count)]
+            return terms[0] + terms[1]
+
+        gain = (
+            likelihood(early, row) + likelihood(late, pl.len() - row) - likelihood(hurt.sum(), pl.len().cast(pl.Int64))
+        )
+        self.splits = conversations.select(
+            "started_at",
+            early=early,
+            row=row,
+            late=late,
+            rest=pl.len() - row,
+            fit=pl.when(late * row > early * (pl.len() - row)).then(gain).otherwise(0.0),
+        )
+
+    def at(self, moment: datetime) -> Jump:
+        index = self.splits["started_at"].search_sorted(moment, side="left")
+        if index == self.splits.height:
+            return Jump(moment, Share(self.splits["late"][0] if index else 0, index), Share(0, 0), 0.0)
+        _, early, row, late, rest, fit = self.splits.row(index)
+        return Jump(moment, Share(early, row), Share(late, rest), fit)
+
+    def jump(self, latest: datetime) -> Jump | None:
+        """The clearest rise up to `latest`, if there is one that chance does not explain."""
+        splits = self.splits.filter(self.splits["started_at"] <= latest)
+        if (index := splits["fit"].arg_max()) is None:
+            return None
+        best = self.at(splits["started_at"][index])
+        return best if best.p_value < JUMP_CHANCE else None
+
+
+def trace_rise(conversations: pl.DataFrame, start: datetime, end: datetime) -> tuple[Course, Jump | None]:
+    """The rise that led to an incident between two times, from the rows of reach.sql.
+
+    Later days lend weight to a lasting problem and dilute a brief one, so several lengths are tried.
+    A rise in the weeks before is preferred to an older one.
+    """
+    times = conversations["started_at"]
+    for is_included in (times >= start - BASELINE, times.is_not_null()):
+        courses = [Course(conversations.filter(is_included & (times <= end + extra))) for extra in AFTERMATHS]
+        if rises := [(course, jump) for course in courses if (jump := course.jump(end))]:
+            return max(rises, key=lambda rise: rise[1].fit)
+    return Course(conversations.filter(times.is_between(start - BASELINE, end + AFTERMATHS[-1]))), None
+
+
+def rank(
+    changes: Sequence[Change], course: Course, jump: Jump | None, start: datetime, end: datetime, tools: Collection[str]
+) -> list[Suspect]:
+    """The changes during an incident and in the week before it or its jump. The best fit comes first."""
+    spans = [(start, end), *([(jump.at, jump.at)] if jump else [])]
+    weighed = []
+    for change in changes:
+        if any(first - JUST_BEFORE <= change.changed_at <= last for first, last in spans):
+            split, is_involved = course.at(change.changed_at), any(tool in tools for tool in change.tool_ids)
+            weighed.append((split.fit + INVOLVED_WEIGHT * is_involved, change, split, is_involved))
+    weighed.sort(key=lambda entry: (entry[0], entry[1].changed_at), reverse=True)
+
+    suspects = []
+    for place, (score, change, split, is_involved) in enumerate(weighed):
+        lead = score - weighed[1][0] if place == 0 and len(weighed) > 1 else None
+        rose = split.p_value < CHANGE_CHANCE
+        fits = rose and (jump is None or score >= jump.fit - FIT_MARGIN)
+        touches = "It touches a tool of the problem"
+        if fits and place == 0 and (lead is None or lead >= RIVAL_MARGIN):
+            verdict, reason = (
+                "likely",
+                f"{touches}, and the rise starts here." if is_involved else "The rise starts here.",
+            )
+        elif fits and score > weighed[0][0] - RIVAL_MARGIN:
+            verdict, reason = "possible", "The rise starts about here, but another change fits as well."
+        elif rose and not fits:
+            verdict, reason = "possible" if is_involved else "unlikely", "The rise starts at another time."
+        elif rose:
+            verdict, reason = "possible" if is_involved else "unlikely", "Another change fits better."
+        elif is_involved and split.fit:
+            verdict, reason = "possible", f"{touches}, but the rise after it could be chance."
+        else:
+            verdict, reason = "unlikely", "No clear rise follows it."
+        suspects.append(Suspect(*astuple(change), verdict, reason, *split.before, *split.after, split.p_value))  # type: ignore[call-arg]
+    return sorted(suspects, key=lambda suspect: VERDICTS.index(suspect.verdict))

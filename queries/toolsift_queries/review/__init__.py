@@ -1,0 +1,1 @@
+"""The weekly review: one period against the one before."""

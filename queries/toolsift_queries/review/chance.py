@@ -1,0 +1,46 @@
+"""Tells a change from noise. The unit is the conversation, since mistakes inside one are not independent."""
+
+from collections.abc import Sequence
+from math import exp, lgamma
+from typing import NamedTuple
+
+FALSE_DISCOVERY_RATE = 0.05
+
+
+class Share(NamedTuple):
+    hurt: int
+    total: int
+
+    @property
+    def rate(self) -> float:
+        return self.hurt / self.total if self.total else 0.0
+
+    def __str__(self) -> str:
+        return f"{self.hurt:,} of {self.total:,}"
+
+
+def p_value(before: Share, after: Share) -> float:
+    """Fisher's exact test, two-sided: twice the chance of a gap this wide in this direction, were nothing different."""
+    if not before.total or not after.total:
+        return 1.0
+    low, high = sorted((before, after), key=lambda share: share.rate)
+    hurt = low.hurt + high.hurt
+    all_ways = _log_choose(low.total + high.total, hurt)
+    tail = 0.0
+    for count in range(high.hurt, min(hurt, high.total) + 1):
+        term = exp(_log_choose(high.total, count) + _log_choose(low.total, hurt - count) - all_ways)
+        tail += term
+        if term <= tail * 1e-12:
+            break
+    return min(1.0, 2 * tail)
+
+
+def threshold(p_values: Sequence[float]) -> float:
+    """The largest p-value that counts as a change when all these are tested at once (Benjamini and Hochberg)."""
+    limits = (FALSE_DISCOVERY_RATE * rank / len(p_values) for rank in range(1, len(p_values) + 1))
+    passed = [limit for value, limit in zip(sorted(p_values), limits, strict=True) if value <= limit]
+    return max(passed, default=0.0)
+
+
+def _log_choose(total: int, chosen: int) -> float:
+    return lgamma(total + 1) - lgamma(chosen + 1) - lgamma(total - chosen + 1)

@@ -1,0 +1,87 @@
+-- One row per problem in `mistakes`, with its counts from `split` on and in the period from `start` to `split`.
+-- Without a split, everything is in the later period.
+with placed as (
+    select
+        problem_key,
+        problem_id,
+        pattern,
+        confidence,
+        tool_id,
+        action,
+        parameter,
+        intended_tool_id,
+        conversation_id,
+        call_index,
+        evidence,
+        fix,
+        is_recovered,
+        wasted_tokens,
+        wasted_usd,
+        started_at,
+        coalesce(started_at >= getvariable('split')::timestamp, true) as is_now
+    from mistakes
+    where coalesce(started_at >= getvariable('start')::timestamp, true)
+),
+
+counted as (
+    select
+        problem_key,
+        pattern,
+        tool_id,
+        action,
+        parameter,
+        intended_tool_id,
+        list(distinct problem_id order by problem_id) as problem_ids,
+        min(confidence) as confidence,
+        count(*) filter (is_now) as findings,
+        count(distinct conversation_id) filter (is_now) as conversations,
+        count(distinct conversation_id) filter (not is_now) as conversations_before,
+        count(distinct conversation_id) filter (is_now and not is_recovered) as unrecovered_conversations,
+        sum(wasted_tokens) filter (is_now) as wasted_tokens,
+        sum(wasted_usd) filter (is_now) as wasted_usd,
+        unnest(arg_min(
+            {
+                'problem_id': problem_id,
+                'conversation_id': conversation_id,
+                'call_index': call_index,
+                'evidence': evidence,
+                'fix': fix
+            },
+            (not is_now, confidence, started_at, conversation_id, call_index, problem_id)
+        ))
+    from placed
+    group by problem_key, pattern, tool_id, action, parameter, intended_tool_id
+),
+
+beginnings as (
+    select
+        problem_key,
+        min(started_at) as first_at
+    from mistakes
+    group by problem_key
+)
+
+select
+    counted.problem_id,
+    counted.problem_ids,
+    counted.pattern,
+    counted.confidence,
+    counted.tool_id,
+    counted.action,
+    counted.parameter,
+    counted.intended_tool_id,
+    counted.findings,
+    counted.conversations,
+    counted.conversations_before,
+    counted.unrecovered_conversations,
+    counted.wasted_tokens,
+    counted.wasted_usd,
+    beginnings.first_at,
+    coalesce(beginnings.first_at >= getvariable('split')::timestamp, false) as is_first_seen,
+    counted.conversation_id,
+    counted.call_index,
+    counted.evidence,
+    counted.fix
+from counted
+inner join beginnings on counted.problem_key = beginnings.problem_key
+order by counted.problem_key;

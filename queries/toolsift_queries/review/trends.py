@@ -1,0 +1,121 @@
+"""Which problems are new, worse, better or fixed."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from toolsift_queries.review.chance import FALSE_DISCOVERY_RATE, Share, p_value, threshold
+from toolsift_queries.review.changes import Change
+from toolsift_queries.review.wording import phrase
+
+# In the order in which a review lists them.
+TRENDS = ("new", "worse", "fixed", "better", "less seen", "no clear change", "not compared")
+
+
+class Problem(Struct, frozen=True):
+    title: str
+    trend: str
+    conversations: int
+    conversations_before: int | None
+    p_value: float | None
+    related_change: str | None
+    unrecovered_conversations: int
+    findings: int
+    wasted_tokens: int | None
+    wasted_usd: float | None
+    first_at: datetime | None
+    is_first_seen: bool
+    pattern: str
+    confidence: str
+    tool_id: str
+    action: str | None
+    parameter: str | None
+    intended_tool_id: str | None
+    problem_ids: list[str]
+    problem_id: str
+    conversation_id: str
+    call_index: int
+    evidence: str
+    fix: str
+
+
+class Exposure:
+    """The rows of exposure.sql: how many conversations of a period could have shown a problem."""
+
+    def __init__(self, rows: Sequence[tuple[str | None, int, int]]) -> None:
+        self.checked = {tool_id: checked for tool_id, _, checked in rows}
+        self.conversations = next(conversations for tool_id, conversations, _ in rows if tool_id is None)
+
+
+def judge(
+    rows: Sequence[Mapping[str, Any]],
+    before: Exposure | None,
+    now: Exposure,
+    changes: Sequence[Change],
+    removed_tools: Collection[str],
+) -> list[Problem]:
+    """Give each row of problems.sql its trend. Those that moved come first, then the most harmful."""
+    p_values: list[float | None] = [None] * len(rows)
+    limit = 0.0
+    if before:
+        totals = before.conversations, now.conversations
+        tests = [_test(row["conversations_before"], row["conversations"], *totals) for row in rows]
+        # A problem too rare to pass even if all its cases fell in one week would only blunt the test for the rest.
+        limit = threshold([test for test, row in zip(tests, rows, strict=True) if _could_pass(row, *totals)])
+        p_values = list(tests)
+
+    problems = []
+    for row, test in zip(rows, p_values, strict=True):
+        if not before or test is None:
+            trend = "not compared"
+        else:
+            trend = _trend(row, before, now, removed_tools) if test <= limit else "no clear change"
+        tools = {row["tool_id"], row["intended_tool_id"]}
+        related = [change.summary for change in changes if tools.intersection(change.tool_ids)]
+        judged = {
+            "title": phrase(row),
+            "trend": trend,
+            "p_value": test,
+            "related_change": related[-1] if related else None,
+        }
+        unknown = {} if before else {"conversations_before": None, "is_first_seen": False}
+        problems.append(Problem(**{**row, **judged, **unknown}))
+    return sorted(
+        problems,
+        key=lambda problem: (
+            TRENDS.index(problem.trend),
+            -problem.conversations,
+            -(problem.conversations_before or 0),
+            -(problem.wasted_tokens or 0),
+        ),
+    )
+
+
+def _test(hurt_before: int, hurt_now: int, total_before: int, total_now: int) -> float:
+    return p_value(Share(hurt_before, max(hurt_before, total_before)), Share(hurt_now, max(hurt_now, total_now)))
+
+
+def _could_pass(row: Mapping[str, Any], total_before: int, total_now: int) -> bool:
+    hurt = row["conversations"] + row["conversations_before"]
+    early, late = min(hurt, total_before), min(hurt, total_now)
+    extremes = ((early, hurt - early), (hurt - late, late))
+    return any(_test(*extreme, total_before, total_now) <= FALSE_DISCOVERY_RATE for extreme in extremes)
+
+
+def _trend(row: Mapping[str, Any], before: Exposure, now: Exposure, removed_tools: Collection[str]) -> str:
+    hurt_before, hurt_now = row["conversations_before"], row["conversations"]
+    if hurt_now * before.conversations > hurt_before * now.conversations:
+        return "new" if row["is_first_seen"] else "worse"
+    # A fall is a mend only if it holds where the problem could have shown: the tool was still used, and its answers
+    # still recorded. For a wrong tool, not calling it is the mend.
+    tool = None if row["pattern"] == "wrong_tool" or row["tool_id"] in removed_tools else row["tool_id"]
+    chances_before, chances_now = before.checked.get(tool, 0), now.checked.get(tool, 0)
+    if row["pattern"] == "wrong_tool" and row["intended_tool_id"]:
+        chances_before = before.checked.get(row["intended_tool_id"], 0) + hurt_before
+        chances_now = now.checked.get(row["intended_tool_id"], 0) + hurt_now
+    fell = hurt_now * chances_before < hurt_before * chances_now
+    if not fell or _test(hurt_before, hurt_now, chances_before, chances_now) > FALSE_DISCOVERY_RATE:
+        return "less seen"
+    return "better" if hurt_now else "fixed"

@@ -1,0 +1,38 @@
+"""How the reports name problems and lists of things."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+LISTED = 6
+NO_CHANGE = "no change to a menu, a definition, a model or a service version"
+
+# For each pattern, the problem and what to do about it: without its detail (a tool or a parameter), then with it.
+TITLES = {
+    "wrong_tool": ("Wrong calls to {tool}", "{tool} called in place of {detail}"),
+    "bad_argument": ("Bad arguments to {tool}", "Bad {detail} argument to {tool}"),
+    "thrash": ("Thrash on {tool}",),
+    "silent_no_op": ("Silent no-ops in {tool}",),
+    "error": ("Errors from {tool}",),
+}
+TASKS = {
+    "wrong_tool": ("Stop the wrong calls to {tool}", "Stop {tool} being called in place of {detail}"),
+    "bad_argument": ("Stop the bad arguments to {tool}", "Fix the {detail} argument of {tool}"),
+    "thrash": ("Stop the thrash on {tool}",),
+    "silent_no_op": ("Make {tool} say when it changed nothing",),
+}
+
+
+def phrase(problem: Mapping[str, Any], phrases: Mapping[str, Sequence[str]] = TITLES) -> str:
+    tool, action = problem["tool_id"], problem["action"]
+    detail = problem["intended_tool_id"] or problem["parameter"]
+    template = phrases[problem["pattern"]][-1 if detail else 0]
+    return template.format(tool=f"{tool} ({action})" if action and not tool.endswith(action) else tool, detail=detail)
+
+
+def listing(names: Sequence[str], most: int = LISTED) -> str:
+    shown = list(names) if len(names) <= most + 1 else [*names[:most], f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
+
+
+def times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count:,} times")
