@@ -1,6 +1,5 @@
 """Arize's OpenInference."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,7 +21,6 @@ _KINDS: dict[str, Kind] = {
     "TOOL": "call",
     **dict.fromkeys(("AGENT", "CHAIN", "EMBEDDING", "RETRIEVER", "RERANKER", "GUARDRAIL", "EVALUATOR"), "context"),
 }
-_CREWAI_CALL = re.compile(r"tool_name=.*? arguments=(\{.*\}|None)", re.DOTALL)
 
 
 def _span_kind(span: Span) -> str:
@@ -48,8 +46,8 @@ def _read_call(span: Span, call: Call) -> None:
     get = span.attributes.get
     arguments, result = get("input.value"), get("output.value")
     if isinstance(arguments, str) and arguments.startswith('{"tool_string"'):
-        match = _CREWAI_CALL.fullmatch(str(mapping(arguments).get("calling")))
-        arguments = match and (parse_python(match[1]) if match[1] != "None" else {})
+        written = str(mapping(arguments).get("calling")).partition(" arguments=")[2]  # CrewAI's ToolCalling, printed.
+        arguments = {} if written == "None" else parse_python(written)
     if isinstance(result, str) and '"raw_output"' in result and "tool_name" in (output := mapping(result)):
         result = first(output, "content", "raw_output")  # LlamaIndex's ToolOutput.
         call.is_error |= output.get("is_error") is True

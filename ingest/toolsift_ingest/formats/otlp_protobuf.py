@@ -1,8 +1,9 @@
 """OTLP as protobuf. The messages are walked directly: `MessageToDict` is five times slower."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from typing import Any, Literal, TypeAlias
 
 from toolsift_ingest.dialects import observe
@@ -17,6 +18,8 @@ Signal: TypeAlias = Literal["traces", "logs", "metrics"]
 
 _LENGTH_DELIMITED = 2
 _FIXED_64 = 1
+_MAX_PARTS = 300_000  # An SDK sends 512 spans at a time, and the Collector 8,192.
+_SAMPLED = 1_000
 # Every signal's request nests the same way, under the same field numbers: resources, scopes, records.
 _GROUPS = _RESOURCE = _SCOPE = 1
 _SCOPES = _RECORDS = 2
@@ -38,11 +41,11 @@ class OtlpProtobuf(Reader):
 def find_signal(data: bytes) -> Signal | None:
     """Which signal an export request holds, judged by its first record. None if the bytes are no such request."""
     try:
-        groups = _fields(data)[_GROUPS]
-        scopes = (scope for group in groups for scope in _fields(group)[_SCOPES])
-        record = next((record for scope in scopes for record in _fields(scope)[_RECORDS]), None)
+        groups = _nested(data, _GROUPS)
+        scopes = (scope for group in islice(groups, _SAMPLED) for scope in _nested(group, _SCOPES))
+        record = next((record for scope in islice(scopes, _SAMPLED) for record in _nested(scope, _RECORDS)), None)
         if record is None:
-            return "traces" if groups else None
+            return "traces" if data.startswith(b"\n") else None
         fields = [(field.field_number, field.wire_type, field.data) for field in _unknown_fields(record)]
     except BadRecord:
         return None
@@ -78,9 +81,10 @@ def _split(data: bytes) -> list[tuple[Resource, list[bytes]]]:
     from opentelemetry.proto.resource.v1.resource_pb2 import Resource as ResourceMessage
 
     scopes = []
-    for group in map(_fields, _fields(data)[_GROUPS]):
+    fields = _Fields()
+    for group in map(fields.of, fields.of(data)[_GROUPS]):
         attributes = _plain_map(_parse(ResourceMessage, b"".join(group[_RESOURCE])).attributes)
-        for scope in map(_fields, group[_SCOPES]):
+        for scope in map(fields.of, group[_SCOPES]):
             library = _parse(InstrumentationScope, b"".join(scope[_SCOPE])).name
             scopes.append((read_resource(attributes, library), scope[_RECORDS]))
     return scopes
@@ -107,13 +111,28 @@ def _unknown_fields(data: bytes) -> Any:
     return UnknownFieldSet(_parse(Empty, data))
 
 
-def _fields(data: bytes) -> defaultdict[int, list[bytes]]:
-    """A message's nested messages and strings, by field number."""
-    fields = defaultdict(list)
-    for field in _unknown_fields(data):
-        if field.wire_type == _LENGTH_DELIMITED:
-            fields[field.field_number].append(field.data)
-    return fields
+def _nested(data: bytes, number: int) -> Iterator[bytes]:
+    fields = _unknown_fields(data)
+    return (field.data for field in fields if (field.field_number, field.wire_type) == (number, _LENGTH_DELIMITED))
+
+
+class _Fields:
+    """Opens the nested messages of one request, within a limit: an empty one takes two bytes and real time to open."""
+
+    def __init__(self) -> None:
+        self._count = 0
+
+    def of(self, data: bytes) -> defaultdict[int, list[bytes]]:
+        """A message's nested messages and strings, by field number."""
+        found = _unknown_fields(data)
+        self._count += len(found)
+        if self._count > _MAX_PARTS:
+            raise BadRecord(f"the request holds over {_MAX_PARTS:,} resources, scopes and records; send it as several")
+        fields = defaultdict(list)
+        for field in found:
+            if field.wire_type == _LENGTH_DELIMITED:
+                fields[field.field_number].append(field.data)
+        return fields
 
 
 def _observe_span(shape: Any, resource: Resource, data: bytes) -> Observation:

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from toolsift_ingest.containers.limits import MAX_DEPTH
 from toolsift_ingest.messages.parts import read_arguments
 from toolsift_ingest.messages.results import read_result
 from toolsift_ingest.messages.values import UNDECODABLE, is_hidden, label
@@ -57,11 +58,11 @@ def read_conventional(text: bytes) -> list[Item] | None:
     for part in message.parts:
         if isinstance(part, _Result):
             value = part.result if part.response is None else part.response
-            if value is None:
+            if value is None or (type(value) is not str and _may_be_too_deep(text)):
                 return None
             items.append(read_result(value, call_id=label(part.id), tool=label(part.name)))
         elif isinstance(part, _Call):
-            if (tool := label(part.name)) is None:
+            if (tool := label(part.name)) is None or _may_be_too_deep(text):
                 return None
             arguments = part.arguments if type(part.arguments) is dict else read_arguments(part.arguments)
             items.append(Item("call", arguments, label(part.id), tool))
@@ -70,3 +71,7 @@ def read_conventional(text: bytes) -> list[Item] | None:
         else:
             return None
     return items if items and (kind or message.role == "tool") else None
+
+
+def _may_be_too_deep(text: bytes) -> bool:
+    return len(text) > 2 * MAX_DEPTH and text.count(b"{") + text.count(b"[") > MAX_DEPTH

@@ -29,10 +29,12 @@ _MAY_BE_WRAPPED = re.compile(
     r'\s*(?:\[\s*)?\{\s*"(?:type|text|json|image|content|result|lc|_?meta|is_?[eE]rror|structured_?[cC]ontent'
     r'|result_?[tT]ype|toolUseId|status|annotations)"'
 )
-_LANGCHAIN_REPR = re.compile(r"""content=('.*'|".*"|\[.*\]) (?:name='[^']*' )?(?:id='[^']*' )?tool_call_id='""", re.S)
+# A ToolMessage as `str()` prints it, which older callback handlers record.
+_LANGCHAIN_REPR = re.compile(r"content=(.*?) (?:name='[^' ]*' )?(?:id='[^' ]*' )?tool_call_id='([^' ]*)'", re.DOTALL)
 _DATA_URL = re.compile(r"data:(\w+)/[\w.+-]+;base64,")
 _MAY_BE_SPECIAL = re.compile(r"\s*[{[]|content=|data:")
 _MAX_LAYERS = 8
+_MAX_PYTHON_TEXT = 2**20  # Its syntax tree takes a hundred times as much.
 _UNWRAPPED: Any = object()
 
 
@@ -73,12 +75,14 @@ def _parse_envelope(text: str) -> Any:
         return parse_json(text)
     if text.startswith("content=") and (match := _LANGCHAIN_REPR.match(text)):
         content = parse_python(match[1])
-        return None if content is None else {"type": "tool", "tool_call_id": None, "content": content}
+        return None if content is None else {"tool_call_id": match[2], "content": content}
     return None
 
 
 def parse_python(text: str) -> Any:
     """The JSON value that a Python `repr` spells, or None."""
+    if len(text) > _MAX_PYTHON_TEXT:
+        return None
     try:
         return parse_json(as_text([ast.literal_eval(text)]), [None])[0]
     except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):

@@ -1,11 +1,14 @@
 """JSON text as emitters write it: hidden behind a placeholder, cut by a limit, or not quite standard."""
 
-import json
 import re
 from collections.abc import Hashable
 from typing import Any, Generic, TypeVar
 
 import msgspec
+
+from toolsift_ingest.containers.json_values import decode
+from toolsift_ingest.containers.limits import MAX_DEPTH
+from toolsift_ingest.errors import BadRecord
 
 JSON_TEXT = (str, bytes, msgspec.Raw)
 UNDECODABLE = (ValueError, RecursionError, msgspec.MsgspecError)
@@ -33,10 +36,6 @@ _PLACEHOLDER_INITIALS = frozenset(text[0] for text in (*PLACEHOLDERS, _LOGFIRE_P
 
 _decode = msgspec.json.Decoder().decode
 _validate = msgspec.json.Decoder(msgspec.Raw).decode
-# Matching whole escapes from the left keeps an escaped backslash before "ud83d" from being taken for a surrogate.
-_ESCAPE = re.compile(
-    r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|(\\u[dD][89a-fA-F][0-9a-fA-F]{2})|\\\\"
-)
 _OPENS_JSON = re.compile(r'\s*(?:\[\s*)*[{\[]\s*"')
 _STRUCTURE = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+(?:"|\\?\Z)|[\[\]{},]', re.DOTALL)
 
@@ -44,18 +43,18 @@ _STRUCTURE = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+(?:"|\\?\Z)|[\[\]{},]', re.D
 def parse_json(value: Any, default: Any = None) -> Any:
     """The value that JSON text holds, or `default` if it holds none. Anything but text is returned as it is.
 
-    A lone surrogate becomes U+FFFD, and the NaN and Infinity that Python writes become strings.
+    It forgives what a file's JSON is forgiven, and has the same limit on nesting.
     """
     if not isinstance(value, JSON_TEXT):
         return value
+    if len(value) <= 2 * MAX_DEPTH:  # Too short to be nested too deeply.
+        try:
+            return _decode(value)
+        except UNDECODABLE:
+            pass
     try:
-        return _decode(value)
-    except UNDECODABLE:
-        data = value.encode(errors="replace") if isinstance(value, str) else bytes(value)
-    text = data.decode(errors="replace")
-    try:
-        return json.loads(_ESCAPE.sub(lambda match: "\ufffd" if match[1] else match[0], text), parse_constant=str)
-    except UNDECODABLE:
+        return decode(value.encode(errors="replace") if isinstance(value, str) else bytes(value))
+    except (ValueError, BadRecord):
         return default
 
 
