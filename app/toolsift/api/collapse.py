@@ -1,37 +1,29 @@
-"""Shrinking the menu: merges, chains, the long tail, toolsets, the plan that combines them, and lint."""
+"""Shrinking the menu: merges, chains, the long tail, toolsets, the plan that combines them, and lint.
+
+The planner is imported inside each method, since every command imports this module and few need it.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from toolsift.api.findings import FindingsApi
 from toolsift.api.usage import UsageApi
+from toolsift.decisions import in_force, read_decisions
+from toolsift_ingest.errors import ToolsiftError
+from toolsift_queries.collapse.frames import frame_of
+from toolsift_queries.collapse.settings import Style, known_style
 from toolsift_queries.window import Filters
 
 if TYPE_CHECKING:
     import polars as pl
 
-Style = Literal["action", "type"]
-
-
-@dataclass(frozen=True)
-class Plan:
-    steps: pl.DataFrame
-    catalog: list[dict[str, Any]]
-    deferred: list[dict[str, Any]]
-    toolsets: dict[str, list[str]]
-    mapping: pl.DataFrame
-
-
-def _empty(columns: str) -> pl.DataFrame:
-    import polars as pl
-
-    kinds = {"s": pl.String, "l": pl.List(pl.String), "i": pl.Int64, "f": pl.Float64, "b": pl.Boolean}
-    return pl.DataFrame(schema={name[:-2]: kinds[name[-1]] for name in columns.split()})
+    from toolsift_queries.collapse.survey import Survey
+    from toolsift_queries.planner.plan import Plan
 
 
 class CollapseApi(UsageApi, FindingsApi):
@@ -44,10 +36,11 @@ class CollapseApi(UsageApi, FindingsApi):
         gives_up, step_id (in `plan`, or NULL). Chains also have walks, follow_share (of the first tool's uses that go
         the whole way), carried (for each link, the argument taken from an earlier result, or "") and round_trips_saved.
         """
-        return _empty(
-            "kind:s name:s tools:l tool_ids:l server:s reason:s calls:i tokens_before:i tokens_after:i tokens_saved:i "
-            "walks:i follow_share:f carried:l round_trips_saved:i definition:s help:s gives_up:s step_id:s"
-        )
+        from toolsift_queries.collapse.candidates import candidate_row, find_candidates
+
+        with self._surveying(filters) as survey:
+            candidates, _ = find_candidates(survey, known_style(style))
+            return frame_of([candidate_row(each, survey) for each in candidates], "collapse")
 
     def kept_apart(self, **filters: Unpack[Filters]) -> pl.DataFrame:
         """One row per tool that resembles others, or follows one, and should still stay on its own.
@@ -55,7 +48,11 @@ class CollapseApi(UsageApi, FindingsApi):
         Columns: tool, tool_id, server, apart_from (names), cause (`destructive`, `approval`, `permission`,
         `failure_mode`, `server`, `agents`, `already_merged`, `size`, `decision`), reason.
         """
-        return _empty("tool:s tool_id:s server:s apart_from:l cause:s reason:s")
+        from toolsift_queries.collapse.candidates import apart_row, find_candidates
+
+        with self._surveying(filters) as survey:
+            _, apart = find_candidates(survey, "action")
+            return frame_of([apart_row(each, survey) for each in apart], "kept_apart")
 
     def breadth(self, **filters: Unpack[Filters]) -> pl.DataFrame:
         """One row per tool that already holds several actions.
@@ -63,10 +60,10 @@ class CollapseApi(UsageApi, FindingsApi):
         Columns: tool, tool_id, server, selector (the argument that picks the action), actions, unused_actions (NULL
         with no recorded action), calls, parameters (a count), definition_tokens, is_too_broad, advice.
         """
-        return _empty(
-            "tool:s tool_id:s server:s selector:s actions:l unused_actions:l calls:i parameters:i definition_tokens:i "
-            "is_too_broad:b advice:s"
-        )
+        from toolsift_queries.collapse.breadth import breadth_rows
+
+        with self._surveying(filters, needs_verdicts=False) as survey:
+            return frame_of(breadth_rows(survey), "breadth")
 
     def long_tail(self, **filters: Unpack[Filters]) -> pl.DataFrame:
         """One row per tool on today's menu: is it cheaper resident, or behind discovery? Those to defer come first.
@@ -75,25 +72,30 @@ class CollapseApi(UsageApi, FindingsApi):
         that were offered it), break_even_share, definition_tokens, resident_tokens and discovery_tokens (what each
         way costs over the history). `discovery_tools` drafts the tools that serve the tail.
         """
-        return _empty(
-            "tool:s tool_id:s server:s verdict:s reason:s conversations:i use_share:f break_even_share:f "
-            "definition_tokens:i resident_tokens:i discovery_tokens:i"
-        )
+        from toolsift_queries.planner.long_tail import judge, todays_trades, trade_row
+
+        with self._surveying(filters) as survey:
+            return frame_of([trade_row(each) for each in judge(todays_trades(survey, survey.to_delete), survey)], "long_tail")
 
     def discovery_tools(self, **filters: Unpack[Filters]) -> list[dict[str, Any]]:
         """MCP definitions of the tools that would serve `long_tail`. Empty if nothing is worth deferring."""
-        return []
+        from toolsift_queries.planner.long_tail import discovery_for, judge, todays_trades
+
+        with self._surveying(filters) as survey:
+            tail = [each for each in judge(todays_trades(survey, survey.to_delete), survey) if each.is_deferred]
+            return [tool.as_mcp() for tool in discovery_for(tail, survey)]
 
     def toolsets(self, **filters: Unpack[Filters]) -> pl.DataFrame:
         """One row per job that could have a menu of its own, made of today's tools.
 
         Columns: toolset, basis (`agent`, `flow` or `joint_use`), agent, flow, tools, left_out, tokens_before,
-        tokens_after (a request), conversations, served_share (of them, those that needed nothing left out).
+        tokens_after (a request), conversations, served_share (of them, those that needed nothing left out),
+        has_evidence (enough conversations for the plan to use it).
         """
-        return _empty(
-            "toolset:s basis:s agent:s flow:s tools:l left_out:l tokens_before:i tokens_after:i conversations:i "
-            "served_share:f"
-        )
+        from toolsift_queries.planner.toolsets import toolset_rows
+
+        with self._surveying(filters) as survey:
+            return frame_of(toolset_rows(survey), "toolsets")
 
     def plan(self, *, skip: Collection[str] = (), style: Style = "action", **filters: Unpack[Filters]) -> pl.DataFrame:
         """One row per step, in the order delete, merge, chain, defer, scope. Each starts where the last one ended.
@@ -101,7 +103,7 @@ class CollapseApi(UsageApi, FindingsApi):
         `skip` holds step ids, or kinds. A skipped step keeps its row, saves nothing, and later steps are recomputed.
 
         Columns: step_id (such as `delete:jira/get_watchers`), kind, is_chosen, is_decided (a person asked for it),
-        summary, tools (those it takes off a menu), tool_ids, new_tool, tokens_before, tokens_after, tokens_saved
+        summary, tools (those it acts on), tool_ids, new_tool, tokens_before, tokens_after, tokens_saved
         (definition tokens a request, on today's menus), and from the replay on history, NULL with no requests:
         replayed_tokens_saved, replayed_saved_usd (NULL with no price), is_cost_partial, round_trips_saved (negative
         where added), conversations_lacking (each counted at the first step that takes a tool it used).
@@ -118,14 +120,13 @@ class CollapseApi(UsageApi, FindingsApi):
         - `mapping`: one row per tool of today's menu: tool, tool_id, server, fate (`kept`, `deleted`, `merged`,
           `chained` or `deferred`), new_tool (what the model calls now; NULL if deleted), selector and action (a merged
           call is `{selector: action, **arguments}`), is_deferred (new_tool is reached through discovery), step_id.
+        - `help`: in the `type` style, each merged tool's help text.
+        - `tokens_before`, `tokens_after` and `sentence()`: the outcome in brief.
         """
-        steps = _empty(
-            "step_id:s kind:s is_chosen:b is_decided:b summary:s tools:l tool_ids:l new_tool:s tokens_before:i "
-            "tokens_after:i tokens_saved:i replayed_tokens_saved:i replayed_saved_usd:f is_cost_partial:b "
-            "round_trips_saved:i conversations_lacking:i"
-        )
-        mapping = _empty("tool:s tool_id:s server:s fate:s new_tool:s selector:s action:s is_deferred:b step_id:s")
-        return Plan(steps, [], [], {}, mapping)
+        from toolsift_queries.planner.plan import make_plan
+
+        with self._surveying(filters) as survey:
+            return make_plan(survey, known_style(style), skip)
 
     def export_plan(
         self,
@@ -135,16 +136,49 @@ class CollapseApi(UsageApi, FindingsApi):
         style: Style = "action",
         **filters: Unpack[Filters],
     ) -> list[Path]:
-        """Write catalog.jsonl (which `ingest` reads), deferred.jsonl, toolsets.json and mapping.json.
+        """Write catalog.jsonl (which `ingest` reads), deferred.jsonl, toolsets.json, mapping.json and help.json.
 
         `planned(...).files()` gives the same as a dict of file name and text.
         """
-        return []
+        files = self.planned(skip=skip, style=style, **filters).files()
+        return write_files(Path(folder), files)
 
     def lint(self, **filters: Unpack[Filters]) -> pl.DataFrame:
         """One row per flaw of a tool's definition, errors or results, ranked by the harm seen in traces.
 
         Columns: rule, severity (`error`, `warning` or `note`), tool (NULL for the menu as a whole), tool_id, server,
-        parameter, evidence, fix, findings (the mistakes in traces that this flaw can explain), calls.
+        parameter, evidence, fix, findings (the mistakes in traces that this flaw can explain), wasted_tokens (by
+        those), calls.
         """
-        return _empty("rule:s severity:s tool:s tool_id:s server:s parameter:s evidence:s fix:s findings:i calls:i")
+        from toolsift_queries.lint.ranking import lint_rows
+
+        with self._surveying(filters, needs_verdicts=False) as survey:
+            return frame_of(lint_rows(survey), "lint")
+
+    @contextmanager
+    def _surveying(self, filters: Filters, *, needs_verdicts: bool = True) -> Iterator[Survey]:
+        from toolsift_queries.collapse.history import read_history
+        from toolsift_queries.collapse.survey import Survey, Verdict
+
+        decisions = read_decisions(self.settings_path.parent / self.settings.decisions)
+        with self._reading_offers(filters) as connection:
+            verdicts, consequences = {}, {}
+            if needs_verdicts:
+                unused = self._judge_unused(connection).select("tool_id", *Verdict._fields)
+                verdicts = {tool_id: Verdict(*rest) for tool_id, *rest in unused.iter_rows()}
+                consequences = dict(connection.execute("from tool_consequences").fetchall())
+            history = read_history(connection, self.settings.plan)
+            decided = in_force(decisions, history.tools)
+            choices = {tool_id: each.choice for tool_id, each in decided.items()}
+            merge_into = {tool_id: each.into for tool_id, each in decided.items() if each.choice == "merge"}
+            yield Survey(connection, self.settings.plan, history, verdicts, consequences, choices, merge_into)
+
+
+def write_files(folder: Path, files: dict[str, str]) -> list[Path]:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in files.items():
+            (folder / name).write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise ToolsiftError(f"{folder}: cannot be written ({error.strerror}). Choose another folder.") from error
+    return [folder / name for name in files]

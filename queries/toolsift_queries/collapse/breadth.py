@@ -1,0 +1,64 @@
+"""Judges the tools that already hold several actions."""
+
+from collections import defaultdict
+from typing import Any
+
+from toolsift_queries import runner
+from toolsift_queries.collapse.survey import Survey
+from toolsift_queries.collapse.traits import READING_KINDS
+from toolsift_queries.collapse.words import IRREVERSIBLE, joined
+from toolsift_queries.patterns.vocabulary import verb_of
+from toolsift_queries.usage.consequences import consequence_of
+from toolsift_queries.window import counted
+
+# With no call to an action in this many calls of its tool, its true share is below 10%.
+MIN_CALLS = 30
+
+
+def breadth_rows(survey: Survey) -> list[dict[str, Any]]:
+    called: dict[str, dict[str, int]] = defaultdict(dict)
+    for tool_id, action, calls in runner.run(survey.connection, "collapse/questions/actions").fetchall():
+        called[tool_id][action] = calls
+    rows = [_row(survey, key, called[key]) for key, traits in survey.traits.items() if traits.selector or called[key]]
+    return sorted(rows, key=lambda row: (not row["is_too_broad"], -len(row["actions"]), row["tool_id"]))
+
+
+def dangerous_actions(actions: list[str]) -> list[str]:
+    """Those that need a gate of their own, where they share a tool with actions that do not."""
+    verbs = {action: verb_of(action) for action in actions}
+    dangerous = [
+        action
+        for action, verb in verbs.items()
+        if consequence_of(action, None, None) == "destructive"
+        or (verb and verb.kind not in READING_KINDS and verb.word in IRREVERSIBLE - {"post"})
+    ]
+    return dangerous if len(dangerous) < len(actions) else []
+
+
+def _row(survey: Survey, tool_id: str, called: dict[str, int]) -> dict[str, Any]:
+    tool, settings = survey.tools[tool_id], survey.settings
+    selector, actions = survey.traits[tool_id].selector or (None, sorted(called))
+    calls = sum(called.values())
+    unused = [action for action in actions if action not in called] if selector and called else None
+
+    excess = []
+    if len(set(actions) - {"help"}) > settings.max_actions:
+        excess.append(counted(len(actions), "action"))
+    if len(tool.parameters) > settings.max_parameters:
+        excess.append(counted(len(tool.parameters), "parameter"))
+    advice = [f"It has {joined(excess)}: split it by subject, and reads from writes."] if excess else []
+    if dangerous := dangerous_actions(actions):
+        advice.append(f"Move {joined(dangerous)} to a tool that can be gated on its own.")
+    if idle := [action for action in unused or () if action != "help" and action not in dangerous]:
+        verdict = "drop what nobody needs" if calls >= MIN_CALLS else "too few to judge by"
+        advice.append(f"No use of {joined(idle)} in {counted(calls, 'call')}: {verdict}.")
+    return tool.labels() | {
+        "selector": selector,
+        "actions": actions,
+        "unused_actions": unused,
+        "calls": survey.history.calls[tool_id],
+        "parameters": len(tool.parameters) if tool.is_defined else None,
+        "definition_tokens": survey.history.tokens([tool]) if tool.is_defined else None,
+        "is_too_broad": bool(excess),
+        "advice": " ".join(advice) or None,
+    }

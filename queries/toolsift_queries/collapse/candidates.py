@@ -1,0 +1,142 @@
+"""Merges and chains with their drafts, and which of them can stand together in one plan."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from toolsift_queries.collapse.chains import Chain, find_chains
+from toolsift_queries.collapse.drafts import Draft, draft_chain, draft_merge
+from toolsift_queries.collapse.settings import Style
+from toolsift_queries.collapse.jobs import Job
+from toolsift_queries.collapse.merges import Apart, Merger, decided_groups
+from toolsift_queries.collapse.survey import Survey
+from toolsift_queries.collapse.tool import Tool, names_of
+from toolsift_queries.collapse.words import joined
+from toolsift_queries.window import counted
+
+
+@dataclass
+class Candidate:
+    tools: list[Tool]
+    draft: Draft
+    reason: str
+    chain: Chain | None = None
+    runs_outside: dict[str, Counter[Job]] = field(default_factory=dict)  # What a chain's tools are still needed for.
+    is_decided: bool = False
+    is_planned: bool = True
+
+    @property
+    def kind(self) -> str:
+        return "chain" if self.chain else "merge"
+
+    @property
+    def step_id(self) -> str:
+        return f"{self.kind}:{self.draft.tool.tool_id}"
+
+    @property
+    def replaced(self) -> list[Tool]:
+        return [tool for tool in self.tools if not self.runs_outside.get(tool.tool_id)]
+
+    @property
+    def is_defined(self) -> bool:
+        return all(tool.is_defined for tool in self.tools)
+
+
+def find_candidates(survey: Survey, style: Style) -> tuple[list[Candidate], list[Apart]]:
+    """A tool goes to one planned candidate: a person's merge, else a chain of reads, else a merge, else a chain."""
+    drafter = _Drafter(survey, style)
+    found = [
+        drafter.merge(tool_ids, "A person decided to merge them.", into)
+        for into, tool_ids in decided_groups(survey.merge_into, survey).items()
+    ]
+    claimed = survey.to_delete | {tool.tool_id for each in found for tool in each.tools}
+    chains, unchained = find_chains(survey)
+    reading = [chain for chain in chains if all(survey.traits[key].is_read for key in chain.tool_ids)]
+    reading = [chain for chain in reading if claimed.isdisjoint(chain.tool_ids)]
+    claimed.update(*(chain.tool_ids for chain in reading))
+
+    merger = Merger(survey, [tool_id for tool_id in survey.tools if tool_id not in claimed])
+    groups = merger.groups()
+    found += [drafter.merge(*group) for group in groups]
+    claimed.update(*(group.tool_ids for group in groups))
+    found += [drafter.chain(chain, chain in reading or claimed.isdisjoint(chain.tool_ids)) for chain in chains]
+
+    chained = {tool_id for chain in chains for tool_id in chain.tool_ids}
+    apart = [each for each in merger.apart(groups) if each.tool_id not in chained] + unchained
+    return sorted(found, key=lambda each: (-_worth(each, survey), each.step_id)), apart
+
+
+def _worth(candidate: Candidate, survey: Survey) -> float:
+    """Tokens over the history, so that a chain's round trips and a merge's definitions can be compared."""
+    history = survey.history
+    saved = history.tokens(candidate.replaced) - history.tokens([candidate.draft.tool]) if candidate.is_defined else 0
+    offers = sum(load.requests for load in history.today if candidate.tools[0].tool_id in load.sizes)
+    trips = candidate.chain.round_trips.items() if candidate.chain else ()
+    return saved * max(offers, 1) + sum(count * history.request_tokens.get(job, 0) for job, count in trips)
+
+
+class _Drafter:
+    def __init__(self, survey: Survey, style: Style) -> None:
+        self.survey, self.style = survey, style
+        self.names = set(names_of(survey.tools.values()))
+
+    def merge(self, tool_ids: list[str], reason: str, into: str | None = None) -> Candidate:
+        tools = [self.survey.tools[key] for key in tool_ids]
+        # The tool that takes over comes first, and lends the draft its server.
+        tools.sort(key=lambda tool: into not in (tool.tool_id, tool.name))
+        name = into and into.rpartition("/")[2]
+        draft = draft_merge([self.survey.traits[tool.tool_id] for tool in tools], self.style, self.names, name)
+        self.names.add(draft.tool.name)
+        candidate = Candidate(tools, draft, reason, is_decided=not self.survey.merge_into.keys().isdisjoint(tool_ids))
+        saves = self.survey.history.tokens(tools) > self.survey.history.tokens([draft.tool])
+        candidate.is_planned = candidate.is_defined and (saves or candidate.is_decided)
+        return candidate
+
+    def chain(self, chain: Chain, is_free: bool) -> Candidate:
+        members = [self.survey.traits[key] for key in chain.tool_ids]
+        draft = draft_chain(members, [link.carried for link in chain.links], self.names)
+        self.names.add(draft.tool.name)
+        passed = list(dict.fromkeys(name for link in chain.links for name in link.carried))
+        reason = (
+            f"{chain.walks / chain.first_uses:.0%} of the uses of {members[0].tool.name} go on through "
+            f"{joined([each.tool.name for each in members[1:]])} ({counted(chain.walks, 'walk')})"
+            f"{f', carrying {joined(passed)}' if passed else ', with nothing new to decide'}."
+        )
+        candidate = Candidate([each.tool for each in members], draft, reason, chain, chain.runs_outside(self.survey))
+        if staying := [tool.name for tool in candidate.tools if tool not in candidate.replaced]:
+            candidate.reason += f" Some runs also need {joined(staying)} outside the chain."
+        candidate.is_planned = is_free and candidate.is_defined and _worth(candidate, self.survey) >= 0
+        return candidate
+
+
+def candidate_row(candidate: Candidate, survey: Survey) -> dict[str, Any]:
+    history, draft, chain = survey.history, candidate.draft, candidate.chain
+    row = {
+        "kind": candidate.kind,
+        "name": draft.tool.name,
+        "tools": names_of(candidate.tools),
+        "tool_ids": [tool.tool_id for tool in candidate.tools],
+        "server": draft.tool.server,
+        "reason": candidate.reason,
+        "calls": sum(history.calls[tool.tool_id] for tool in candidate.tools),
+        "gives_up": draft.gives_up,
+        "step_id": candidate.step_id if candidate.is_planned else None,
+    }
+    if candidate.is_defined:
+        before, after = history.tokens(candidate.tools), history.tokens([draft.tool])
+        row |= {"tokens_before": before, "tokens_after": after, "tokens_saved": before - after}
+        row |= {"definition": json.dumps(draft.tool.as_mcp(), ensure_ascii=False), "help": draft.help}
+    if chain:
+        row |= {
+            "walks": chain.walks,
+            "follow_share": chain.walks / chain.first_uses,
+            "carried": [", ".join(link.carried) for link in chain.links],
+            "round_trips_saved": chain.round_trips.total(),
+        }
+    return row
+
+
+def apart_row(apart: Apart, survey: Survey) -> dict[str, Any]:
+    others = names_of(survey.tools[key] for key in apart.others)
+    return survey.tools[apart.tool_id].labels() | {"apart_from": others, "cause": apart.cause, "reason": apart.reason}

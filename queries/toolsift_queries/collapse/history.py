@@ -1,0 +1,211 @@
+"""What the traces show of each job: the menus that it sent, what they cost, and the tools that it used."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import NamedTuple
+
+import msgspec
+from duckdb import DuckDBPyConnection
+
+from toolsift_ingest.records import Definition
+from toolsift_queries import runner
+from toolsift_queries.collapse.jobs import Job, Opening, name_jobs
+from toolsift_queries.collapse.settings import PlanSettings
+from toolsift_queries.collapse.tool import Tool
+
+# A menu is retired once it has been missing for so long that its former pace would have brought this many runs.
+RETIRED_AFTER_RUNS = 5
+HOUR = 3600
+
+
+class Use(NamedTuple):
+    opening: Opening
+    tool_id: str
+    uses: int
+    calls: int
+    runs: int
+    conversations: int
+
+
+@dataclass
+class Load:
+    """The requests of one job with one menu, to one family of models."""
+
+    job: Job
+    family: str
+    sizes: dict[str, int]  # Tokens of each tool, by tool_id.
+    runs: int = 0
+    watched_runs: int = 0  # Those whose calls would be in the traces.
+    requests: float = 0
+    priced_requests: int = 0
+    menu_fit: float = 0
+    menu_token_usd: float = 0
+    other_tokens: float = 0
+    other_usd: float = 0
+
+
+@dataclass
+class History:
+    tools: dict[str, Tool]  # Today's, by tool_id.
+    family: str  # Of most requests.
+    job_of: dict[Opening, Job]
+    past: list[Load]
+    today: list[Load]  # Today's menus and definitions, each weighted by its job's past requests.
+    uses: list[Use]
+    dispatchers: set[str]
+    runs_using: dict[str, Counter[Job]] = field(default_factory=lambda: defaultdict(Counter))
+    runs_offered: dict[str, Counter[Job]] = field(default_factory=lambda: defaultdict(Counter))
+    runs: Counter[Job] = field(default_factory=Counter)
+    use_counts: Counter[str] = field(default_factory=Counter)
+    calls: Counter[str] = field(default_factory=Counter)
+    conversations: Counter[str] = field(default_factory=Counter)
+
+    def __post_init__(self) -> None:
+        for use in self.uses:
+            # A run that began before the window has its first use outside it.
+            self.runs_using[use.tool_id][self.job_of[use.opening]] += use.runs or 1
+            self.use_counts[use.tool_id] += use.uses
+            self.calls[use.tool_id] += use.calls
+            self.conversations[use.tool_id] += use.conversations
+        for load in self.past:
+            self.runs[load.job] += load.runs
+        for load in self.past:
+            for tool_id in load.sizes:
+                offered = self.runs_offered[tool_id]
+                offered[load.job] = min(offered[load.job] + load.watched_runs, self.runs[load.job])
+
+    @cached_property
+    def requests(self) -> Counter[Job]:
+        requests: Counter[Job] = Counter()
+        for load in self.past:
+            requests[load.job] += round(load.requests)
+        return requests
+
+    @cached_property
+    def request_tokens(self) -> dict[Job, float]:
+        """What one more round trip costs each job: its mean request, input and output."""
+        means: dict[Job, float] = defaultdict(float)
+        for load in self.past:
+            means[load.job] += (load.other_tokens + load.menu_fit * sum(load.sizes.values())) / self.requests[load.job]
+        return dict(means)
+
+    def requests_a_run(self, job: Job) -> float:
+        return self.requests[job] / max(1, self.runs[job])
+
+    def readings(self, job: Job) -> float:
+        """How often a result is read: it stays in the history, on average for half of its run."""
+        return 1 + self.requests_a_run(job) / 2
+
+    def tokens(self, tools: Iterable[Tool]) -> int:
+        return sum(tool.tokens(self.family) for tool in tools)
+
+
+def read_history(connection: DuckDBPyConnection, settings: PlanSettings) -> History:
+    """The connection has the temp tables of usage/offers.sql."""
+    uses, dispatchers = _read_uses(connection)
+    # One record dated in the future must not retire every real menu.
+    horizon = datetime.now(UTC).replace(tzinfo=None) + timedelta(days=1)
+    rows = runner.run(connection, "collapse/questions/loads", horizon=horizon).fetchall()
+    menus = {
+        (menu, family): dict(zip(tool_ids, tokens, strict=True))
+        for menu, family, tool_ids, tokens in runner.run(connection, "collapse/questions/menus").fetchall()
+    }
+    profiles: dict[Opening, Counter[str]] = {Opening(*row[:3]): Counter() for row in rows}
+    for use in uses:
+        profiles.setdefault(use.opening, Counter())[use.tool_id] += use.runs
+    job_of = name_jobs(profiles, settings)
+
+    past: dict[tuple[Job, int | None, str], Load] = {}
+    sightings: dict[tuple[str | None, str | None], list[_Sighting]] = defaultdict(list)
+    for agent, flow, opener, menu, family, *sums, first, last in rows:
+        job = job_of[Opening(agent, flow, opener)]
+        load = past.setdefault((job, menu, family), Load(job, family, menus.get((menu, family), {})))
+        for name, value in zip(_SUMS, sums, strict=True):
+            setattr(load, name, getattr(load, name) + value)
+        if load.sizes:
+            sightings[agent, flow].append(_Sighting(menu, sums[0], first, last))
+    live = {labels: _live_menus(seen) for labels, seen in sightings.items()}
+    current = [load for (job, menu, _), load in past.items() if menu in live.get((job.agent, job.flow), ())]
+
+    agents_with_menus = {load.job.agent for load in current}
+    tools, listed, family = _read_tools(connection)
+    # Where a menu is known, a called name that is not on it is a mistake or a removed tool.
+    called = {use.tool_id for use in uses if use.opening.agent not in agents_with_menus}
+    wanted = listed.union(called, *(load.sizes for load in current))
+    tools = {tool_id: tool for tool_id, tool in tools.items() if tool_id in wanted}
+    if current:
+        today = _as_of_today(current, past.values(), tools)
+    else:
+        today = [Load(Job(None, None), family, {key: tool.tokens(family) for key, tool in tools.items()}, requests=1)]
+    return History(tools, family, job_of, list(past.values()), today, uses, dispatchers)
+
+
+_SUMS = ("runs", "watched_runs", "requests", "priced_requests", "menu_fit", "menu_token_usd", "other_tokens", "other_usd")
+
+
+class _Sighting(NamedTuple):
+    menu: int
+    runs: int
+    first: float | None
+    last: float | None
+
+
+def _live_menus(sightings: list[_Sighting]) -> set[int]:
+    """Menus that take turns, by phase or by a tool search, are all live. One that was replaced is not."""
+    by_menu = defaultdict(list)
+    for sighting in sightings:
+        by_menu[sighting.menu].append(sighting)
+    end = max((each.last for each in sightings if each.last is not None), default=0)
+    live = set()
+    for menu, seen in by_menu.items():
+        times = [moment for each in seen if each.last is not None for moment in (each.first or each.last, each.last)]
+        pace = max(1, sum(each.runs for each in seen)) / (max(times) - min(times) + HOUR) if times else 0
+        if pace * (end - max(times, default=end)) < RETIRED_AFTER_RUNS:
+            live.add(menu)
+    return live
+
+
+def _as_of_today(current: list[Load], past: Iterable[Load], tools: dict[str, Tool]) -> list[Load]:
+    all_requests: dict[tuple[str | None, str | None], float] = defaultdict(float)
+    live_requests = all_requests.copy()
+    for totals, loads in ((all_requests, past), (live_requests, current)):
+        for load in loads:
+            totals[load.job.agent, load.job.flow] += load.requests if load.sizes else 0
+    return [
+        Load(
+            load.job,
+            load.family,
+            {tool_id: tools[tool_id].tokens(load.family) for tool_id in load.sizes},
+            requests=load.requests * all_requests[load.job[:2]] / live_requests[load.job[:2]],
+        )
+        for load in current
+    ]
+
+
+def _read_uses(connection: DuckDBPyConnection) -> tuple[list[Use], set[str]]:
+    """A dispatched call is a use of its target and of its dispatcher."""
+    uses, dispatchers = [], set()
+    for *opening, tool_id, dispatcher, count, calls, runs, conversations in runner.run(
+        connection, "collapse/questions/uses"
+    ).fetchall():
+        for used in filter(None, (tool_id, dispatcher)):
+            uses.append(Use(Opening(*opening), used, count, calls, runs, conversations))
+        dispatchers.add(dispatcher)
+    return uses, dispatchers - {None}
+
+
+def _read_tools(connection: DuckDBPyConnection) -> tuple[dict[str, Tool], set[str], str]:
+    """Every known tool, those that a current catalog lists, and the family of models to count for."""
+    tools, listed, family = {}, set(), "generic"
+    for row in runner.run(connection, "collapse/questions/tools").fetchall():
+        tool_id, name, bare_name, server, offered_as, description, schema, hints, *flags, is_listed, sized_for = row
+        schema, hints = (text and msgspec.json.decode(text) for text in (schema, hints))
+        definition = Definition(offered_as or name, description, schema, hints, server, *flags)
+        tools[tool_id] = Tool(tool_id, name, bare_name, server, definition)
+        family = sized_for or family
+        if is_listed:
+            listed.add(tool_id)
+    return tools, listed, family

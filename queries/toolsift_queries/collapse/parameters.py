@@ -1,0 +1,75 @@
+"""Joins the parameters of several tools into one list that accepts whatever any of them did."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from copy import deepcopy
+
+from toolsift_ingest.tokens.rendering import subschemas
+from toolsift_queries.collapse.tool import Schema, Tool
+from toolsift_queries.collapse.words import overlap, terms
+
+SAME_MEANING = 0.25  # The overlap of words from which two descriptions of a parameter say the same.
+MAX_MEANINGS = 3
+NOTES = ("description", "default", "examples")
+
+
+def shared_parameters(
+    tools: Mapping[str, Tool], left_out: Mapping[Tool, Collection[str]] | None = None
+) -> tuple[dict[str, Schema], list[str]]:
+    """The parameters of tools given by action, and the names of those whose schemas disagree."""
+    versions: dict[str, dict[str, Schema]] = defaultdict(dict)
+    for action, tool in tools.items():
+        # Generators title each field after its own name.
+        for name, schema in without(tool.parameters, "title", "$schema", "$id").items():
+            if name not in (left_out or {}).get(tool, ()):
+                versions[name][action] = schema
+    properties, differing = {}, []
+    for name, by_action in versions.items():
+        shapes: dict[str, Schema] = {}
+        for action, bare in without(by_action, *NOTES).items():
+            whole = {key: value for key, value in by_action[action].items() if key not in NOTES}
+            shapes.setdefault(json.dumps(bare, sort_keys=True), whole)
+        if len(shapes) > 1:
+            differing.append(name)
+        properties[name] = _either(list(shapes.values())) | _notes(by_action)
+    return properties, differing
+
+
+def without(properties: Mapping[str, Schema], *keywords: str) -> dict[str, Schema]:
+    copied = deepcopy(dict(properties))
+    for schema in subschemas(list(copied.values())):
+        for keyword in keywords:
+            schema.pop(keyword, None)
+    return copied
+
+
+def _either(shapes: list[Schema]) -> Schema:
+    if len(shapes) == 1:
+        return shapes[0]
+    kind = shapes[0].get("type")
+    if kind not in ("string", "integer", "number", "boolean") or any(shape.get("type") != kind for shape in shapes):
+        return {"anyOf": shapes} if all(shapes) else {}
+    if all("enum" in shape for shape in shapes):
+        values = {json.dumps(value): value for shape in shapes for value in shape["enum"]}
+        return {"type": kind, "enum": list(values.values())}
+    return {key: value for key, value in shapes[0].items() if all(shape.get(key) == value for shape in shapes)}
+
+
+def _notes(by_action: dict[str, Schema]) -> Schema:
+    """One description for each meaning that the name has, and a default that all agree on."""
+    described = [(str(schema["description"]), action) for action, schema in by_action.items() if schema.get("description")]
+    meanings: dict[str, list[str]] = {}
+    for text, action in sorted(described, key=lambda each: len(each[0])):
+        same = (known for known in meanings if known == text or overlap(terms(known), terms(text)) >= SAME_MEANING)
+        meanings.setdefault(next(same, text), []).append(action)
+    notes: Schema = {}
+    if len(meanings) == 1:
+        notes["description"] = next(iter(meanings))
+    elif meanings:
+        commonest = sorted(meanings.items(), key=lambda each: -len(each[1]))[:MAX_MEANINGS]
+        notes["description"] = "; ".join(f"{', '.join(actions)}: {text.rstrip('.')}" for text, actions in commonest)
+    defaults = [schema.get("default") for schema in by_action.values()]
+    if defaults[0] is not None and defaults.count(defaults[0]) == len(defaults):
+        notes["default"] = defaults[0]
+    return notes

@@ -1,0 +1,20 @@
+-- One row per agent, flow, opening tool, menu and family of models: what its requests cost.
+select
+    agent,
+    flow,
+    opener_id,
+    menu_hash,
+    family,
+    count(*) filter (where is_first_in_run) as runs,
+    count(*) filter (where is_first_offer and shows_calls) as watched_runs,
+    sum(requests) as requests,
+    sum(priced_requests) as priced_requests,
+    coalesce(sum(menu_fit), 0) as menu_fit,
+    coalesce(sum(menu_token_usd), 0) as menu_token_usd,
+    sum(other_tokens) as other_tokens,
+    coalesce(sum(other_usd), 0) as other_usd,
+    epoch(min(started_at)) as first_second,
+    epoch(max(started_at) filter (where started_at < getvariable('horizon'))) as last_second
+from run_requests
+where in_scope(started_at, agent, model, environment, service_version)
+group by all;

@@ -1,0 +1,148 @@
+"""Everything known of today's tools, and the bounds that no merge or chain may cross."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from duckdb import DuckDBPyConnection
+
+from toolsift_queries import runner
+from toolsift_queries.collapse.history import History
+from toolsift_queries.collapse.likeness import Likeness, Pair, pair_of
+from toolsift_queries.collapse.settings import PlanSettings
+from toolsift_queries.collapse.tool import Tool
+from toolsift_queries.collapse.traits import Traits, read_traits
+from toolsift_queries.collapse.words import APPROVAL, singular
+from toolsift_queries.patterns.schemas import schema_error
+from toolsift_queries.usage.consequences import is_pinned
+
+Why = tuple[str, str]  # A cause, and a sentence.
+# Keywords that bind a tool's arguments as a whole, which a shared list of properties cannot express.
+WHOLE_SCHEMA_KEYWORDS = frozenset({"anyOf", "oneOf", "allOf", "if", "not", "patternProperties"})
+# Grounds of `unused` on which a lack of calls says nothing of how much a tool is needed.
+UNSEEN_GROUNDS = frozenset({"new", "alias", "hosted", "blind", "blind_dispatch", "undated"})
+
+
+class Verdict(NamedTuple):
+    """Of a tool with no call, as `unused` gives it."""
+
+    verdict: str
+    ground: str
+    reason: str
+
+
+@dataclass
+class Survey:
+    connection: DuckDBPyConnection
+    settings: PlanSettings
+    history: History
+    verdicts: Mapping[str, Verdict]
+    consequences: Mapping[str, str]  # `pinned`, `recovery` or `destructive`.
+    choices: Mapping[str, str]  # What people decided: `delete`, `keep`, `merge` or `defer`.
+    merge_into: Mapping[str, str | None]
+
+    @property
+    def tools(self) -> dict[str, Tool]:
+        return self.history.tools
+
+    @cached_property
+    def traits(self) -> dict[str, Traits]:
+        return read_traits(self.tools.values())
+
+    @cached_property
+    def likeness(self) -> Likeness:
+        return Likeness(self.traits)
+
+    @cached_property
+    def confusions(self) -> dict[Pair, int]:
+        """Wrong-tool findings between two tools, either way round."""
+        counts: dict[Pair, int] = defaultdict(int)
+        for called, intended, findings in runner.run(self.connection, "collapse/questions/confusions").fetchall():
+            counts[pair_of(called, intended)] += findings
+        return dict(counts)
+
+    @cached_property
+    def successions(self) -> dict[Pair, int]:
+        """How often the second tool was used right after the first."""
+        rows = runner.run(self.connection, "collapse/questions/successions").fetchall()
+        return {(first, second): uses for first, second, uses in rows}
+
+    @cached_property
+    def holders(self) -> dict[str, set[str | None]]:
+        """The agents whose menus hold each tool."""
+        holders = defaultdict(set)
+        for load in self.history.today:
+            for tool_id in load.sizes:
+                holders[tool_id].add(load.job.agent)
+        return holders
+
+    @cached_property
+    def to_delete(self) -> set[str]:
+        unused = {key for key, each in self.verdicts.items() if each.verdict == "delete" and key not in self.choices}
+        return (unused | {key for key, choice in self.choices.items() if choice == "delete"}) & self.tools.keys()
+
+    def is_discovery(self, tool_id: str) -> bool:
+        """It finds or runs other tools, which would be lost with it."""
+        traits = self.traits[tool_id]
+        is_about_tools = {"tool", "capability"}.intersection(map(singular, traits.words))
+        return tool_id in self.history.dispatchers or bool(is_about_tools and set(traits.nouns) <= {"capability"})
+
+    def needs_approval(self, tool_id: str) -> bool:
+        tool = self.tools[tool_id]
+        is_named = is_pinned((tool_id, tool.name, tool.bare_name), self.settings.separately_approved)
+        return is_named or (not self.traits[tool_id].is_read and APPROVAL.search(tool.description) is not None)
+
+    def why_stays(self, tool_id: str) -> str | None:
+        """Why no count of its calls may take a tool off a menu."""
+        verdict = self.verdicts.get(tool_id)
+        if self.choices.get(tool_id) == "keep":
+            return "A person decided to keep it."
+        if self.consequences.get(tool_id) == "pinned":
+            return "It is pinned in the settings."
+        if self.is_discovery(tool_id):
+            return "Other tools are reached through it."
+        return verdict.reason if verdict and verdict.ground in UNSEEN_GROUNDS else None
+
+    def why_untouchable(self, tool_id: str) -> Why | None:
+        """Why a tool may be part of no other, whether merged or chained."""
+        traits, definition = self.traits[tool_id], self.tools[tool_id].definition
+        if self.choices.get(tool_id, "merge") != "merge":
+            return "decision", f"A person decided to {self.choices[tool_id]} it."
+        if self.consequences.get(tool_id) == "pinned":
+            return "decision", "It is pinned in the settings."
+        if traits.is_destructive:
+            return "destructive", "It destroys or undoes something, so it needs a gate of its own."
+        if self.needs_approval(tool_id):
+            return "approval", "It is approved on its own. Inside another tool, the gate would be a string comparison."
+        if traits.is_irreversible:
+            return "failure_mode", "Its effect leaves the system or cannot be taken back, so a wrong pick costs more."
+        if definition.is_hosted or definition.is_free_form or self.is_discovery(tool_id):
+            return "shape", "It is run by the provider, takes free text, or reaches other tools."
+        if not WHOLE_SCHEMA_KEYWORDS.isdisjoint(traits.tool.schema) or schema_error(traits.tool.schema):
+            return "shape", "Its schema is not a valid, plain list of parameters."
+        return None
+
+    def why_alone(self, tool_id: str) -> Why | None:
+        if self.traits[tool_id].selector is None:
+            return self.why_untouchable(tool_id)
+        return self.why_untouchable(tool_id) or ("already_merged", "It already holds several actions.")
+
+    def why_apart(self, one: str, other: str) -> Why | None:
+        """Why two tools that could each be merged may not be merged together."""
+        first, second = self.traits[one], self.traits[other]
+        if first.tool.server != second.tool.server:
+            return "server", "They are on different servers, which fail and are deployed separately."
+        if first.is_read != second.is_read:
+            role = "It only reads" if first.is_read else "It may write"
+            return "permission", f"{role}, unlike the rest. Together, allowing a read would allow a write."
+        if self.holders[one] != self.holders[other]:
+            return "agents", "Different agents are offered them, so a merge would give some agent more than it has."
+        if bool(first.tool.annotations.get("openWorldHint", True)) != bool(
+            second.tool.annotations.get("openWorldHint", True)
+        ):
+            return "failure_mode", "One reaches outside systems and the other does not."
+        if first.tool.definition.is_deferred != second.tool.definition.is_deferred:
+            return "shape", "One is held back until a tool search loads it."
+        return None

@@ -1,0 +1,111 @@
+"""A tool as the planner sees it: its newest definition, with the schema made plain."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from toolsift_ingest.records import Definition
+from toolsift_ingest.tokens.definitions import definition_tokens
+from toolsift_ingest.tokens.families import FAMILIES
+from toolsift_queries.patterns.schemas import normalise
+
+Schema = dict[str, Any]
+# References are written out so that two tools' parameters can share a schema. Past this many, the rest accept anything.
+MAX_REFERENCES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Tool:
+    tool_id: str
+    name: str
+    bare_name: str  # Without an `mcp__server__` prefix.
+    server: str | None
+    definition: Definition
+    _tokens: dict[str, int] = field(default_factory=dict, repr=False)
+
+    @property
+    def description(self) -> str:
+        return self.definition.description or ""
+
+    @property
+    def annotations(self) -> dict[str, Any]:
+        return self.definition.annotations or {}
+
+    @property
+    def is_defined(self) -> bool:
+        """False where traces hold the name alone."""
+        return self.definition.description is not None or self.definition.schema is not None
+
+    @cached_property
+    def schema(self) -> Schema:
+        return _without_references(normalise(self.definition.schema or {}))
+
+    @cached_property
+    def parameters(self) -> dict[str, Schema]:
+        listed = self.schema.get("properties")
+        if not isinstance(listed, dict):
+            return {}
+        return {name: schema if isinstance(schema, dict) else {} for name, schema in listed.items()}
+
+    @cached_property
+    def required(self) -> list[str]:
+        listed = self.schema.get("required")
+        return [name for name in self.parameters if isinstance(listed, list) and name in listed]
+
+    def tokens(self, family: str) -> int:
+        """What it adds to each request of a family of models. Nothing, if that is unknown or it is held back."""
+        if family not in self._tokens:
+            is_sent = not self.definition.is_deferred
+            self._tokens[family] = (is_sent and definition_tokens(self.definition, FAMILIES[family])) or 0
+        return self._tokens[family]
+
+    def labels(self) -> dict[str, Any]:
+        """The columns that name a tool in a row."""
+        return {"tool": self.name, "tool_id": self.tool_id, "server": self.server}
+
+    def as_mcp(self) -> dict[str, Any]:
+        fields = {
+            "name": self.name,
+            "description": self.definition.description,
+            "inputSchema": self.definition.schema,
+            "annotations": self.definition.annotations,
+            "defer_loading": self.definition.is_deferred or None,
+        }
+        return {key: value for key, value in fields.items() if value is not None}
+
+
+def new_tool(definition: Definition, server: str | None) -> Tool:
+    name = definition.name
+    return Tool(f"{server}/{name}" if server else name, name, name, server, definition)
+
+
+def names_of(tools: Iterable[Tool]) -> list[str]:
+    return [tool.name for tool in tools]
+
+
+def _without_references(root: Schema) -> Schema:
+    budget = iter(range(MAX_REFERENCES))
+
+    def expand(value: Any, open_references: frozenset[str]) -> Any:
+        if isinstance(value, list):
+            return [expand(each, open_references) for each in value]
+        if not isinstance(value, dict):
+            return value
+        reference = value.get("$ref")
+        if not isinstance(reference, str):
+            return {key: expand(each, open_references) for key, each in value.items()}
+        is_followed = reference not in open_references and next(budget, None) is not None
+        siblings = {key: each for key, each in value.items() if key != "$ref"}
+        return expand((_target(root, reference) if is_followed else {}) | siblings, open_references | {reference})
+
+    plain: Schema = expand({k: v for k, v in root.items() if k not in ("$defs", "definitions")}, frozenset("#"))
+    return plain
+
+
+def _target(root: Schema, reference: str) -> Schema:
+    found: Any = root if reference.startswith("#/") else None
+    for step in reference.split("/")[1:]:
+        steps = {str(place): each for place, each in enumerate(found)} if isinstance(found, list) else found
+        found = steps.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(steps, dict) else None
+    return found if isinstance(found, dict) else {}

@@ -1,0 +1,2 @@
+def lint_rows(survey):
+    return []
