@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import json
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, cast
 
 from toolsift.api.base import StoreBase
+from toolsift_ingest.errors import ToolsiftError
 from toolsift_queries import runner
+from toolsift_queries.patterns.settings import PATTERNS
 from toolsift_queries.window import Filters
 
 if TYPE_CHECKING:
     import polars as pl
 
+OUTCOMES = ("ok", "empty", "error", "unknown")
 PREVIEW_CHARACTERS = 2_000
 ARGUMENT_SAMPLE = 2_000
 SQL_ROWS = 10_000
@@ -58,7 +62,9 @@ class BrowseApi(StoreBase):
         Columns: conversation_id, started_at, first_message, agent, model, calls, requests, patterns (a list), and
         matches, the number of conversations on all pages.
         """
-        return self._matching("conversations", {**filters, "text": text}, limit=limit, offset=offset)
+        return self._matching(
+            "conversations", cast("CallFilters", {**filters, "text": text}), limit=limit, offset=offset
+        )
 
     def timeline(self, conversation_id: str, *, timezone: str | None = None) -> pl.DataFrame:
         """One row per message, request and call of a conversation, in order. No rows for an unknown id.
@@ -123,8 +129,22 @@ class BrowseApi(StoreBase):
     def _matching(self, question: str, filters: CallFilters, **variables: Any) -> pl.DataFrame:
         scope: dict[str, Any] = dict(filters)
         match = {name: scope.pop(name, None) or None for name in CallMatch.__annotations__}
+        for name, known in (("pattern", ("any", *PATTERNS)), ("outcome", OUTCOMES)):
+            if match[name] not in (None, *known):
+                raise ToolsiftError(f"No {name} is called {match[name]!r}. Choose from {', '.join(known)}.")
+        if len(match["text"] or "") > PREVIEW_CHARACTERS:
+            raise ToolsiftError(f"A search takes at most {PREVIEW_CHARACTERS:,} characters. Search for a part of it.")
         if match["problem"] and not match["pattern"]:
             match["pattern"] = "any"
         with self._reading(**cast("Filters", scope)) as connection:
-            runner.run(connection, "browse/matching_calls", **match)
+            runner.run(connection, "browse/matching_calls", spellings=_spellings(match["text"]), **match)
             return runner.frame(connection, f"browse/{question}", characters=PREVIEW_CHARACTERS, **variables)
+
+
+def _spellings(text: str | None) -> str | None:
+    """A regular expression for a text in any letter case, also as JSON escapes it: results are kept as recorded."""
+    if text is None:
+        return None
+    letters = ({letter, *(json.dumps(case)[1:-1] for case in (letter.lower(), letter.upper()))} for letter in text)
+    quoted = (sorted({"".join(f"\\x{{{ord(mark):x}}}" for mark in form) for form in forms}) for forms in letters)
+    return "(?i)" + "".join(f"(?:{'|'.join(forms)})" for forms in quoted)

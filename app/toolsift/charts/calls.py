@@ -4,7 +4,7 @@ import plotly.graph_objects as go
 import polars as pl
 
 from toolsift.charts.shapes import Part, daily_by, ranked_bars
-from toolsift.charts.style import ACCENT, FAINT, GREY, colour_of, figure, named_axis, title_of
+from toolsift.charts.style import ACCENT, GREY, PALE, colour_of, figure, named_axis, title_of
 
 
 def call_distribution(tools: pl.DataFrame, top: int = 25) -> go.Figure:
@@ -26,7 +26,7 @@ def call_distribution(tools: pl.DataFrame, top: int = 25) -> go.Figure:
 
 def calls_by_day(call_trend: pl.DataFrame) -> go.Figure:
     """From `store.call_trend()`."""
-    colours = {"ok": ACCENT, "empty": GREY, "error": colour_of("error"), "unknown": FAINT}
+    colours = {"ok": ACCENT, "empty": GREY, "error": colour_of("error"), "unknown": PALE}
     titled = {outcome: (title_of(outcome), colour) for outcome, colour in colours.items()}
     return daily_by(call_trend, "outcome", "calls", titled, "Calls a day")
 

@@ -4,7 +4,7 @@ import plotly.graph_objects as go
 import polars as pl
 
 from toolsift.charts.shapes import Part, ranked_bars
-from toolsift.charts.style import ACCENT, GREEN, GREY, VERMILION, colour_of, figure, label, named_axis, title_of
+from toolsift.charts.style import ACCENT, GREEN, GREY, RED, colour_of, figure, label, named_axis, title_of
 
 
 def merge_savings(merges: pl.DataFrame, top: int = 12) -> go.Figure:
@@ -57,7 +57,7 @@ def chain_diagram(chains: pl.DataFrame, top: int = 6) -> go.Figure:
 def plan_waterfall(steps: pl.DataFrame) -> go.Figure:
     """From `store.plan()`: today's menu, what each kind of step takes off it, and what is left."""
     kinds = steps.group_by("kind", maintain_order=True).agg(pl.col("tokens_saved").sum(), pl.col("is_chosen").sum())
-    before, after = steps["tokens_before"].first() or 0, steps["tokens_after"].last() or 0
+    before, after = steps.select(pl.first("tokens_before"), pl.last("tokens_after")).fill_null(0).row(0)
     changes = [-saved for saved in kinds["tokens_saved"]]
     names = [f"{title_of(kind)} ({count})" for kind, count in kinds["kind", "is_chosen"].rows()]
     waterfall = go.Waterfall(
@@ -70,7 +70,7 @@ def plan_waterfall(steps: pl.DataFrame) -> go.Figure:
         hoverinfo="skip",
         totals={"marker": {"color": ACCENT}},
         decreasing={"marker": {"color": GREEN}},
-        increasing={"marker": {"color": VERMILION}},
+        increasing={"marker": {"color": RED}},
         connector={"line": {"color": GREY, "width": 1}},
     )
     return figure(

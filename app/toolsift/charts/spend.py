@@ -4,7 +4,7 @@ import plotly.graph_objects as go
 import polars as pl
 
 from toolsift.charts.shapes import Part, daily_bars, ranked_bars
-from toolsift.charts.style import ACCENT, FAINT, GREEN, GREY, colour_of, title_of
+from toolsift.charts.style import ACCENT, GREEN, GREY, PALE, colour_of, title_of
 
 # Hues that no pattern has.
 TOKEN_PARTS = {
@@ -28,7 +28,7 @@ def spend_ranking(spend: pl.DataFrame, by: str = "tool_id", top: int = 15) -> go
 def spend_by_day(spend: pl.DataFrame) -> go.Figure:
     """From `store.spend("day")`."""
     dated = spend.drop_nulls("day")
-    parts = [*_token_parts(dated), Part("Not tools", dated["other_tokens"], FAINT)]
+    parts = [*_token_parts(dated), Part("Not tools", dated["other_tokens"], PALE)]
     return daily_bars([dated["day"]] * len(parts), parts, "Tokens a day")
 
 

@@ -10,15 +10,24 @@ import plotly.graph_objects as go
 from toolsift.plain_text import for_terminal
 
 # The Okabe-Ito palette, which readers with any common colour blindness can tell apart.
-VERMILION, ORANGE, PURPLE, SKY, GREEN, BLUE = "#d55e00", "#e69f00", "#cc79a7", "#56b4e9", "#009e73", "#0072b2"
-ACCENT, GREY, FAINT = "#4573e0", "#8a94a6", "rgba(128,138,157,0.2)"
-SERIES = (ACCENT, GREEN, ORANGE, PURPLE, SKY, VERMILION)
+VERMILION, ORANGE, PURPLE, SKY, GREEN = "#d55e00", "#e69f00", "#cc79a7", "#56b4e9", "#009e73"
+ACCENT, RED, YELLOW, GREY = "#4573e0", "#d1435b", "#b99a1e", "#8a94a6"
+PALE, FAINT = "rgba(128,138,157,0.45)", "rgba(128,138,157,0.2)"
 
 PATTERN_COLOURS = {"wrong_tool": VERMILION, "bad_argument": ORANGE, "thrash": PURPLE, "silent_no_op": SKY}
 TONES = {
-    VERMILION: ("error", "delete", "new", "worse", "removed", "deleted", "missing"),
-    ORANGE: ("warning", "remove_from_this_agent's_menu", "reworded", "due", "partial"),
-    GREEN: ("success", "keep", "fixed", "better", "added", "kept", "resident"),
+    RED: ("error", "delete", "new", "worse", "removed", "deleted", "missing", "likely"),
+    YELLOW: (
+        "warning",
+        "remove_from_this_agent's_menu",
+        "reworded",
+        "due",
+        "partial",
+        "possible",
+        "pending",
+        "partly_done",
+    ),
+    GREEN: ("success", "keep", "fixed", "better", "done", "added", "kept", "resident"),
     ACCENT: ("info", "ok", "merge", "chain", "defer", "scope", "merged", "chained", "deferred", "head"),
 }
 COLOURS = PATTERN_COLOURS | {value: colour for colour, values in TONES.items() for value in values}
@@ -45,6 +54,7 @@ TITLES = {
     "last_call_at": "Last call",
     "first_offered_at": "First offered",
     "last_offered_at": "Last offered",
+    "changed_at": "First seen",
     "ok_calls": "OK",
     "empty_calls": "Empty",
     "error_calls": "Errors",

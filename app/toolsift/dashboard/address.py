@@ -1,6 +1,6 @@
 """The URL holds every filter and selection. Links and widgets write to it, and pages only read it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast
 from urllib.parse import urlencode
 
@@ -47,13 +47,22 @@ def select(
     options: Sequence[str],
     *,
     placeholder: str = "All",
-    describe: Callable[[str], str] = for_terminal,
+    titles: Mapping[str, str] | None = None,
     width: int = 190,
 ) -> str | None:
     """A value in the URL stays on offer though the store lacks it: dropping it would widen the filter unseen."""
     value = chosen(name)
     options = [*options, value] if value and value not in options else options
-    st.selectbox(label, options, None, describe, placeholder=placeholder, width=width, **bound(name, value))
+    shown = {option: for_terminal((titles or {}).get(option, option)) for option in options}
+    st.selectbox(
+        label,
+        options,
+        None,
+        lambda option: shown.get(option, option),
+        placeholder=placeholder,
+        width=width,
+        **bound(name, value),
+    )
     return value
 
 

@@ -2,6 +2,7 @@
 
 import os
 from base64 import b64encode
+from collections.abc import Hashable
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -10,15 +11,16 @@ from typing import NamedTuple
 import streamlit as st
 
 import toolsift
-from toolsift.api.store import Store
 from toolsift.dashboard import address, filter_bar, layout
 from toolsift.dashboard.markup import html
-from toolsift.dashboard.upload import upload_notes, welcome
+from toolsift.dashboard.upload import welcome
 from toolsift.dashboard.view import View
 from toolsift_ingest.errors import ToolsiftError
 
 ASSETS = Path(__file__).parent / "assets"
 POLL_SECONDS = 4
+
+Config = str | os.PathLike[str] | None
 
 
 class Page(NamedTuple):
@@ -51,8 +53,13 @@ PAGES = (
 )
 
 
-def draw(path: Path, config: str | os.PathLike[str] | None) -> None:
-    st.set_page_config(page_icon=_logo(), layout="wide", menu_items={"About": "toolsift runs on this machine alone."})
+def draw(path: Path, config: Config) -> None:
+    st.set_page_config(
+        page_icon=_logo(),
+        layout="wide",
+        initial_sidebar_state=235,
+        menu_items={"About": "toolsift runs on this machine alone."},
+    )
     st.html(ASSETS / "style.css")
     links = {
         page: st.Page(
@@ -75,7 +82,7 @@ def draw(path: Path, config: str | os.PathLike[str] | None) -> None:
     current.run()
 
 
-def _draw_page(page: Page, path: Path, config: str | os.PathLike[str] | None) -> None:
+def _draw_page(page: Page, path: Path, config: Config) -> None:
     unseen = st.container(key="unseen")
     unseen.html(f"<script>{(ASSETS / 'links.js').read_text(encoding='utf-8')}</script>", unsafe_allow_javascript=True)
     header = st.container(horizontal=True, vertical_alignment="bottom")
@@ -84,11 +91,12 @@ def _draw_page(page: Page, path: Path, config: str | os.PathLike[str] | None) ->
     # Keyed, so that the browser drops one page's blocks before it draws the next.
     with st.container(key=f"page-{page.name}"):
         try:
-            store = toolsift.open(path, config=config)
-            view = View(store, address.filters(), store.version())
+            version = _version(path, config)
             with unseen:
-                _watch(store, view.version)
-            upload_notes()
+                _watch(path, config, version)
+            store = toolsift.open(path, config=config)
+            view = View(store, address.filters(), version)
+            layout.waiting_notes()
             if page.needs_data and view.ask_unfiltered(store.is_empty):
                 welcome(view)
                 return
@@ -101,9 +109,17 @@ def _draw_page(page: Page, path: Path, config: str | os.PathLike[str] | None) ->
 
 
 @st.fragment(run_every=POLL_SECONDS)
-def _watch(store: Store, shown: tuple[int, ...]) -> None:
-    if store.version() != shown:
+def _watch(path: Path, config: Config, shown: Hashable) -> None:
+    if _version(path, config) != shown:
         st.rerun()
+
+
+def _version(path: Path, config: Config) -> Hashable:
+    """A store that cannot be opened has a version too, so that its page comes back once it is mended."""
+    try:
+        return toolsift.open(path, config=config).version()
+    except ToolsiftError as error:
+        return str(error)
 
 
 def _logo() -> str:

@@ -9,6 +9,7 @@ from plotly.graph_objects import Figure
 
 from toolsift.dashboard.address import chosen, here
 from toolsift.dashboard.markup import callout, html, joined, small
+from toolsift.reports.report import Report
 
 
 class Stat(NamedTuple):
@@ -32,6 +33,16 @@ def section(title: Any, explanation: Any = None) -> None:
 
 def note(content: Any, tone: str = "info") -> None:
     put(callout(content, tone))
+
+
+def note_later(*notes: tuple[Any, str]) -> None:
+    """Keep notes, each a text and a tone, for the top of whichever page is drawn next."""
+    st.session_state["notes"] = notes
+
+
+def waiting_notes() -> None:
+    for content, tone in st.session_state.pop("notes", ()):
+        note(content, tone)
 
 
 def empty(title: str, advice: Any = "") -> None:
@@ -78,3 +89,9 @@ def download(label: str, file_name: str, content: Callable[[], str], *, quiet: b
         icon=":material/download:",
         type="tertiary" if quiet else "secondary",
     )
+
+
+def exports(report: Report, name: str) -> None:
+    with st.container(horizontal=True):
+        download("Markdown for a ticket", f"{name}.md", report.markdown)
+        download("HTML with charts", f"{name}.html", report.html)

@@ -84,7 +84,7 @@ def card(*parts: Any) -> Markup:
     return html('<div class="ts-card">{}</div>', joined(html("<div>{}</div>", part) for part in parts if part))
 
 
-def fields(values: Mapping[str, Any]) -> Markup:
+def fields(values: Mapping[Any, Any]) -> Markup:
     rows = (html("<dt>{}</dt><dd>{}</dd>", label, value) for label, value in values.items() if value is not None)
     return html('<dl class="ts-fields">{}</dl>', joined(rows))
 

@@ -48,7 +48,7 @@ DRAWN_BY_NAME: dict[str, Callable[[Any], Markup]] = {
     "action": name,
     "parameter": name,
     "patterns": lambda patterns: joined(map(badge, patterns)),
-    **dict.fromkeys(["pattern", "outcome", "verdict", "decision", "severity", "status", "change"], badge),
+    **dict.fromkeys(["pattern", "outcome", "verdict", "choice", "proposal", "severity", "status", "trend"], badge),
 }
 
 

@@ -40,15 +40,9 @@ def uploader(view: View) -> None:
             for path, file in zip(paths, files, strict=True):
                 path.parent.mkdir()
                 path.write_bytes(file.getbuffer())
-            st.session_state["upload-notes"] = _load(view, paths)
+            layout.note_later(*_load(view, paths))
         st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
         st.rerun()
-
-
-def upload_notes() -> None:
-    """What the last upload did. It is shown once, on whichever page the upload leads to."""
-    for text, tone in st.session_state.pop("upload-notes", []):
-        layout.note(text, tone)
 
 
 def _load(view: View, paths: list[Path]) -> list[tuple[str, str]]:

@@ -1,6 +1,6 @@
 """What a page is given: the store, the filters in force, and answers kept until the store changes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
@@ -16,7 +16,7 @@ Answer = TypeVar("Answer")
 class View:
     store: Store
     filters: Filters
-    version: tuple[int, ...]
+    version: Hashable
 
     def ask(self, question: Callable[..., Answer], *arguments: Any, **options: Any) -> Answer:
         """Call a method of the store with the window and filters."""
@@ -36,6 +36,7 @@ class View:
         return self.ask_unfiltered(self.store.choices)
 
 
-@st.cache_resource(max_entries=200, show_spinner=False)
+# Some answers also depend on the clock, such as which decisions are due.
+@st.cache_resource(max_entries=200, ttl="1h", show_spinner=False)
 def _remembered(key: str, _work: Callable[[], Any]) -> Any:
     return _work()

@@ -1,8 +1,11 @@
 """Numbers as a sentence or a cell shows them."""
 
+from collections.abc import Iterable
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
+from toolsift.charts.style import title_of
 from toolsift.plain_text import format_value
 
 
@@ -18,11 +21,11 @@ def in_units(column: str, value: Any) -> str:
     return format_value(column, value)
 
 
-def dollars(amount: float | None) -> str:
+def dollars(amount: float | Decimal | None) -> str:
     return in_units("usd", amount)
 
 
-def percent(share: float) -> str:
+def percent(share: float | Decimal) -> str:
     """Never rounded to none or all, which would say something else."""
     if 0 < share < 0.001:
         return "under 0.1%"
@@ -31,8 +34,16 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}"
 
 
-def compact(number: float) -> str:
+def compact(number: float | Decimal) -> str:
     for size, suffix in ((1e9, "B"), (1e6, "M")):
         if abs(number) >= size:
-            return f"{number / size:.1f}{suffix}"
+            return f"{float(number) / size:.1f}{suffix}"
     return f"{number:,.0f}"
+
+
+def signed(unit: str, change: float | None) -> str | None:
+    return None if change is None else f"{'−' if change < 0 else '+' if change else ''}{in_units(unit, abs(change))}"
+
+
+def titled(names: Iterable[str]) -> dict[str, str]:
+    return {name: title_of(name) for name in names}

@@ -18,7 +18,7 @@ value_counts as (
     select
         entry.key as parameter,
         coalesce(entry.value ->> '$', 'null') as value,
-        count(*) as calls
+        count(*) as uses
     from recorded, json_each(recorded.arguments) as entry
     where json_type(recorded.arguments) = 'OBJECT'
     group by all
@@ -26,12 +26,12 @@ value_counts as (
 
 select
     parameter,
-    sum(value_counts.calls) as calls,
-    sum(value_counts.calls) / (select count(*) from recorded) as call_share,
+    sum(uses) as calls,
+    sum(uses) / (select count(*) from recorded) as call_share,
     count(*) as distinct_values,
     list(
-        { 'value': left(value, getvariable('characters')), 'calls': cast(value_counts.calls as bigint) }
-        order by value_counts.calls desc, value asc
+        { 'value': left(value, getvariable('characters')), 'calls': cast(uses as bigint) }
+        order by uses desc, value asc
     )[:3] as common_values
 from value_counts
 group by parameter

@@ -3,7 +3,7 @@ with matching_messages as (
     select message_steps.conversation_id
     from message_steps
     inner join texts using (text_hash)
-    where message_steps.role != 'system' and contains(lower(texts.text), lower(getvariable('text')))
+    where message_steps.role != 'system' and regexp_matches(texts.text, getvariable('spellings'))
 ),
 
 matching_requests as (
@@ -37,6 +37,13 @@ matching_conversations as materialized (
 ),
 
 page as materialized (
+    select
+        conversation_id,
+        started_at,
+        agent,
+        model,
+        calls,
+        requests
     from matching_conversations
     order by started_at desc nulls last, conversation_id asc
     limit getvariable('limit') offset getvariable('offset')

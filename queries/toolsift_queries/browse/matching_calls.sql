@@ -3,13 +3,11 @@ create or replace temp view matching_calls as
 with matching_texts as (
     select text_hash
     from texts
-    where contains(lower(text), lower(getvariable('text')))
+    where regexp_matches(text, getvariable('spellings'))
 ),
 
 matching_findings as (
-    select
-        conversation_id,
-        call_index
+    select (conversation_id, call_index) as call_key
     from findings
     where
         (getvariable('pattern') = 'any' or pattern = getvariable('pattern'))
@@ -23,7 +21,7 @@ where
     and passes('action', action)
     and (
         getvariable('pattern') is null
-        or (conversation_id, call_index) in (select (found.conversation_id, found.call_index) from matching_findings as found)
+        or (conversation_id, call_index) in (select found.call_key from matching_findings as found)
     )
     and (
         getvariable('text') is null

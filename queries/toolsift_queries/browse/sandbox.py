@@ -90,7 +90,7 @@ def _answer(job: Job) -> pl.DataFrame:
         clock = threading.Timer(job.seconds, os._exit, [3])
         clock.daemon = True
         clock.start()
-        answer = connection.sql(_checked(connection, job.query)).limit(job.rows)
+        answer = connection.sql(_checked(connection, _without_ending(job.query))).limit(job.rows)
         rows = runner.to_frame(answer.project(", ".join(_plain_columns(answer))))
     if rows.estimated_size() > RESULT_BYTES:
         raise ToolsiftError(f"The result is over {RESULT_BYTES >> 20} MB. Select fewer rows, or left(text, 200).")
@@ -103,6 +103,13 @@ def _plain_columns(answer: duckdb.DuckDBPyRelation) -> Iterator[str]:
         title = (f"{name}_{place + 1}" if name in answer.columns[:place] else name).replace('"', '""')
         value = f"#{place + 1}" if PLAIN_TYPE.fullmatch(str(kind)) else f"cast(#{place + 1} as varchar)"
         yield f'{value} as "{title}"'
+
+
+def _without_ending(query: str) -> str:
+    """A relation cannot be built on a query whose semicolon has a comment after it."""
+    text = query.encode()  # Tokens are placed by byte.
+    last = max((start for start, kind in duckdb.tokenize(query) if kind != duckdb.token_type.comment), default=0)
+    return text[:last].decode() if text[last : last + 1] == b";" else query
 
 
 def _checked(connection: duckdb.DuckDBPyConnection, query: str) -> str:

@@ -5,18 +5,19 @@ from typing import Any
 import streamlit as st
 
 from toolsift import charts
-from toolsift.charts.style import title_of
+from toolsift.api.browse import OUTCOMES
 from toolsift.dashboard import layout, tables
 from toolsift.dashboard.address import chosen, chosen_number, here, select, text_box
 from toolsift.dashboard.markup import anchor, glimpse, html, joined, name, short_id, small
 from toolsift.dashboard.tables import CONVERSATION, Column, Row, conversation_address
 from toolsift.dashboard.view import View
-from toolsift.dashboard.wording import in_units
+from toolsift.dashboard.wording import in_units, titled
 from toolsift_queries.patterns.settings import PATTERNS
 from toolsift_queries.window import counted
 
 ROWS = 50
 DOWNLOAD_ROWS = 50_000
+FINDINGS = ("any", *PATTERNS)
 ORDERS = {"slowest": "Slowest", "largest": "Largest result"}
 
 
@@ -52,14 +53,12 @@ def _calls(view: View) -> None:
         match = {
             "text": text_box("Search", "text", placeholder="Arguments, results or an id", width=260),
             "tool": select("Tool", "tool", view.choices.get("tool", []), width=260),
-            "outcome": select("Outcome", "outcome", ["ok", "empty", "error", "unknown"], describe=title_of, width=130),
-            "pattern": select("Finding", "pattern", ["any", *PATTERNS], describe=title_of, width=160),
+            "outcome": select("Outcome", "outcome", OUTCOMES, titles=titled(OUTCOMES), width=130),
+            "pattern": select("Finding", "pattern", FINDINGS, titles=titled(FINDINGS), width=160),
             "action": chosen("action"),
             "problem": chosen("problem"),
         }
-        select(
-            "Order", "order", list(ORDERS), placeholder="Newest", describe=lambda key: ORDERS.get(key, key), width=150
-        )
+        select("Order", "order", list(ORDERS), placeholder="Newest", titles=ORDERS, width=150)
     total = view.ask(view.store.count_calls, **match)
     narrowed = (
         html("Only {} {} ({}).", key, name(value), anchor("show all", here(**{key: None, "calls_page": None})))

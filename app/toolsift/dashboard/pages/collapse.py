@@ -24,7 +24,7 @@ def draft_style() -> str:
 
 
 def style_choice() -> None:
-    select("Draft style", "style", ["type"], placeholder=STYLES["action"], describe=lambda key: STYLES.get(key, key))
+    select("Draft style", "style", ["type"], placeholder=STYLES["action"], titles=STYLES)
 
 
 def show(view: View) -> None:

@@ -10,6 +10,7 @@ from toolsift.dashboard.address import link, select
 from toolsift.dashboard.markup import anchor, html, name, small, tool_link
 from toolsift.dashboard.tables import Column, calls_of_tool
 from toolsift.dashboard.view import View
+from toolsift.dashboard.wording import titled
 from toolsift_queries.window import counted
 
 FLAW_COLUMNS: list[str | Column] = [
@@ -45,7 +46,7 @@ def show(view: View) -> None:
     with st.container(horizontal=True):
         for column in ("rule", "severity"):
             options = view.ask(view.store.lint)[column].unique().sort().to_list()
-            if value := select(title_of(column), column, options, describe=title_of, width=240):
+            if value := select(title_of(column), column, options, titles=titled(options), width=240):
                 flaws = flaws.filter(pl.col(column) == value)
     if flaws.is_empty():
         layout.empty("No flaw has both this rule and this severity")

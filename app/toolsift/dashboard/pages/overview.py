@@ -36,13 +36,13 @@ def show(view: View) -> None:
         f"The calls hold {counted(mistakes, 'mistake')}." if is_checked else "No call could be checked for mistakes.",
     ]
     layout.answer(" ".join(sentences), coverage.sentence())
-    unchecked = " among the calls that could be checked" if rates["calls_not_checked"].sum() else ""
+    unchecked = "in the calls checked" if rates["calls_not_checked"].sum() else ""
     layout.stats(
         Stat("Calls", f"{coverage.calls:,}", f"in {counted(coverage.conversations, 'conversation')}", link("calls")),
         Stat(
             "Mistakes",
             f"{mistakes:,}" if is_checked else "–",
-            unchecked.strip() or "of four patterns",
+            unchecked or "of four patterns",
             link("findings"),
         ),
         Stat(
@@ -68,7 +68,7 @@ def show(view: View) -> None:
 
 def _menu_sentence(unused: pl.DataFrame, doomed: pl.DataFrame) -> str:
     if tokens := doomed["tokens_per_request"].sum():
-        return f"{counted(doomed.height, 'tool')} can be deleted, which saves {tokens:,} tokens a request."
+        return f"{counted(doomed.height, 'tool')} can be deleted, which saves up to {tokens:,} tokens a request."
     if unused.height:
         return f"{counted(unused.height, 'offered tool')} had no call."
     return "Every offered tool was called."

@@ -46,6 +46,8 @@ def show(view: View) -> None:
     except ToolsiftError as error:
         layout.note(str(error), "error")
         return
+    if view.filters.keys() - {"timezone"} and "scoped_" not in query.lower():
+        layout.note("This query reads no scoped_ view, so the window and filters do not apply to it.", "warning")
     if rows.is_empty():
         layout.empty("No rows")
         return

@@ -146,7 +146,12 @@ def _arguments(view: View, tool_id: str, outcomes: pl.DataFrame) -> None:
         return joined((one(**value) for value in row["common_values"]), "<br>")
 
     layout.section("Common arguments", f"Of its newest {ARGUMENT_SAMPLE:,} calls at most.")
-    columns = ["parameter", Column("call_share", "Passed in"), "distinct_values", Column("common_values", draw=values)]
+    columns: list[str | Column] = [
+        "parameter",
+        Column("call_share", "Passed in"),
+        "distinct_values",
+        Column("common_values", draw=values),
+    ]
     tables.table("arguments", common, columns)
 
 

@@ -23,7 +23,7 @@ VERDICT_COLUMNS: list[str | Column] = [
     ),
     "last_call_at",
     "tokens_per_request",
-    Column("saving_usd", "Cost so far"),
+    Column("saving_usd", "Cost in window"),
 ]
 
 
@@ -84,8 +84,8 @@ def _sentence(unused: pl.DataFrame) -> str:
         return f"{sentence} The evidence does not support deleting any."
     tokens, cost = doomed["tokens_per_request"].sum(), doomed["saving_usd"].sum()
     at_least = "at least " if doomed["is_partial"].any() else ""
-    saving = f", which saves {tokens:,} tokens a request" if tokens else ""
-    history = f" They have cost {at_least}{dollars(cost)} so far." if cost else ""
+    saving = f", which saves up to {tokens:,} tokens a request" if tokens else ""
+    history = f" They have cost {at_least}{dollars(cost)} in this window." if cost else ""
     return f"{sentence} {doomed.height:,} can be deleted{saving}.{history}"
 
 

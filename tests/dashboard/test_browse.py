@@ -1,0 +1,119 @@
+import json
+
+import pytest
+
+from toolsift import ToolsiftError
+from traces import call_span, chat, load, otlp, request_span, tool
+
+TOOLS = [tool("get_order", required=["order_id"], order_id="string"), tool("ship", order_id="string", speed="string")]
+
+
+@pytest.fixture
+def shop(store):
+    load(
+        store,
+        chat(
+            "a",
+            "Where is my Parcel?",
+            ("get_order", {}, "Error: missing required parameter: order_id"),
+            ("get_order", {"order_id": "o-1"}, {"city": "Zürich"}),
+            tools=TOOLS,
+        ),
+        chat(
+            "b",
+            "Ship both",
+            ("ship", {"order_id": "o-1", "speed": "fast"}, {"shipped": 1}),
+            ("ship", {"order_id": "o-2", "speed": "fast"}, {"shipped": 1}),
+            ("ship", "{broken", "Error: invalid JSON"),
+            ("ship", {"order_id": "o-3"}, {"shipped": 1}),
+            tools=TOOLS,
+        ),
+    )
+    return store
+
+
+def places(calls):
+    return calls["conversation_id", "call_index"].rows()
+
+
+@pytest.mark.parametrize(
+    ("match", "expected"),
+    [
+        ({"tool": "get_order"}, [("a", 0), ("a", 1)]),
+        ({"outcome": "error"}, [("a", 0), ("b", 2)]),
+        ({"pattern": "any", "tool": "get_order"}, [("a", 0)]),
+        ({"pattern": "thrash"}, []),
+        ({"text": "O-1"}, [("a", 1), ("b", 0)]),
+        ({"text": "ZÜRICH"}, [("a", 1)]),
+        ({"text": "%"}, []),
+        ({"text": "call_4"}, [("b", 3)]),
+    ],
+)
+def test_calls_match_and_are_counted_alike(shop, match, expected):
+    assert places(shop.calls(**match)) == expected
+    assert shop.count_calls(**match) == len(expected)
+
+
+def test_pages_cover_every_call_once(shop):
+    pages = [call for offset in (0, 4) for call in places(shop.calls(limit=4, offset=offset))]
+    assert pages == [("a", 0), ("a", 1), ("b", 0), ("b", 1), ("b", 2), ("b", 3)]
+
+
+def test_every_number_of_the_demo_leads_to_as_many_calls(demo):
+    for row in demo.tools().head(3).iter_rows(named=True):
+        assert demo.count_calls(tool=row["tool_id"]) == row["calls"] + row["dispatched_calls"]
+        assert demo.count_calls(tool=row["tool_id"], outcome="error") == row["error_calls"]
+    for problem, findings in demo.problems()["problem_id", "findings"].head(3).rows():
+        assert demo.count_calls(problem=problem) == findings
+
+
+def test_a_misspelt_choice_is_refused_and_not_read_as_no_calls(shop):
+    with pytest.raises(ToolsiftError, match="wrong_tool"):
+        shop.calls(pattern="wrong tool")
+    with pytest.raises(ToolsiftError, match="error"):
+        shop.calls(outcome="failed")
+
+
+def test_timeline_is_in_order_with_texts_and_findings(shop):
+    steps = shop.timeline("a")
+    assert steps["kind"].to_list() == ["user", "request", "call", "request", "call"]
+    assert steps["text"][0] == "Where is my Parcel?"
+    first, second = steps.filter(kind="call").rows(named=True)
+    assert [finding["pattern"] for finding in first["findings"]] == ["bad_argument"]
+    assert (json.loads(second["result"]), second["findings"]) == ({"city": "Zürich"}, [])
+    assert shop.timeline("nobody").is_empty()
+
+
+def test_conversations_are_found_by_message_call_or_id(shop):
+    assert shop.conversations("parcel")["conversation_id", "first_message"].rows() == [("a", "Where is my Parcel?")]
+    assert shop.conversations("o-3")["conversation_id"].to_list() == ["b"]
+    assert shop.conversations(limit=1)["conversation_id", "calls", "matches"].rows() == [("a", 2, 2)]
+
+
+def test_common_arguments_count_a_broken_call_as_passing_nothing(shop):
+    common = shop.common_arguments(tool="ship")
+    assert common["parameter", "calls", "call_share", "distinct_values"].rows() == [
+        ("order_id", 3, 0.75, 3),
+        ("speed", 2, 0.5, 1),
+    ]
+    assert common["common_values"][1].to_list() == [{"value": "fast", "calls": 2}]
+
+
+def test_days_times_and_latency(store):
+    # The first call is at 20:26 UTC on 28 May, which is the 29th in Tokyo.
+    timed = [call_span(2, "ping", {}, "up", seconds=0.1), call_span(3, "ping", {"n": 1}, "up", at=86_400, seconds=3)]
+    load(store, otlp(request_span(1), *timed))
+    assert [str(day) for day in store.call_trend()["day"]] == ["2026-05-28", "2026-05-29"]
+    assert [str(day) for day in store.call_trend(timezone="Asia/Tokyo")["day"]] == ["2026-05-29", "2026-05-30"]
+    assert store.calls(since="2026-05-29", until="2026-05-29", timezone="Asia/Tokyo")["started_at"][0].hour == 5
+    assert store.latency().rows() == [(64, 128, 1), (2048, 4096, 1)]
+    assert store.calls(order="slowest")["duration_ms"].to_list() == [3000, 100]
+    assert store.conversations(f"{1:032x}").height == 1
+    assert store.choices()["model"] == ["gpt-4o"]
+
+
+def test_an_empty_store_answers_everything(store):
+    assert store.is_empty() and store.count_calls() == 0 and store.choices() == {}
+    for question in (store.calls, store.conversations, store.call_trend, store.latency, store.common_arguments):
+        assert question().is_empty()
+    assert store.call_outcomes()["calls"].to_list() == [0]
