@@ -35,9 +35,13 @@ def build_demo(folder: Path, last_day: date | None = None) -> Path:
             store.ingest([catalog.path], server=catalog.server, at=catalog.taken_at)
         store.ingest([traces])
         decided_on = (story.monday + TOOL_REMOVED).date() - timedelta(days=1)
+        tool_id = f"tracker/{REMOVED_TOOL}"
+        [spent] = store.spend(until=decided_on).filter(tool_id=tool_id).to_dicts()
+        predicted = round(spent["definition_tokens"] / spent["offers"])
         reason = "Called once in two months, and the team reads this on the board."
         append_decisions(
-            folder / store.settings.decisions, [Decision(f"tracker/{REMOVED_TOOL}", "delete", reason, decided_on)]
+            folder / store.settings.decisions,
+            [Decision(tool_id, "delete", reason, decided_on, predicted_tokens=predicted)],
         )
         return store.path
 

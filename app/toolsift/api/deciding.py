@@ -240,7 +240,8 @@ def _due(decision: Decision) -> str:
 
 def _no_calls(unused: Mapping[str, Any]) -> str:
     rate = unused["max_call_rate"]
-    return unused["reason"] + (f" Its true rate is under {rate:.2%} of conversations (95% bound)." if rate else "")
+    bound = f" Its true rate is under {rate:.2%} of conversations (95% bound)." if rate else ""
+    return f"{unused['reason']}{bound}"
 
 
 def _rare(tool: Mapping[str, Any]) -> str:

@@ -4,5 +4,5 @@ from toolsift.api.postmortem import PostmortemApi
 from toolsift.api.review import ReviewApi
 
 
-class JobsApi(ReviewApi, PostmortemApi):
+class JobsApi(PostmortemApi, ReviewApi):
     """Each job is built from the answers of the other areas."""

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 from msgspec import Struct
 
 from toolsift.api.browse import BrowseApi
-from toolsift.api.deciding import DecidingApi, without_window
+from toolsift.api.deciding import without_window
+from toolsift.api.review import ReviewApi
 from toolsift.reports.postmortem import BadCall, Postmortem, Spread
 from toolsift_ingest.errors import BadRecord, ToolsiftError
 from toolsift_queries import runner
@@ -36,7 +37,7 @@ class Sighting(Struct, frozen=True):
     problem_key: str
 
 
-class PostmortemApi(BrowseApi, DecidingApi):
+class PostmortemApi(BrowseApi, ReviewApi):
     def postmortem(self, id: str | None = None, **filters: Unpack[Filters]) -> Postmortem:
         """Explain an incident, from a conversation id, a trace id or a time range. `Postmortem` lists what it holds.
 
@@ -72,17 +73,19 @@ class PostmortemApi(BrowseApi, DecidingApi):
         hurt = reach.filter("is_hurt")
         jump, suspects = None, []
         if bad_at := fault["started_at"]:
-            start, end = (window.since or bad_at, window.last_at or bad_at) if window else (bad_at, bad_at)
-            course, jump = trace_rise(reach, start, max(end, bad_at))
-            if window and jump and (example := _example(hurt, max(start, jump.at), end)):
-                conversation_id = example
-                fault = self._first_fault(labels, example, None, problem_key) or fault
+            start, end = bad_at, _last_before(hurt, window.until or datetime.max, bad_at) if window else bad_at
+            course, jump = trace_rise(reach, start, end)
+            # Stray cases from before the rise are no part of the incident.
+            if window and jump and jump.at > start:
+                start, conversation_id = hurt.filter(hurt["started_at"] >= jump.at)[
+                    "started_at", "conversation_id"
+                ].row(0)
+                fault = self._first_fault(labels, conversation_id, None, problem_key) or fault
             with self._reading(**labels) as connection:
                 events = read_events(connection)
             agents = {None, *hurt["agent"]}
             changes = changes_of(event for event in events if event.agent in agents)
-            latest = max(fault["started_at"] or bad_at, jump.at if jump else end)
-            suspects = rank(changes, course, jump, start, latest, {fault["tool_id"], fault["intended_tool_id"]})
+            suspects = rank(changes, course, jump, start, end, {fault["tool_id"], fault["intended_tool_id"]})
 
         timeline = report.timeline
         if conversation_id != report.conversation_id:
@@ -137,8 +140,8 @@ class PostmortemApi(BrowseApi, DecidingApi):
         if window.since:
             since = window.since.replace(tzinfo=UTC)
             scope["since"] = since - min(BASELINE, window.since - datetime.min - timedelta(days=2))
-            total_before = self._frame("review/exposure", scope | {"until": since})["conversations"].max()
-        total = self._frame("review/exposure", filters)["conversations"].max()
+            total_before = self._exposure(scope | {"until": since}).conversations
+        total = self._exposure(filters).conversations
         ranked = []
         for row in self._about_faults("candidates", scope, start=window.since).iter_rows(named=True):
             before, now = Share(row["conversations_before"], total_before), Share(row["conversations"], total)
@@ -172,9 +175,9 @@ class PostmortemApi(BrowseApi, DecidingApi):
             return runner.frame(connection, f"postmortem/{question}", **variables)
 
 
-def _example(hurt: pl.DataFrame, start: datetime, end: datetime) -> str | None:
-    """The first conversation between two times. Stray cases from before a rise are no part of the incident."""
-    return next(iter(hurt.filter(hurt["started_at"].is_between(start, end))["conversation_id"]), None)
+def _last_before(hurt: pl.DataFrame, until: datetime, least: datetime) -> datetime:
+    times: list[datetime] = hurt.filter(hurt["started_at"] < until)["started_at"].tail(1).to_list()
+    return max([least, *times])
 
 
 def _spread(reach: pl.DataFrame) -> Spread:

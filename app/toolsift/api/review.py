@@ -43,6 +43,7 @@ class Period:
     before: Filters | None
     monday: date | None = None
     is_complete: bool = False
+    other_weeks: int = 0
 
 
 class ReviewApi(DecidingApi):
@@ -74,7 +75,7 @@ class ReviewApi(DecidingApi):
         changes = changes_of(event for event in events if start <= event.changed_at < end)
         removed = removals(event for event in events if event.changed_at < end)
 
-        with self._reading(**labels, until=period.now.get("until")) as connection:
+        with self._reading(**(period.now | {"since": None})) as connection:
             runner.run(connection, "review/mistakes")
             first = earlier.since if before and earlier else coverage.since
             rows = runner.frame(connection, "review/problems", start=first, split=coverage.since).to_dicts()
@@ -94,6 +95,7 @@ class ReviewApi(DecidingApi):
             last_day=_last_day(coverage),
             is_week=period.monday is not None,
             is_complete=period.is_complete,
+            other_weeks=period.other_weeks,
             filters=labels,
             coverage=coverage,
             coverage_before=earlier if before else None,
@@ -141,7 +143,7 @@ class ReviewApi(DecidingApi):
             return Period(labels, None)
         monday = parse_week(week) if week else calendar.default_week()
         now, before = (labels | {"since": day, "until": day + WEEK - DAY} for day in (monday, monday - WEEK))
-        return Period(now, before, monday, calendar.is_complete(monday))
+        return Period(now, before, monday, calendar.is_complete(monday), len(calendar.weeks().keys() - {monday}))
 
     def _exposure(self, filters: Filters) -> Exposure:
         return Exposure(self._frame("review/exposure", filters).rows())

@@ -13,6 +13,10 @@ if TYPE_CHECKING:
 TEXT_CHARACTERS = 600
 
 
+class Code(str):
+    """Arguments or a result, as a fact's text or in a cell."""
+
+
 @dataclass(frozen=True)
 class Paragraph:
     text: str
@@ -36,6 +40,7 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     figures: Sequence[int] = ()  # The columns that are set to the right.
+    marked_rows: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -62,4 +67,4 @@ class Document:
 
 
 def shortened(text: str, characters: int = TEXT_CHARACTERS) -> str:
-    return text if len(text) <= characters else f"{text[:characters]}… ({len(text) - characters:,} more characters)"
+    return text if len(text) <= characters else f"{text[:characters]}…"

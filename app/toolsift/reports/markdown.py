@@ -1,9 +1,13 @@
 """Renders a document as Markdown for a ticket."""
 
+import re
 from collections.abc import Iterator
 
-from toolsift.plain_text import for_markdown
-from toolsift.reports.document import Block, Document, Items, Paragraph, Table
+from toolsift.plain_text import for_markdown, for_terminal
+from toolsift.reports.document import Block, Code, Document, Items, Paragraph, Table
+
+# What could end a code span or a cell, or be obeyed by a tracker that does not know code spans.
+UNSAFE_IN_CODE = re.compile(r"[`|<]|\]\(|://")
 
 
 def to_markdown(document: Document) -> str:
@@ -21,9 +25,16 @@ def _block(block: Block) -> str:
             return "\n".join(_items(block))
         case Table(header, rows, figures) if rows:
             rule = ["--:" if column in figures else "---" for column in range(len(header))]
-            lines = [map(for_markdown, header), rule, *(map(for_markdown, row) for row in rows)]
+            lines = [map(for_markdown, header), rule, *(map(_text, row) for row in rows)]
             return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
     return ""
+
+
+def _text(text: str) -> str:
+    """JSON reads better as code than with every bracket escaped."""
+    if isinstance(text, Code) and text.strip() and not UNSAFE_IN_CODE.search(text):
+        return f"`{' '.join(for_terminal(text).split())}`"
+    return for_markdown(text)
 
 
 def _items(block: Items) -> Iterator[str]:
@@ -32,4 +43,4 @@ def _items(block: Items) -> Iterator[str]:
         yield f"{marker}**{for_markdown(item.title)}**"
         for label, text in item.facts:
             if text:
-                yield f"{' ' * len(marker)}- {label}: {for_markdown(text)}"
+                yield f"{' ' * len(marker)}- {label}: {_text(text)}"

@@ -8,7 +8,19 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from toolsift.plain_text import format_value
-from toolsift.reports.document import Block, Chart, Document, Item, Items, Paragraph, Section, Table, shortened
+from toolsift.reports.document import (
+    TEXT_CHARACTERS,
+    Block,
+    Chart,
+    Code,
+    Document,
+    Item,
+    Items,
+    Paragraph,
+    Section,
+    Table,
+    shortened,
+)
 from toolsift.reports.report import Report, table
 from toolsift_queries.postmortem.causes import Jump
 from toolsift_queries.review.wording import NO_CHANGE, listing
@@ -18,8 +30,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 TABLE_ROWS = 8
-STEPS_BEFORE, STEPS_AFTER = 15, 30
-STEP_CHARACTERS = 240
+STEPS_BEFORE, STEPS_AFTER = 15, 20
+STEP_CHARACTERS = 200
 NOT_RECORDED = "(not recorded)"
 
 
@@ -153,7 +165,7 @@ class Postmortem(Report):
                 "conversation_id": "Example",
             }
             others = table(self.problems.slice(1), header, TABLE_ROWS, "see toolsift findings")
-            sections.append(Section("Other problems in this time range", others))
+            sections.append(Section("Other problems", others))
         return Document(self.title, [Paragraph(self.headline), Paragraph(note, is_aside=True)], sections)
 
     def _bad_call(self, call: BadCall) -> list[Block]:
@@ -162,8 +174,8 @@ class Postmortem(Report):
         doubt = "" if call.confidence == "confirmed" else " This is suspected, not confirmed."
         facts = [
             ("User asked", call.asked and shortened(call.asked)),
-            ("Arguments", shortened(call.arguments or NOT_RECORDED)),
-            ("Result", shortened(NOT_RECORDED if call.result is None else call.result or "(empty)")),
+            ("Arguments", _code(call.arguments)),
+            ("Result", _code(call.result)),
             (
                 "Finding",
                 f"{shortened(call.evidence)}{doubt}{recovery}"
@@ -223,38 +235,48 @@ class Postmortem(Report):
         ]
 
     def _timeline(self) -> list[Block]:
-        steps = [step for step in self.timeline.iter_rows(named=True) if step["kind"] != "system"]
+        steps = [step for step in self.timeline.iter_rows(named=True) if _is_worth_a_row(step)]
         bad_index = self.bad_call.call_index if self.bad_call else -1
         place = next((index for index, step in enumerate(steps) if step["call_index"] == bad_index), 0)
         first = max(0, min(place - STEPS_BEFORE, len(steps) - STEPS_BEFORE - STEPS_AFTER))
         shown = steps[first : first + STEPS_BEFORE + STEPS_AFTER]
-        has_times = any(step["started_at"] for step in shown)
-        rows = [
-            [f"{step['started_at']:%H:%M:%S}" if step["started_at"] else "-", *_step(step, bad_index)][not has_times :]
-            for step in shown
-        ]
-        blocks: list[Block] = [Table(["Time", "Step", "What happened"][not has_times :], rows)]
+        rows = [_cells(step) for step in shown]
+        header = [name for name in ("Time", "Step", "What", "Result", "Finding") if any(row.get(name) for row in rows)]
+        marked = [index for index, step in enumerate(shown) if step.get("findings")]
+        blocks: list[Block] = [Table(header, [[row.get(name, "") for name in header] for row in rows], (), marked)]
         if len(shown) < len(steps):
-            part = (
-                f"Steps {first + 1:,} to {first + len(shown):,} of {len(steps):,}. --format json gives them all, uncut."
-            )
-            blocks.append(Paragraph(part, is_aside=True))
+            part = f"Steps {first + 1:,} to {first + len(shown):,} of {len(steps):,}."
+            blocks.append(Paragraph(f"{part} --format json gives them all, uncut.", is_aside=True))
         return blocks
 
 
-def _step(step: Mapping[str, Any], bad_index: int) -> tuple[str, str]:
-    def cut(text: str | None) -> str:
-        return NOT_RECORDED if text is None else shortened(text, STEP_CHARACTERS)
-
+def _is_worth_a_row(step: Mapping[str, Any]) -> bool:
     if step["kind"] == "request":
-        tokens = f", {step['input_tokens']:,} tokens in" if step["input_tokens"] is not None else ""
-        return "Request", f"{step['model'] or 'Model not recorded'}{tokens}"
+        return step["model"] is not None or step["input_tokens"] is not None
+    return bool(step["kind"] != "system")
+
+
+def _cells(step: Mapping[str, Any]) -> dict[str, str]:
+    cells = {"Time": f"{step['started_at']:%H:%M:%S}" if step["started_at"] else ""}
+    if step["kind"] == "request":
+        tokens = step["input_tokens"] and f"{step['input_tokens']:,} tokens in"
+        return cells | {"Step": "Request", "What": ", ".join(filter(None, (step["model"], tokens)))}
     if step["kind"] != "call":
-        return "User" if step["kind"] == "user" else "Agent", cut(step["text"])
-    found = listing(sorted({finding["pattern"].replace("_", " ") for finding in step["findings"]}))
-    marks = filter(None, (step["outcome"] in ("error", "empty") and step["outcome"], found and f"finding: {found}"))
-    text = f"{step['tool']} {cut(step['arguments'])} → {cut(step['result'])}" + "".join(f" ({mark})" for mark in marks)
-    return f"{'▶ ' * (step['call_index'] == bad_index)}Call {step['call_index']}", text
+        text = shortened(step["text"] or NOT_RECORDED, STEP_CHARACTERS)
+        return cells | {"Step": "User" if step["kind"] == "user" else "Agent", "What": text}
+    found = sorted({finding["pattern"].replace("_", " ") for finding in step["findings"]})
+    return cells | {
+        "Step": f"Call {step['call_index']}: {shortened(step['tool'], STEP_CHARACTERS)}",
+        "What": _code(step["arguments"], STEP_CHARACTERS),
+        "Result": _code(step["result"], STEP_CHARACTERS),
+        "Finding": listing(found) or ("failed" if step["outcome"] == "error" else ""),
+    }
+
+
+def _code(text: str | None, characters: int = TEXT_CHARACTERS) -> str:
+    if text is None:
+        return NOT_RECORDED
+    return Code(shortened(text, characters)) if text.strip() else "(empty)"
 
 
 def _minute(moment: datetime) -> str:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING
 
-from toolsift.plain_text import format_value
 from toolsift.reports.document import Block, Chart, Document, Item, Items, Paragraph, Section, shortened
 from toolsift.reports.report import Report, table
 from toolsift_queries.review.wording import NO_CHANGE, listing
@@ -20,6 +19,13 @@ if TYPE_CHECKING:
 MOVED = ("new", "worse", "fixed", "better")
 TABLE_ROWS = 12
 UNCHECKED_SHARE = 0.5
+FEW_CONVERSATIONS = 10
+PATTERN_NOUNS = {
+    "wrong_tool": "the wrong tool",
+    "bad_argument": "bad arguments",
+    "thrash": "thrash",
+    "silent_no_op": "silent no-ops",
+}
 METHOD = (
     "A trend is named only where the share of conversations hurt moved by more than chance explains "
     "(Fisher's exact test, with false discoveries held to 5%)."
@@ -48,6 +54,7 @@ class Review(Report):
     last_day: date | None
     is_week: bool
     is_complete: bool
+    other_weeks: int  # That hold data.
     filters: Filters
     coverage: Coverage
     coverage_before: Coverage | None
@@ -102,6 +109,11 @@ class Review(Report):
             notes.append(f"The {self._noun} before holds no data, so nothing is compared.")
         if self.is_week and not self.is_complete and self.coverage.calls:
             notes.append("The data does not cover this week whole.")
+        if self.other_weeks and self.conversations < FEW_CONVERSATIONS:
+            weeks = counted(self.other_weeks, "other week")
+            notes.append(
+                f"That is little to go on. The store holds {weeks}: choose with --week, or widen with --since."
+            )
         if self.coverage_before and self.coverage_before.observed_days != self.coverage.observed_days:
             days = counted(self.coverage_before.observed_days, "day")
             notes.append(f"The {self._noun} before has {days} with data, so compare its shares and not its totals.")
@@ -120,10 +132,10 @@ class Review(Report):
         now, before = self.spend, self.spend_before
         if not before or not before.request_tokens or not now.request_tokens:
             return now.sentence()
-        tokens = f"{now.request_tokens:,} tokens ({now.request_tokens / before.request_tokens - 1:+.0%})"
+        tokens = f"{now.request_tokens / before.request_tokens - 1:+.1%} in tokens"
         if now.request_usd and before.request_usd and not (now.is_partial or before.is_partial):
-            tokens += f" and {format_value('usd', now.request_usd)} ({now.request_usd / before.request_usd - 1:+.0%})"
-        return f"Requests came to {tokens}. {now.sentence()}"
+            tokens += f" and {now.request_usd / before.request_usd - 1:+.1%} in dollars"
+        return f"{now.sentence()} Against the {self._noun} before, spend moved {tokens}."
 
     def tables(self) -> dict[str, pl.DataFrame]:
         names = ("actions", "problems", "changes", "spend_movers", "tool_movers", "decisions", "removed_calls")
@@ -245,11 +257,3 @@ class Review(Report):
             *blocks,
             Paragraph("As of the newest data. Predicted and realised are tokens a request.", is_aside=True),
         ]
-
-
-PATTERN_NOUNS = {
-    "wrong_tool": "the wrong tool",
-    "bad_argument": "bad arguments",
-    "thrash": "thrash",
-    "silent_no_op": "silent no-ops",
-}

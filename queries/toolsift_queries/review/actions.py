@@ -17,8 +17,7 @@ LEAST_MENU_SHARE = 0.02  # A smaller cut is not worth one of the places.
 # For each kind of plan step: what to call several of them, and how to go about it.
 STEPS = {
     "delete": ("Delete {tools} with no calls", "Record each with toolsift decide, then take them off the servers."),
-    "merge": ("Merge {tools} that overlap", "toolsift collapse drafts the definitions."),
-    "chain": ("Fold {tools} that are called in chains", "toolsift collapse drafts the definitions."),
+    "merge": ("Merge {tools} that overlap or follow one another", "toolsift collapse drafts the definitions."),
     "defer": ("Put {tools} with rare use behind discovery", "toolsift plan drafts the discovery tools."),
     "scope": ("Give each job a menu of its own", "toolsift plan lists the toolsets."),
 }
@@ -38,17 +37,25 @@ class Action(Struct, frozen=True):
 
 
 def first_actions(problems: Sequence[Problem], steps: Sequence[Mapping[str, Any]], conversations: int) -> list[Action]:
-    """Problems that are new or worse. Then, in turn, the problem that left most conversations unmended and the
-    plan's next kind of step. The two are not ranked against each other, since harm and tokens share no unit.
+    """Problems that are new or worse. Then a problem and a cut to the menu in turn, as harm and tokens share no unit.
+
+    A problem of one conversation comes last, unless it is a write that was surely lost.
     """
     live = sorted(
         (problem for problem in problems if problem.conversations),
         key=lambda problem: (-problem.unrecovered_conversations, -problem.conversations, -(problem.wasted_tokens or 0)),
     )
-    mends = [_mend(problem, conversations) for problem in live]
-    others = [mend for mend in mends if not mend.is_regression]
-    in_turn = filter(None, chain.from_iterable(zip_longest(others, _cuts(steps))))
-    return list(islice(chain((mend for mend in mends if mend.is_regression), in_turn), ACTIONS))
+    regressions, standing, strays = [], [], []
+    for problem in live:
+        mend = _mend(problem, conversations)
+        if mend.is_regression:
+            regressions.append(mend)
+        elif problem.conversations > 1 or (problem.pattern, problem.confidence) == ("silent_no_op", "confirmed"):
+            standing.append(mend)
+        else:
+            strays.append(mend)
+    in_turn = filter(None, chain.from_iterable(zip_longest(standing, _cuts(steps))))
+    return list(islice(chain(regressions, in_turn, strays), ACTIONS))
 
 
 def _mend(problem: Problem, conversations: int) -> Action:
@@ -84,7 +91,8 @@ def _mend(problem: Problem, conversations: int) -> Action:
 
 def _cuts(steps: Sequence[Mapping[str, Any]]) -> Iterator[Action]:
     """The plan's steps by kind, in its own order, so that each saving stands given those before it."""
-    for kind, group in groupby((step for step in steps if step["is_chosen"]), key=lambda step: step["kind"]):
+    chosen = (step for step in steps if step["is_chosen"])
+    for kind, group in groupby(chosen, key=lambda step: "merge" if step["kind"] == "chain" else step["kind"]):
         of_kind = list(group)
         saved, menu = sum(step["tokens_saved"] or 0 for step in of_kind), of_kind[0]["tokens_before"]
         if not menu or saved < LEAST_MENU_SHARE * menu:

@@ -101,7 +101,7 @@ def _could_pass(row: Mapping[str, Any], total_before: int, total_now: int) -> bo
     hurt = row["conversations"] + row["conversations_before"]
     early, late = min(hurt, total_before), min(hurt, total_now)
     extremes = ((early, hurt - early), (hurt - late, late))
-    return any(_test(*extreme, total_before, total_now) <= FALSE_DISCOVERY_RATE for extreme in extremes)
+    return any(_test(one, other, total_before, total_now) <= FALSE_DISCOVERY_RATE for one, other in extremes)
 
 
 def _trend(row: Mapping[str, Any], before: Exposure, now: Exposure, removed_tools: Collection[str]) -> str:
