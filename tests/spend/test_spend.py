@@ -1,4 +1,5 @@
 import json
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -108,24 +109,21 @@ def test_a_model_that_only_starts_like_a_known_one_has_no_price(store, model):
     assert (totals.request_usd, totals.is_partial, totals.unpriced_models) == (approx(2.5001), True, [model])
 
 
-@pytest.mark.parametrize(
-    ("model", "tokens"),
-    [
-        ("claude-sonnet-4-5", 200_000),
-        ("claude-sonnet-4-5", 200_001),
-        ("gemini-2.5-pro", 300_000),
-        ("deepseek-chat", 9_000),
-        ("o3", 9_000),
-    ],
-)
-@pytest.mark.parametrize("days", [-400, -399.5, 0, 200])
-def test_tiers_dates_and_hours_agree_with_the_price_list(store, model, tokens, days):
+def test_tiers_dates_and_hours_agree_with_the_price_list(store):
     from genai_prices import Usage, calc_price
 
-    load(store, otlp(request_span(1, model=model, tokens=tokens, extra={READ: 4_000}, at=days * 86_400)))
-    moment = store.sql("select started_at from llm_requests").item()
-    usage = Usage(input_tokens=tokens, cache_read_tokens=4_000, output_tokens=10)
-    assert cost(store) == approx(float(calc_price(usage, model, genai_request_timestamp=moment).total_price))
+    models = ("claude-sonnet-4-5", "gemini-2.5-pro", "deepseek-chat", "o3")
+    cases = list(product(models, (9_000, 200_000, 200_001), (-400, -399.5, 0, 200)))
+    spans = (
+        request_span(1, trace=n, model=model, tokens=tokens, extra={READ: 4_000}, at=days * 86_400)
+        for n, (model, tokens, days) in enumerate(cases, 1)
+    )
+    load(store, otlp(*spans))
+    billed = store.sql("select model, input_tokens, started_at, cost_usd from llm_requests").rows()
+    assert len(billed) == len(cases)
+    for model, tokens, moment, dollars in billed:
+        usage = Usage(input_tokens=tokens, cache_read_tokens=4_000, output_tokens=10)
+        assert dollars == approx(float(calc_price(usage, model, genai_request_timestamp=moment).total_price))
 
 
 def test_own_prices_apply_to_what_is_already_stored(store):

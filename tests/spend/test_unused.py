@@ -71,10 +71,16 @@ def test_a_prefixed_call_is_a_use(store, logged):
 @pytest.mark.parametrize("logged", ["get_task", "jira-prod:get_task", "getTask", "mcp__alias__get_task"])
 def test_a_call_that_may_be_the_tool_keeps_it(store, logged):
     load(store, catalog("get_task"), server="tracker")
-    load(store, catalog("get_task", "task"), server="planner")
+    load(store, catalog("get_task"), server="planner")
     load(store, traffic(None, [logged]))
     assert set(verdicts(store).values()) == {"keep"}
     assert "tracker/get_task" in store.unmatched()["may_be"].item()
+
+
+def test_a_longer_word_is_another_tool(store):
+    load(store, catalog("search"), server="wiki")
+    load(store, traffic(None, ["WebSearch", "research"]))
+    assert verdicts(store) == {"wiki/search": "delete"}
 
 
 def test_same_named_tools_of_two_servers_stay_apart(store):

@@ -60,6 +60,11 @@ class UsageApi(StoreBase):
             runner.run(connection, "usage/uses")
             return runner.frame(connection, "usage/unmatched")
 
+    def unused_and_unmatched(self, **filters: Unpack[Filters]) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The rows of `unused` and of `unmatched`, for the price of one."""
+        with self._reading_offers(filters) as connection:
+            return self._judge_unused(connection), runner.frame(connection, "usage/unmatched")
+
     def consequential(self, *, rare_only: bool = True, **filters: Unpack[Filters]) -> pl.DataFrame:
         """One row per recovery, destructive or pinned tool that is rarely or never called: for a person to weigh.
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Option
 
@@ -11,6 +11,8 @@ from toolsift.cli.output import note, note_coverage, show
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from toolsift.api.spend import Grouping
 
 NAMES_IN_A_NOTE = 8
 TOKEN_COLUMNS = ["definition_tokens", "argument_tokens", "result_tokens", "carried_tokens", "total_tokens"]
@@ -94,7 +96,7 @@ def unused(
         note(f"{finding}: {_counted(rows.height, 'tool')}.")
         _show(rows, output, *(name for name in rows.columns if name != "tool_id"))
         return
-    rows = store.unused(**filters)
+    rows, unmatched = store.unused_and_unmatched(**filters)
     if not rows.is_empty():
         note(_verdicts_sentence(rows))
     elif store.definitions(**filters).is_empty():
@@ -104,7 +106,7 @@ def unused(
         )
     else:
         note("Every offered tool was called.")
-    if names := store.unmatched(**filters)["tool"].to_list():
+    if names := unmatched["tool"].to_list():
         more = f" and {len(names) - NAMES_IN_A_NOTE:,} more" if len(names) > NAMES_IN_A_NOTE else ""
         note(f"Called but in no tool list: {', '.join(names[:NAMES_IN_A_NOTE])}{more}. See --list unmatched.")
     columns = ["tool", "server", "verdict", "offers", "tokens_per_request", "saving_usd", "max_call_rate"]
@@ -140,7 +142,7 @@ def spend(
             sizes = ["tokens", "prose_tokens", "structure_tokens", "prose_share", "family"]
             _show(store.definitions(**filters), output, "tool", "server", *sizes)
         case _:
-            rows = store.spend(by.value, **filters)
+            rows = store.spend(cast("Grouping", by.value), **filters)
             names = ["tool", "server"] if by == By.TOOL else [by.value]
             _show(rows, output, *names, "calls", *TOKEN_COLUMNS, "cost_usd", "wasted_share", "request_usd")
 

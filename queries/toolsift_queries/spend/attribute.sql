@@ -3,21 +3,7 @@
 
 -- One row per call, with the size of its texts and the first request that could read its result.
 create or replace temp table call_sizes as
-select
-    calls.conversation_id,
-    calls.call_index,
-    calls.request_index,
-    readers.request_index as reader_index,
-    cast(arguments.tokens * models.text_scale as bigint) as argument_size,
-    cast(results.tokens * models.text_scale as bigint) as result_size,
-    -- A deferred tool that was called had been loaded, and its definition then stays in the history.
-    known_sum(
-        argument_size, case when is_first_in_thread then nullif(sizes.tokens - sizes.resident_tokens, 0) end
-    ) as other_size,
-    is_first_action,
-    is_first_dispatch,
-    case when calls.duration_ms >= 0 then try_cast(ln(1 + calls.duration_ms * 1000) * 50 as smallint) end as latency_band
-from (
+with ordered_calls as (
     select
         conversation_id,
         call_index,
@@ -35,7 +21,23 @@ from (
         and not bool_or(target_id is null) over same_runner as is_first_dispatch
     from batch_calls
     window same_runner as (partition by conversation_id, coalesce(target_id, tool_id))
-) as calls
+)
+
+select
+    calls.conversation_id,
+    calls.call_index,
+    calls.request_index,
+    readers.request_index as reader_index,
+    cast(arguments.tokens * models.text_scale as bigint) as argument_size,
+    cast(results.tokens * models.text_scale as bigint) as result_size,
+    -- A deferred tool that was called had been loaded, and its definition then stays in the history.
+    known_sum(
+        argument_size, case when is_first_in_thread then nullif(sizes.tokens - sizes.resident_tokens, 0) end
+    ) as other_size,
+    is_first_action,
+    is_first_dispatch,
+    try(cast(ln(1 + calls.duration_ms * 1000) * 50 as smallint)) as latency_band
+from ordered_calls as calls
 asof left join batch_requests as readers
     on
         calls.conversation_id = readers.conversation_id and calls.thread_index = readers.thread_index
@@ -121,7 +123,7 @@ sized as (
         case
             -- A cut list that holds only deferred tools says nothing of those in the prompt.
             when requests.is_menu_partial and not menu_sizes.has_resident_tools then true
-            when requests.menu_source is distinct from 'catalog' then requests.menu_hash is null
+            when coalesce(requests.menu_source, '') <> 'catalog' then requests.menu_hash is null
             -- A catalog is a guess at the menu. It is wrong where its tools sat behind a dispatcher,
             -- and where any request of the thread was too small to hold it.
             when calling.has_dispatched then true

@@ -35,21 +35,23 @@ sized as (
 )
 
 select
-    agent,
-    model,
+    sized.agent,
+    sized.model,
     sum(requests) over same_user as requests,
-    tools,
-    menu_tokens,
-    preamble_tokens,
-    prose_tokens / nullif(menu_tokens, 0) as prose_share,
-    coalesce(getvariable('context_budget'), context_window) as budget_tokens,
-    (menu_tokens + preamble_tokens) / budget_tokens as budget_share,
-    sum(sized.requests * menu_tokens) over same_user / sum(sized.requests) over same_user as mean_menu_tokens,
-    is_inferred,
-    is_partial
+    sized.tools,
+    sized.menu_tokens,
+    sized.preamble_tokens,
+    sized.prose_tokens / nullif(sized.menu_tokens, 0) as prose_share,
+    coalesce(getvariable('context_budget'), sized.context_window) as budget_tokens,
+    (sized.menu_tokens + sized.preamble_tokens) / budget_tokens as budget_share,
+    sum(sized.requests * sized.menu_tokens) over same_user / sum(sized.requests) over same_user as mean_menu_tokens,
+    sized.is_inferred,
+    sized.is_partial
 from sized
 window same_user as (partition by agent, model)
-qualify row_number() over (
-    partition by agent, model order by last_at desc nulls last, sized.requests desc, menu_tokens desc, tools desc
-) = 1
-order by budget_share desc nulls last, menu_tokens desc, agent asc, model asc;
+qualify
+    row_number() over (
+        partition by sized.agent, sized.model
+        order by sized.last_at desc nulls last, sized.requests desc, sized.menu_tokens desc, sized.tools desc
+    ) = 1
+order by budget_share desc nulls last, sized.menu_tokens desc, sized.agent asc, sized.model asc;

@@ -24,7 +24,7 @@ with servers as (
 
 select
     servers.*,
-    total_tokens / nullif(sum(total_tokens) over (), 0) as share,
-    wasted_tokens / nullif(total_tokens, 0) as wasted_share
+    servers.total_tokens / nullif(sum(servers.total_tokens) over (), 0) as share,
+    servers.wasted_tokens / nullif(servers.total_tokens, 0) as wasted_share
 from servers
-order by total_tokens desc nulls last, server asc;
+order by servers.total_tokens desc nulls last, servers.server asc;

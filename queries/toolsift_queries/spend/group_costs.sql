@@ -76,22 +76,25 @@ request_rows as (
 
 call_rows as (
     select
-        group_label(agent, model) as label,
-        group_part(started_at) as part,
+        group_label(calls.agent, calls.model) as label,
+        group_part(calls.started_at) as part,
         count(*) as calls,
         count(*) - least(count(calls.argument_tokens), count(calls.result_tokens)) as unsized_calls,
         count(calls.argument_tokens) as argued_calls,
         count(calls.result_tokens) as answered_calls,
-        sum(calls.argument_tokens) filter (where not is_asked) as unasked_tokens,
-        sum(calls.result_tokens) filter (where not is_read) as unread_tokens,
-        sum(if(getvariable('server') is null and is_asked, 0, calls.argument_tokens)) as argument_tokens,
-        sum(if(getvariable('server') is null and is_read, 0, calls.result_tokens)) as result_tokens,
+        sum(calls.argument_tokens) filter (where not calls.is_asked) as unasked_tokens,
+        sum(calls.result_tokens) filter (where not calls.is_read) as unread_tokens,
+        sum(if(getvariable('server') is null and calls.is_asked, 0, calls.argument_tokens)) as argument_tokens,
+        sum(if(getvariable('server') is null and calls.is_read, 0, calls.result_tokens)) as result_tokens,
         sum(if(getvariable('server') is null, 0, calls.carried_tokens)) as carried_tokens,
-        sum(if(getvariable('server') is null, null, cost_usd)) as call_usd
+        sum(if(getvariable('server') is null, null, calls.cost_usd)) as call_usd
     from calls
     where
-        in_scope(started_at, agent, model, environment, service_version)
-        and (getvariable('server') is null or coalesce(target_id, tool_id) in (select served.tool_id from served))
+        in_scope(calls.started_at, calls.agent, calls.model, calls.environment, calls.service_version)
+        and (
+            getvariable('server') is null
+            or coalesce(calls.target_id, calls.tool_id) in (select served.tool_id from served)
+        )
     group by all
 ),
 
@@ -108,6 +111,14 @@ wasted_rows as (
     group by all
 ),
 
+stacked as (
+    from request_rows
+    union all by name
+    from call_rows
+    union all by name
+    from wasted_rows
+),
+
 summed as (
     select
         label,
@@ -115,26 +126,42 @@ summed as (
         coalesce(sum(columns('(requests|calls)$')), 0),
         cast(sum(columns('_tokens$')) as bigint),
         sum(columns('_usd$'))
-    from (from request_rows union all by name from call_rows union all by name from wasted_rows)
+    from stacked
     group by label, day
 ),
 
 -- A request counts nothing for a text that was not recorded. Where none was, the sum is unknown, not zero.
 judged as (
     select
-        summed.*,
+        *,
         calls > 0 and argued_calls = 0 and coalesce(argument_tokens, 0) = 0 as lacks_arguments,
         calls > 0 and answered_calls = 0 and coalesce(result_tokens + carried_tokens, 0) = 0 as lacks_results
     from summed
 )
 
-select judged.* replace (
+select
+    label,
+    day,
+    columns('(requests|calls)$'),
+    input_tokens,
+    output_tokens,
+    counted_input_tokens,
+    counted_output_tokens,
+    preamble_tokens,
+    definition_tokens,
     if(lacks_arguments, null, argument_tokens) as argument_tokens,
-    if(lacks_arguments, null, argument_usd) as argument_usd,
     if(lacks_results, null, result_tokens) as result_tokens,
-    if(lacks_results, null, result_usd) as result_usd,
     if(lacks_results, null, carried_tokens) as carried_tokens,
+    unasked_tokens,
+    unread_tokens,
+    coalesce(wasted_tokens, 0) as wasted_tokens,
+    request_usd,
+    output_usd,
+    preamble_usd,
+    definition_usd,
+    if(lacks_arguments, null, argument_usd) as argument_usd,
+    if(lacks_results, null, result_usd) as result_usd,
     if(lacks_results, null, carried_usd) as carried_usd,
-    if(lacks_arguments and lacks_results, null, call_usd) as call_usd
-)
+    if(lacks_arguments and lacks_results, null, call_usd) as call_usd,
+    wasted_usd
 from judged;

@@ -1,6 +1,23 @@
 -- One row per tool that was offered or used. A dispatched call is charged to its target. Run after usage/offers.sql.
 create or replace temp view tool_costs as
-with used as (
+with call_groups as (
+    select
+        tool_id,
+        target_id,
+        is_asked,
+        is_read,
+        count(*) as calls,
+        sum(argument_tokens) as argument_tokens,
+        sum(result_tokens) as result_tokens,
+        sum(carried_tokens) as carried_tokens,
+        sum(cost_usd) as cost_usd,
+        least(count(cost_usd), count(argument_tokens), count(result_tokens)) as known_calls
+    from calls
+    where in_scope(started_at, agent, model, environment, service_version)
+    group by all
+),
+
+used as (
     select
         coalesce(target_id, tool_id) as tool_id,
         sum(calls) as calls,
@@ -11,22 +28,7 @@ with used as (
         sum(result_tokens) filter (where not is_read) as unread_tokens,
         sum(cost_usd) as call_usd,
         bool_or(known_calls < calls) as is_partial
-    from (
-        select
-            tool_id,
-            target_id,
-            is_asked,
-            is_read,
-            count(*) as calls,
-            sum(argument_tokens) as argument_tokens,
-            sum(result_tokens) as result_tokens,
-            sum(carried_tokens) as carried_tokens,
-            sum(cost_usd) as cost_usd,
-            least(count(cost_usd), count(argument_tokens), count(result_tokens)) as known_calls
-        from calls
-        where in_scope(started_at, agent, model, environment, service_version)
-        group by all
-    )
+    from call_groups
     group by all
 ),
 

@@ -12,7 +12,7 @@ select
     coalesce(list_sum([definition_tokens, argument_tokens, result_tokens, carried_tokens]), 0) - unbilled_tokens
         as tool_tokens,
     known_sum(definition_usd, call_usd) as tool_usd,
-    coalesce(group_costs.wasted_tokens, 0) as wasted_tokens,
+    wasted_tokens,
     estimated_requests,
     unmeasured_requests,
     unpriced_requests,

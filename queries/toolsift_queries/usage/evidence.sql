@@ -18,6 +18,20 @@ offered as (
     semi join idle using (tool_id)
 ),
 
+logged_parts as (
+    select
+        agent,
+        day_part(started_at) as part,
+        coalesce(in_window(started_at), false) as is_in_window,
+        coalesce(in_scope(started_at, agent, model, environment, service_version), false) as is_in_scope,
+        count(*) as conversations,
+        min(started_at) as first_at,
+        max(started_at) as last_at
+    from conversation_totals
+    where requests = 0 and calls > 0
+    group by all
+),
+
 -- A log of calls alone has no requests, so its conversations are the chances of the tools that a catalog lists.
 logged_days as (
     select
@@ -28,19 +42,7 @@ logged_days as (
         sum(conversations) as conversations,
         min(first_at) as first_at,
         max(last_at) as last_at
-    from (
-        select
-            agent,
-            day_part(started_at) as part,
-            coalesce(in_window(started_at), false) as is_in_window,
-            coalesce(in_scope(started_at, agent, model, environment, service_version), false) as is_in_scope,
-            count(*) as conversations,
-            min(started_at) as first_at,
-            max(started_at) as last_at
-        from conversation_totals
-        where requests = 0 and calls > 0
-        group by all
-    )
+    from logged_parts
     group by all
 ),
 
@@ -53,12 +55,13 @@ logged_tools as (
     from catalog_tools
     semi join idle using (tool_id)
     inner join tool_directory as directory using (tool_id)
-    where coalesce(directory.server, '') in (
-        select coalesce(used.server, '')
-        from tool_directory as used
-        semi join tool_uses using (tool_id)
-        where used.is_in_catalog
-    )
+    where
+        coalesce(directory.server, '') in (
+            select coalesce(used.server, '')
+            from tool_directory as used
+            semi join tool_uses using (tool_id)
+            where used.is_in_catalog
+        )
     group by all
 ),
 
@@ -85,7 +88,7 @@ chances as (
     inner join logged_days
         on
             (logged_tools.agent is null or logged_tools.agent = logged_days.agent)
-            and coalesce(logged_days.first_at >= logged_tools.listed_at, true)
+            and coalesce(logged_tools.listed_at <= logged_days.first_at, true)
 ),
 
 by_agent as (
@@ -129,19 +132,21 @@ standing as (
     group by all
 ),
 
+listings as (
+    select
+        tool_id,
+        catalog_tools.is_current,
+        max(catalog_tools.taken_at) over (partition by directory.server) as newest_at
+    from catalog_tools
+    inner join tool_directory as directory using (tool_id)
+),
+
 -- The date of the newest catalog of a server, for each tool that only its older catalogs list.
 delistings as (
     select
         tool_id,
         any_value(newest_at) as delisted_at
-    from (
-        select
-            tool_id,
-            catalog_tools.is_current,
-            max(catalog_tools.taken_at) over (partition by directory.server) as newest_at
-        from catalog_tools
-        inner join tool_directory as directory using (tool_id)
-    )
+    from listings
     group by tool_id
     having not bool_or(is_current)
 ),
@@ -182,14 +187,16 @@ left join delistings using (tool_id);
 
 -- One row: when the traces begin and end. A record from the future moves neither.
 create or replace temp table store_span as
-select
-    min(moment) as first_at,
-    max(moment) as last_at
-from (
+with moments as (
     select unnest([first_at, last_at]) as moment from menu_days
     union all
     select last_call_at as moment from tool_uses
     union all
     select min(started_at) as moment from conversation_totals
 )
+
+select
+    min(moment) as first_at,
+    max(moment) as last_at
+from moments
 where moment <= getvariable('now');

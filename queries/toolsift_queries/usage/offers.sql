@@ -94,17 +94,19 @@ versions as (
     group by all
 ),
 
+family_requests as (
+    select
+        family,
+        sum(requests) as requests
+    from menu_days
+    where is_in_scope
+    group by family
+),
+
 -- Sizes are those of the family that made most requests, or else of the model asked about.
 usual_family as (
-    select coalesce(first(family order by requests desc, family), getvariable('family')) as family
-    from (
-        select
-            family,
-            sum(requests) as requests
-        from menu_days
-        where is_in_scope
-        group by family
-    )
+    select coalesce(first(family order by requests desc, family asc), getvariable('family')) as family
+    from family_requests
 )
 
 select
@@ -122,9 +124,9 @@ select
     row_number() over (
         partition by versions.tool_id
         order by
-            sizes.tokens is not null desc, versions.last_offered_at desc nulls last, versions.is_in_current_catalog desc,
-            versions.offers desc, definitions.description, definitions.input_schema, definitions.name,
-            definitions.annotations, definitions.is_deferred
+            sizes.tokens is null asc, versions.last_offered_at desc nulls last, versions.is_in_current_catalog desc,
+            versions.offers desc, definitions.description asc, definitions.input_schema asc, definitions.name asc,
+            definitions.annotations asc, definitions.is_deferred asc
     ) = 1 as is_latest
 from versions
 inner join definitions using (definition_hash)

@@ -1,10 +1,10 @@
 -- One row per called name that no menu or catalog lists. With neither, there is nothing to match. Run after uses.sql.
 with guesses as (
     select
-        called_id as tool_id,
+        lookalikes.called_id as tool_id,
         list(lookalikes.tool_id order by lookalikes.tool_id) as may_be
     from lookalikes
-    group by called_id
+    group by lookalikes.called_id
 )
 
 select

@@ -70,6 +70,7 @@ facts as (
             when evidence.has_blind_agent then 'blind'
             when blind_dispatch.dispatcher is not null then 'blind_dispatch'
             when tool_offers.offers = 0 and evidence.conversations = 0 then 'never_offered'
+            -- Its agent has fallen silent, so no later menu shows whether the tool is still there.
             when date_diff('day', evidence.last_offered_at, ends.last_at) > 30 then 'dropped'
             when
                 age_days < getvariable('min_days') and judged_days < getvariable('min_days')
@@ -113,19 +114,22 @@ verdicts as (
             when 'outside' then 'In use: last called ' || local_day(last_call_at) || ', outside the window.'
             when 'alias' then 'May be in use: calls recorded as ' || called_as || ' could be this tool.'
             when 'consequential'
-                then zero || ', but it is ' || if(consequence = 'pinned', 'pinned', 'a ' || consequence || ' tool')
-                || ': a person decides.'
+                then
+                    zero || ', but it is ' || if(consequence = 'pinned', 'pinned', 'a ' || consequence || ' tool')
+                    || ': a person decides.'
             when 'deferred' then zero || ', but it is deferred and takes no tokens until it is loaded.'
             when 'hosted' then 'The provider runs it, and traces often leave such calls out.'
             when 'blind'
-                then concat('Requests', ' of ' || blind_agent, ' offer it but record neither content nor calls.')
-                || ' See `toolsift doctor`.'
+                then
+                    concat('Requests', ' of ' || blind_agent, ' offer it but record neither content nor calls.')
+                    || ' See `toolsift doctor`.'
             when 'blind_dispatch' then dispatcher || ' may have run it: its arguments were not recorded.'
             when 'never_offered' then 'A catalog lists it, but no trace in this window shows it on offer.'
             when 'new' then zero || '; first offered ' || counted(age_days, 'day') || ' before the data ends.'
             when 'few'
-                then zero || '; a verdict needs ' || counted(getvariable('min_days'), 'day') || ' and '
-                || counted(needed_conversations, 'conversation') || '.'
+                then
+                    zero || '; a verdict needs ' || counted(getvariable('min_days'), 'day') || ' and '
+                    || counted(needed_conversations, 'conversation') || '.'
             when 'others' then zero || ' of this agent; others call it.'
             else zero || if(is_inferred, ', taking it as offered because a catalog lists it.', '.')
         end as reason

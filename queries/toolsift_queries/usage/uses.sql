@@ -16,6 +16,13 @@ with call_groups as (
         max(started_at) as last_at
     from calls
     group by all
+),
+
+uses as (
+    select
+        * exclude (tool_id, target_id),
+        unnest(list_distinct([tool_id, target_id])) as used_id
+    from call_groups
 )
 
 select
@@ -30,7 +37,7 @@ select
     sum(undated_calls) filter (where is_by_agent) as agent_undated_calls,
     max(last_at) filter (where is_by_agent) as agent_last_call_at,
     max(last_at) as last_call_at
-from call_groups, unnest(list_distinct([call_groups.tool_id, call_groups.target_id])) as used (used_id)
+from uses
 group by used_id;
 
 -- One row per used name, and each other tool that it may stand for.
@@ -39,8 +46,9 @@ with names as (
     select
         tool_id,
         server,
-        snake_case(bare_name) as words,
-        tool_id in (select tool_versions.tool_id from tool_versions) as is_listed
+        regexp_extract_all(lower(bare_name), '[\pL\pN]+') as parts,
+        tool_id in (select tool_versions.tool_id from tool_versions) as is_listed,
+        unnest(range(1, least(len(parts), 32) + 1)) as start
     from tool_directory
 ),
 
@@ -52,8 +60,7 @@ endings as (
         is_listed,
         start = 1 as is_whole,
         array_to_string(parts[start:], '') as ending
-    from (select *, string_split(words, '_') as parts from names) as split_names,
-        unnest(range(1, least(len(split_names.parts), 32) + 1)) as starts (start)
+    from names
 )
 
 select distinct
