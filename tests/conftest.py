@@ -7,6 +7,7 @@ import toolsift
 def own_folder(tmp_path, monkeypatch):
     """No test reads the developer's own store or settings."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
     monkeypatch.delenv("TOOLSIFT_DB", raising=False)
     monkeypatch.delenv("TOOLSIFT_CONFIG", raising=False)
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 # Control characters but tab and newline, and the marks that reorder text.
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 MARKDOWN_MARKS = re.compile(
-    r"[\\`*\[\]<>|~$#!&@]|:(?![\s\d]|$)|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.|^[-+=]|(?<=^\d)[.)]"
+    r"[\\`*\[\]<>|~$#!&@]|:(?![\s\d]|$)|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.|^[-+=](?=[-+= ]|$)|(?:(?<=^\d)|(?<=^\d\d))[.)](?= |$)"
 )
 
 

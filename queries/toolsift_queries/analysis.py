@@ -18,7 +18,15 @@ from toolsift_queries.spend import stage as spend
 # The code that stored results depend on. When it changes, as in an upgrade, they are derived again.
 DERIVING_CODE = {
     Path(toolsift_ingest.__file__).parent: ("actions.py", "links.py", "reconcile", "store", "tokens"),
-    runner.ROOT: ("analysis.py", "schema.sql", "store_batch.sql", "views", "patterns", "spend", "collapse"),
+    runner.ROOT: (
+        "analysis.py",
+        "schema.sql",
+        "store_batch.sql",
+        "views",
+        "patterns",
+        "spend",
+        *(f"collapse/{name}" for name in ("schema.sql", "summarise.sql", "stage.py")),
+    ),
 }
 
 
@@ -59,6 +67,7 @@ class Analysis:
             "create or replace temp table stale_conversations as "
             "select conversation_id from conversation_totals semi join touched_strands using (strand)"
         )
+        patterns.retract(connection)
         [derived] = column(connection, "select value from meta where name = 'derived'")
         keyed = (
             "select table_name from duckdb_columns() where column_name = 'conversation_id' and database_name != 'temp'"

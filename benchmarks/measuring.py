@@ -1,0 +1,100 @@
+"""Runs a command, and records its time and the memory of all its processes."""
+
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+import toolsift
+from benchmarks.synthetic import Totals
+
+TOOLSIFT = [str(Path(sys.executable).with_name("toolsift"))]
+JSON_LOOP = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
+
+
+@dataclass
+class Run:
+    seconds: float = 0
+    peak_mb: float = 0
+
+
+@dataclass(frozen=True)
+class Bench:
+    folder: Path
+    seed: int
+    scale: float  # Of every input's size, for a quick look.
+    peers: dict[str, str]  # The Python of each peer's own environment.
+
+    def sized(self, count: int) -> int:
+        return max(1, round(count * self.scale))
+
+    def store(self, name: str = "bench") -> Path:
+        """The path of a store that does not exist."""
+        for path in self.folder.glob(f"{name}.duckdb*"):
+            if path.is_file():
+                path.unlink()
+        return self.folder / f"{name}.duckdb"
+
+
+@contextmanager
+def watched(pid: int) -> Iterator[Run]:
+    run, done, root = Run(), threading.Event(), psutil.Process(pid)
+
+    def watch() -> None:
+        while not done.wait(0.1):
+            with suppress(psutil.Error):
+                total = sum(process.memory_info().rss for process in (root, *root.children(recursive=True)))
+                run.peak_mb = max(run.peak_mb, total / 1e6)
+
+    threading.Thread(target=watch, daemon=True).start()
+    start = time.perf_counter()
+    try:
+        yield run
+    finally:
+        run.seconds = time.perf_counter() - start
+        done.set()
+
+
+def measure(*command: str | Path, exits: tuple[int, ...] = (0,)) -> Run:
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    with watched(process.pid) as run:
+        errors = process.communicate()[1]
+    if process.returncode not in exits:
+        raise RuntimeError(f"{command} failed: {errors}")
+    return run
+
+
+def median_seconds(*command: str | Path, runs: int = 3, exits: tuple[int, ...] = (0,)) -> float:
+    return statistics.median(measure(*command, exits=exits).seconds for _ in range(runs))
+
+
+def json_loop_seconds(path: Path) -> float:
+    return median_seconds(sys.executable, "-c", JSON_LOOP, path)
+
+
+def ingest(store: Path, *paths: Path) -> Run:
+    return measure(*TOOLSIFT, "ingest", "--db", store, *paths)
+
+
+def verify(path: Path, totals: Totals) -> None:
+    """A quick wrong answer is no result."""
+    store = toolsift.open(path)
+    calls = dict(store.sql("select tool, count(*) from tool_calls group by tool").rows())
+    requests = store.sql("select count(*), sum(input_tokens) from llm_requests").row(0)
+    if (calls, requests) != (totals.calls, (totals.requests, totals.input_tokens)):
+        raise RuntimeError(f"{path} holds {calls} and {requests}, not {totals}")
+
+
+def report(what: str, figure: str, detail: str = "") -> None:
+    print(f"| {what} | {figure} | {detail} |", flush=True)
+
+
+def report_ratio(what: str, seconds: float, reference: float, detail: str = "") -> None:
+    report(what, f"{seconds / reference:.2f}x", f"{seconds:.2f} s against {reference:.2f} s{detail and ', '}{detail}")
