@@ -7,10 +7,11 @@ from typing import Any
 # Each field's spellings, the surest first. Letter case and separators do not matter, and "tool name" is also
 # {"tool": {"name": ...}}. The fields' own names are the keys of `[fields]` in toolsift.toml.
 SPELLINGS: dict[str, str] = {
-    "tool": "tool, tool name, tool call name, function, function name, gen ai tool name, name",
+    "tool": "tool, tool name, tool call name, call name, function, function name, gen ai tool name, name",
     "arguments": (
         "arguments, tool arguments, tool call arguments, function arguments, args, tool args, tool input, input, "
-        "inputs, params, tool params, parameters, tool parameters, gen ai tool call arguments"
+        "inputs, params, tool params, parameters, tool parameters, call arguments, call args, function args, "
+        "gen ai tool call arguments"
     ),
     "result": (
         "result, tool result, tool output, tool response, output, outputs, response, return value, observation, "

@@ -156,8 +156,9 @@ def test_codex_hosted_search_failed_commands_and_redacted_text(store):
     search = "response_item", {"type": "web_search_call", "status": "completed"}
     failed = gets("a", "Chunk ID: 1\nWall time: 0.1 seconds\nProcess exited with code 2\nOutput:\n")
     hidden = [asks("b", "[REDACTED_ARGUMENTS len=9 sha=1f]"), gets("b", "[REDACTED_OUTPUT len=9 sha=2e]")]
-    load(store, *rollout(header("s"), search, asks("a"), failed, *hidden))
+    load(store, *rollout(header("s"), search, search, asks("a"), failed, *hidden))
     assert calls(store, "tool, arguments, result is null, outcome = 'error'") == [
+        ("web_search", None, True, False),
         ("web_search", None, True, False),
         ("shell", "{}", False, True),
         ("shell", None, True, False),
@@ -245,6 +246,7 @@ def test_mcp_log_of_claude_desktop(store):
         store,
         "2026-05-01T10:00:00.000Z [shop] [info] Server started and connected successfully",
         f"2026-05-01T10:00:01.000Z [shop] [info] Message from client: {json.dumps(rpc_call(1, 'find'))}",
-        f"2026-05-01T10:00:01.250Z [shop] [info] Message from server: {json.dumps(rpc_text(1, 'hit'))} {{ metadata: undefined }}",
+        f"2026-05-01T10:00:01.250Z [shop] [info] Message from server: {json.dumps(rpc_text(1, 'hit'))}"
+        " { metadata: undefined }",
     )
     assert (report.rejected, calls(store, "tool, server, result, duration_ms")) == (0, [("find", "shop", "hit", 250)])

@@ -74,7 +74,7 @@ def test_a_zstd_bomb(byte):
 
 
 def test_a_gzip_bomb_keeps_what_came_before():
-    member = zlib.compress(b" " * (16 * MIB - 1) + b"\n", 9, wbits=31)
+    member = zlib.compress(b"\n" * 16 * MIB, 9, wbits=31)
     assert read_capped(zlib.compress(CALL, wbits=31) + member * 600, cap_mib=200) == (1, [limits.TOO_EXPANDED])
 
 

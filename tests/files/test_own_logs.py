@@ -86,8 +86,17 @@ def test_identical_lines_are_separate_calls_unless_they_have_an_id(store):
     assert rows(store, "conversation_id") == [("a",), ("a",), ("a",), ("b",)]
 
 
-def test_a_table_about_calls_is_not_taken_for_calls():
-    assert read(write_lines({"conversation": "c", "call_index": 0, "tool": "find", "verdict": "fine"})).end.refusal
+@pytest.mark.parametrize(
+    "line",
+    [
+        {"conversation": "c", "call_index": 0, "tool": "find", "verdict": "fine"},
+        {"name": "app.server", "msg": "Listening on %s", "args": [80], "created": 1773480600},
+        {"type": "call", "sessionId": "c", "op": "find"},
+    ],
+    ids=["labels", "python logging", "unknown spelling"],
+)
+def test_a_look_alike_is_refused_and_not_misread(line):
+    assert "[fields]" in read(write_lines(line)).end.refusal
 
 
 def test_a_call_whose_values_look_like_another_format_is_a_call(store):

@@ -74,7 +74,7 @@ class Content:
         encoding = json.detect_encoding(head)
         if not encoding.startswith("utf-8"):
             head = self._convert(_recode(self.chunks, encoding))
-        elif head.startswith(b"\n") and _PROTOBUF_TAG.search(head):
+        elif head.startswith(b"\n") and _PROTOBUF_TAG.search(head[:512]):
             return Layout.PROTOBUF
         first = _FIRST_VALUE.search(head)
         return Layout.JSON if first and _ARRAY_OR_OPEN_OBJECT.match(head, first.end()) else Layout.LINES

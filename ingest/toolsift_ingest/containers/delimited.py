@@ -1,5 +1,6 @@
 """Records that can be found without parsing them: lines and length-prefixed messages."""
 
+import re
 from collections.abc import Iterator
 
 from toolsift_ingest.containers.compression import find_codec
@@ -8,6 +9,7 @@ from toolsift_ingest.containers.limits import CUT, MAX_RECORD_BYTES, TOO_LARGE
 from toolsift_ingest.errors import BadRecord
 
 HEADER_BYTES = 6  # The most that `measure_message` needs.
+_BLANK_LINES = re.compile(rb"\s*\n")
 _DAMAGED = "a message's length is damaged; nothing after this point was read"
 
 
@@ -46,12 +48,13 @@ class Delimited:
         held = bytearray()  # The start of a line that runs over chunks.
         held_size = 0  # Goes on counting when a line is too long to hold.
         for chunk in self._content.chunks:
-            if not held_size and chunk.isspace() and chunk.endswith(b"\n"):
-                self.count += chunk.count(b"\n")
-                self.size += len(chunk)
-                continue
             start = 0
             while start < len(chunk):
+                if not held_size and (blanks := _BLANK_LINES.match(chunk, start)):
+                    self.count += chunk.count(b"\n", start, blanks.end())
+                    self.size += blanks.end() - start
+                    start = blanks.end()
+                    continue
                 end = chunk.find(b"\n", start) + 1
                 line = chunk[start : end or None]
                 start += len(line)

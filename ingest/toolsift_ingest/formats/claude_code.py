@@ -15,6 +15,11 @@ from toolsift_ingest.times import parse_time
 _MESSAGE_TYPES = ("user", "assistant")
 # The lines that name no session, and a key of each.
 _SESSIONLESS = {"summary": "leafUuid", "file-history-snapshot": "messageId", "file-history-delta": "messageId"}
+# The bookkeeping that may come before a file's first message.
+_OPENING_TYPES = frozenset(
+    {"system", "attachment", "progress", "queue-operation", "permission-mode", "mode", "last-prompt", "worktree-state"}
+    | {"custom-title", "ai-title", "agent-name", "agent-setting", "agent-color"}
+)
 _OTHER_FORMATS = ("messages", "role", "request", "response", "jsonrpc")
 _NO_MODEL = "<synthetic>"  # Marks a message that Claude Code wrote itself, such as an API error.
 # How the text starts that Claude Code sends in the user's name.
@@ -31,6 +36,7 @@ class ClaudeCode(Reader):
         super().__init__(options)
         self._menus: dict[tuple[str | None, str | None], Menu | None] = {}
         self._sidechains: dict[Any, str] = {}
+        self._has_started = False
 
     def recognises(self, document: Document) -> bool:
         kind = document.get("type")
@@ -40,18 +46,16 @@ class ClaudeCode(Reader):
             return _SESSIONLESS[kind] in document
         if kind in _MESSAGE_TYPES and isinstance(document.get("message"), dict):
             return True
-        # Most releases add a kind of bookkeeping line. A team's own log may also have a type and a session.
-        has_session = "sessionId" in document or (
-            "session_id" in document and ("uuid" in document or "subtype" in document)
-        )
-        return has_session and document.keys().isdisjoint(_OTHER_FORMATS) and "tool" not in self._own_fields(document)
-
-    def _own_fields(self, document: Document) -> dict[str, Any]:
         if "uuid" in document and ("isSidechain" in document or "parent_tool_use_id" in document):
-            return {}
-        return find_fields(document, self.options.fields)
+            return True
+        # Most releases add a kind of bookkeeping line, but a team's own log may also have a type and a session.
+        is_expected = self._has_started or kind in _OPENING_TYPES
+        if not is_expected or first(document, "sessionId", "session_id") is None:
+            return False
+        return document.keys().isdisjoint(_OTHER_FORMATS) and "tool" not in find_fields(document, self.options.fields)
 
     def read(self, document: Document) -> Records:
+        self._has_started = True
         session, thread = label(first(document, "sessionId", "session_id")), self._thread(document)
         role = read_keyword(document["type"])
         if role in _MESSAGE_TYPES:
@@ -64,10 +68,10 @@ class ClaudeCode(Reader):
             self._menus[session, thread] = _change_deferred(self._menus.get((session, thread)), change)
         return ()
 
-    def _thread(self, line: Document) -> str | None:
+    def _thread(self, line: Document) -> str:
         thread = label(first(line, "agentId", "parent_tool_use_id"))
         if thread or line.get("isSidechain") is not True:
-            return thread
+            return thread or "main"  # Named, so that a subagent's replay of a response cannot claim it.
         # Early versions keep subagents in the session's file, each a chain of lines from a root of its own.
         thread = self._sidechains.get(line.get("parentUuid")) or label(line.get("uuid")) or "sidechain"
         self._sidechains[line.get("uuid")] = thread

@@ -95,7 +95,7 @@ class Codex(Reader):
             self.name,
             own_id,
             conversation_id=(label(header.get("session_id")) or parent) if parent else own_id,
-            thread=own_id if parent else None,
+            thread=own_id,
             agent=self.options.agent or self.name,
             service_version=label(header.get("cli_version")),
             provider=label(header.get("model_provider")) or "openai",
@@ -140,7 +140,7 @@ class Codex(Reader):
         return self._request
 
     def _observe(self, kind: ObservationKind, items: list[Item]) -> Observation:
-        """The key leaves out the content: a request that was read unfinished is the same one when the file has grown."""
+        """The key leaves out the content: a request that was read unfinished is the same one in the grown file."""
         assert self._labels
         self._count += 1
         key = content_key([self._labels.key, self._time_ns, self._count])

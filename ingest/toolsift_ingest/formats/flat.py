@@ -10,7 +10,9 @@ from toolsift_ingest.messages import read_arguments, read_result
 from toolsift_ingest.options import ReadOptions
 from toolsift_ingest.records import Item
 
-_SIGNS_OF_A_CALL = frozenset({"result", "error", "is_error", "status", "success", "time", "duration_ms", "duration_s"})
+_SIGNS_OF_A_CALL = frozenset(
+    {"arguments", "result", "error", "is_error", "status", "success", "time", "duration_ms", "duration_s"}
+)
 _TRUE = frozenset({"true", "yes", "y", "1"})
 _FALSE = frozenset({"false", "no", "n", "0"})
 _NOTHING = frozenset({"", "none", "null", "n/a", "-"})
@@ -37,7 +39,7 @@ class FlatCalls(Reader):
         fields = self._fields = find_fields(document, self.options.fields)
         if "tool" not in fields:
             return False
-        if "arguments" in fields or "tool" in self.options.fields:
+        if isinstance(fields.get("arguments"), dict | str) or "tool" in self.options.fields:
             return True
         # Many things have a "name" or a "function", and a table of labels or findings has a "tool" without being calls.
         shows_a_call = not _SIGNS_OF_A_CALL.isdisjoint(fields) or len(fields) == len(document)

@@ -12,7 +12,7 @@ from toolsift_ingest.formats.streams import join_stream
 from toolsift_ingest.messages import parse_json, read_exchange, read_usage
 from toolsift_ingest.messages.values import first, label, mapping
 from toolsift_ingest.options import ReadOptions
-from toolsift_ingest.records import Observation
+from toolsift_ingest.records import Observation, Usage
 from toolsift_ingest.times import parse_time
 
 _REQUEST_KEYS = ("request", "request_body", "requestBody", "providerRequest", "proxy_server_request", "body")
@@ -70,7 +70,7 @@ class RequestLog(Reader):
         seen.provider = seen.provider or _provider(asked, answered)
         seen.usage = exchange.usage or read_usage(envelope.get("usage") or _counts(envelope))
         if envelope.get("cache_hit") is True:  # The gateway answered from its own cache.
-            seen.usage, seen.estimated_input_tokens = None, 0
+            seen.usage, seen.estimated_input_tokens = Usage(output_tokens=0), 0
         elif has_failed and seen.usage is None:  # A refused request is not billed.
             seen.estimated_input_tokens = 0
         return [seen]
@@ -147,7 +147,8 @@ def _find_response(document: Document) -> Any:
         return result.get("message") or {"error": result.get("type")}
     if _is_response(document, is_awaited=True):
         return document
-    return _unwrap(first(document, "output", "body"))
+    body = _unwrap(first(document, "output", "body"))
+    return None if _is_request(body) else body
 
 
 def _is_response(body: Any, *, is_awaited: bool) -> bool:
@@ -184,7 +185,10 @@ def _counts(envelope: Document) -> Document:
 
 
 def _provider(request: Document, response: Document) -> str | None:
-    """OpenAI's shape says nothing: most providers and gateways speak it."""
+    """OpenAI's shape alone says nothing: most providers and gateways speak it."""
     if "contents" in request or "candidates" in response:
         return "google"
-    return "anthropic" if response.get("type") == "message" or "anthropic_version" in request else None
+    if response.get("type") == "message" or "anthropic_version" in request:
+        return "anthropic"
+    # Chat Completions bills a longer preamble than the Responses API does.
+    return "openai.chat" if "messages" in request and str(request.get("model")).startswith("gpt-") else None
