@@ -95,4 +95,4 @@ def read_nanoseconds(value: int | float | str | None) -> int | None:
 
 def is_error_code(code: Any) -> bool:
     """Whether a status code, as a number or by any of its names, is the one for an error."""
-    return code == 2 or (isinstance(code, str) and code.upper().endswith(("ERROR", "2")))
+    return code == 2 or (isinstance(code, str) and ("ERROR" in code.upper() or code == "2"))

@@ -158,6 +158,7 @@ def test_a_langfuse_trace_in_another_file_gives_its_session(store):
     [
         ({"attributes": "secret"}, "wrong type"),
         ({"spanId": ""}, "no span id"),
+        (call_span(2, ""), "does not name its tool"),
         ({"startTimeUnixNano": "secret"}, "nanoseconds"),
         ({"startTimeUnixNano": str(2**64 - 1)}, "2262"),
     ],

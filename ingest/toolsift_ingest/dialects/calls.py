@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from toolsift_ingest.dialects.limits import find_length_limit
+from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.messages import read_arguments, read_result
 from toolsift_ingest.messages.results import parse_python
 from toolsift_ingest.messages.values import is_cut, label, parse_json
@@ -50,8 +51,7 @@ class Call(Struct, gc=False):
     def write_to(self, seen: Observation) -> None:
         span = self.span
         if self.tool is None:
-            seen.kind = "context"
-            return
+            raise BadRecord("a tool span does not name its tool")
         is_error = self.is_error or span.is_error or bool(span.attributes.get("error.type"))
         arguments = read_arguments(self.arguments)
         if type(arguments) is not dict or "kwargs" in arguments:

@@ -25,7 +25,7 @@ _KINDS: dict[str | None, Kind] = {
 
 
 def _type(span: Span) -> str:
-    return str(span.attributes[f"{PREFIX}type"]).lower()
+    return str(span.attributes[f"{PREFIX}type"]).strip().lower()
 
 
 def _kind_of(span: Span) -> Kind | None:

@@ -1,5 +1,7 @@
 """The client and server spans of the Model Context Protocol."""
 
+from typing import Any
+
 from toolsift_ingest.dialects.calls import Call
 from toolsift_ingest.dialects.dialect import Dialect, Kind, text_of
 from toolsift_ingest.messages.values import first
@@ -16,14 +18,17 @@ _JSON_RPC_ERRORS = {
 
 
 def _kind_of(span: Span) -> Kind | None:
-    return "call" if span.attributes["mcp.method.name"] == _CALL_METHOD else "context"
+    return "call" if span.attributes["mcp.method.name"] == _CALL_METHOD and _tool(span) else "context"
+
+
+def _tool(span: Span) -> Any:
+    """The SDK's client span has the tool only in its name."""
+    return first(span.attributes, "gen_ai.tool.name", "mcp.tool.name") or span.name.partition(f"{_CALL_METHOD} ")[2]
 
 
 def _read_call(span: Span, call: Call) -> None:
     attributes = span.attributes
-    # The SDK's client span has the tool only in its name.
-    name = first(attributes, "gen_ai.tool.name", "mcp.tool.name") or span.name.partition(f"{_CALL_METHOD} ")[2]
-    call.offer(name, result=attributes.get("mcp.tool.result.content"))
+    call.offer(_tool(span), result=attributes.get("mcp.tool.result.content"))
     call.server = call.server or text_of(first(attributes, "mcp.server.name", "fastmcp.server.name"))
     call.is_error |= attributes.get("mcp.tool.result.is_error") is True
     code = str(first(attributes, "rpc.response.status_code", "rpc.jsonrpc.error_code", "error.type"))

@@ -81,7 +81,7 @@ def _is_record(fields: Any) -> bool:
     context = first(fields, "context", "spanContext")
     ids = context if isinstance(context, dict) else fields
     has_ids = not ids.keys().isdisjoint(_TRACE_ID) and not ids.keys().isdisjoint(_SPAN_ID)
-    return has_ids and ("name" in fields or _is_log(fields))
+    return has_ids and (ids is context or "name" in fields or _is_log(fields))
 
 
 def _attributes(fields: Document) -> dict[str, Any]:

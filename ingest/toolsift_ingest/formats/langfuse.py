@@ -55,23 +55,21 @@ class LangfuseExport(Reader):
             value = next((row[field] for field in fields if row.get(field) not in (None, {})), None)
             if value is not None and (key, value) != ("langfuse.environment", "default"):
                 attributes[key] = value
-        ids: tuple[str | None, str | None, str | None]
         if row is trace:
             attributes["langfuse.trace.name"] = row.get("name")
-            ids = read_id(row["id"], TRACE_DIGITS), _TRACE_ROW, None
+            trace_id, span_id, parent_id = row["id"], _TRACE_ROW, None
         else:
             # What another library wrote on the span is kept in the metadata, and is read in that library's dialect.
             attributes |= mapping(metadata.get("attributes"))
             attributes.setdefault("langfuse.release", trace.get("release"))
-            ids = (
-                read_id(first(row, "traceId", "trace_id"), TRACE_DIGITS),
-                read_id(row["id"], SPAN_DIGITS),
-                read_id(first(row, "parentObservationId", "parent_observation_id"), SPAN_DIGITS) or _TRACE_ROW,
-            )
+            trace_id, span_id = first(row, "traceId", "trace_id"), row["id"]
+            parent_id = first(row, "parentObservationId", "parent_observation_id") or _TRACE_ROW
         timezone = "UTC"  # Blob storage writes UTC without saying so.
         return observe(
             Span(
-                *ids,
+                trace_id=read_id(trace_id, TRACE_DIGITS),
+                span_id=read_id(span_id, SPAN_DIGITS),
+                parent_id=read_id(parent_id, SPAN_DIGITS),
                 name=label(row.get("name")) or "",
                 started_ns=parse_time(first(row, "startTime", "start_time", "timestamp"), timezone),
                 ended_ns=parse_time(first(row, "endTime", "end_time"), timezone),
@@ -90,7 +88,7 @@ def _rows(document: Document) -> list[Any]:
 
 
 def _is_observation(row: Any) -> bool:
-    if not isinstance(row, dict) or "id" not in row or str(row.get("type")) not in _TYPES:
+    if not isinstance(row, dict) or "id" not in row or str(row.get("type")).strip().upper() not in _TYPES:
         return False
     return row.keys() >= {"traceId", "startTime"} or row.keys() >= {"trace_id", "start_time"}
 

@@ -40,7 +40,7 @@ class _Message(Struct, rename="camel", gc=False):
 
 class _Value(_Message):
     string_value: str | None = None
-    int_value: int | str | None = None
+    int_value: int | float | str | None = None
     double_value: float | str | None = None
     bool_value: bool | None = None
     array_value: "_Array | None" = None
@@ -66,7 +66,7 @@ class _Attributed(_Message):
 
 
 class _Status(_Message):
-    code: int | str | None = None
+    code: int | float | str | None = None
     message: str | None = None
 
 
@@ -76,7 +76,7 @@ class _Record(_Attributed):
 
 
 class _Span(_Record):
-    dropped_attributes_count: int | str | None = None
+    dropped_attributes_count: int | float | str | None = None
     parent_span_id: str | None = None
     start_time_unix_nano: int | float | str | None = None
     end_time_unix_nano: int | float | str | None = None
