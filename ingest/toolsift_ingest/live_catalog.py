@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import os
+import shlex
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 from importlib.util import find_spec
@@ -50,11 +51,14 @@ class Change(NamedTuple):
     parts: list[str]  # What differs in a reworded tool.
 
 
-def list_tools(target: Sequence[str], headers: Mapping[str, str], timeout: float) -> Listing:
-    """`target` is a URL alone, or a command and its arguments."""
+def list_tools(target: str | Sequence[str], headers: Mapping[str, str], timeout: float) -> Listing:
+    """`target` is a URL, or a command: one line, or a list of words."""
     if find_spec("mcp") is None:
         raise ToolsiftError("Reading a live server needs the MCP SDK: pip install 'toolsift[mcp]'.")
-    session = _Session(target, headers)
+    try:
+        session = _Session(shlex.split(target) if isinstance(target, str) else target, headers)
+    except ValueError as error:
+        raise ToolsiftError(f"The URL or command is not valid: {error}.") from error
     logging.getLogger("mcp").addHandler(logging.NullHandler())  # It logs a traceback for each error that it raises.
     try:
         return _run(asyncio.wait_for(session.list_tools(), timeout))
@@ -63,19 +67,18 @@ def list_tools(target: Sequence[str], headers: Mapping[str, str], timeout: float
         while isinstance(cause, BaseExceptionGroup):
             cause = cause.exceptions[0]
         if isinstance(cause, TimeoutError):
-            raise ToolsiftError(
-                f"{session.origin}: no tool list within {timeout:g} s. Check that it is an MCP server, or raise --timeout."
-            ) from None
+            advice = "Check that it is an MCP server, or raise --timeout."
+            raise ToolsiftError(f"{session.origin}: no tool list within {timeout:g} s. {advice}") from None
         raise ToolsiftError(f"{session.origin}: {session.explain(cause)}") from None
 
 
-def _run(work: Any) -> Listing:
+def _run(work: Coroutine[Any, Any, Listing]) -> Listing:
     try:
         asyncio.get_running_loop()
     except RuntimeError:
-        return asyncio.run(work)  # type: ignore[no-any-return]
+        return asyncio.run(work)
     with ThreadPoolExecutor(1) as pool:  # A notebook has a loop of its own.
-        return pool.submit(asyncio.run, work).result()  # type: ignore[no-any-return]
+        return pool.submit(asyncio.run, work).result()
 
 
 class _Session:
@@ -86,10 +89,7 @@ class _Session:
         self._is_url = len(target) == 1 and target[0].lower().startswith(("http://", "https://"))
         if not target or (headers and not self._is_url):
             raise ToolsiftError("Name an http(s) URL, or a command after `--`. Only a URL takes --header.")
-        try:
-            self.origin = urlsplit(target[0]).netloc.rpartition("@")[2] if self._is_url else Path(target[0]).name
-        except ValueError as error:
-            raise ToolsiftError(f"The URL is not valid: {error}.") from error
+        self.origin = urlsplit(target[0]).netloc.rpartition("@")[2] if self._is_url else Path(target[0]).name
 
     async def list_tools(self) -> Listing:
         from mcp import Client

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Unpack
 
@@ -59,8 +58,7 @@ class DoctorApi(StoreBase):
 
         from toolsift_ingest import live_catalog
 
-        words = shlex.split(target) if isinstance(target, str) else target
-        listing = live_catalog.list_tools(words, headers or {}, timeout)
+        listing = live_catalog.list_tools(target, headers or {}, timeout)
         listing = listing._replace(server=server or listing.server)
         changes = live_catalog.store_listing(self.file, self.settings.masking, listing, agent)
         frame = pl.DataFrame(changes, {"tool": str, "change": str, "parts": pl.List(str)}, orient="row")

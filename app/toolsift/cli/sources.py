@@ -145,8 +145,8 @@ def _checkup(source: str, facts: "pl.DataFrame") -> list[str]:
 
 
 def _wrapped(label: str, text: str) -> list[str]:
-    indent = {"initial_indent": f"  {label}", "subsequent_indent": " " * (2 + len(label))}
-    return textwrap.wrap(text, PAGE_WIDTH, **indent, break_long_words=False, break_on_hyphens=False)  # type: ignore[arg-type]
+    first, rest = f"  {label}", " " * (2 + len(label))
+    return textwrap.wrap(text, PAGE_WIDTH, initial_indent=first, subsequent_indent=rest, break_long_words=False)
 
 
 def _unread(rejects: "pl.DataFrame", files: "pl.DataFrame") -> list[str]:

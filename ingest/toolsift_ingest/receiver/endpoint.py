@@ -39,6 +39,11 @@ class Endpoint:
             response = refused(refusal, is_json=media_type != PROTOBUF)
         except ClientDisconnect:
             return
+        except Exception as error:
+            # Its message could quote the request. Memory runs short while another request is being refused.
+            failure = Refusal(503 if isinstance(error, MemoryError) else 500, f"It failed: {type(error).__name__}.")
+            self._warn(f"Could not read a request. {failure}")
+            response = refused(failure, is_json=media_type != PROTOBUF)
         await response(scope, receive, send)
 
     async def _export(self, request: Request, media_type: str) -> Response:

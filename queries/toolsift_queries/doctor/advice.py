@@ -56,7 +56,7 @@ FACTS = {
     ),
     "whole_values": Fact(
         "Whatever was in the messages and tool lists that a length limit cut.",
-        "Unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT, or the exporter's own limit.",
+        "Unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT, or the SDK's limit.",
     ),
     "stored_content": Fact(
         "Every rule that reads arguments, results or messages, and eval cases.",

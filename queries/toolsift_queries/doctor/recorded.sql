@@ -113,7 +113,7 @@ facts as (
             ('conversation_ids', with_id, conversations, 'conversations'),
             ('all_attributes', undropped, requests, 'requests'),
             ('whole_values', uncut, requests, 'requests')
-        ]::struct(fact varchar, recorded bigint, total bigint, unit varchar)[], recursive := true)
+        ]::struct(fact varchar, recorded bigint, total bigint, unit varchar)[], recursive := true) as counted
     from call_totals
     full join request_totals using (source)
     left join conversation_counts using (source)
