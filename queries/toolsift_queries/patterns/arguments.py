@@ -19,6 +19,7 @@ _INCIDENTAL = frozenset({"paging", "option", "dry_run"})
 _PATHS = re.compile(r"[\w~-]*[./][\w./-]*\w").findall
 _SED = re.compile(r"""\bsed\s+-\w*i.*?["']s([/|#])(.+?)\1(.*?)\1""").search
 _SQL_SET = re.compile(r"\bupdate\s+\S+\s+set\s+(.*?)(?:\bwhere\b|$)", re.IGNORECASE | re.DOTALL).search
+_SQL_ROWS = re.compile(r"\s*(?:update|select\b.*?\bfrom)\s+(\S+).*?\bwhere\b(.*)", re.IGNORECASE | re.DOTALL).match
 _SQL_EQUALS = re.compile(r"(\w+)\s*=\s*(?:'([^']*)'|(-?[\d.]+|true|false)\b)", re.IGNORECASE).findall
 
 
@@ -57,6 +58,8 @@ def summarise(call: Call) -> Summary:
     terms, shapes, roles, statement = [], {}, set(), None
     for key, value in scalars(arguments):
         role = role_of(key, "parameters")
+        if role == "position":
+            role = "paging" if type(value) is int else None
         if role and (role != "dry_run" or value not in (False, None, "false", "none", "")):
             roles.add(role)
         if role in _INCIDENTAL or value is None or isinstance(value, bool) or value == call.action:
@@ -69,7 +72,7 @@ def summarise(call: Call) -> Summary:
         terms.append(fold(text))
         if role in ("statement", "command") or (role == "query" and not statement):
             statement = (f"{statement} {text}" if statement and role == "command" else text)[:STATEMENT_CHARACTERS]
-            terms += map(fold, _PATHS(statement) if role == "command" else ())
+            terms += map(fold, _PATHS(statement)) if role == "command" else _rows_meant(statement)
         if role != "prose" and key.isidentifier():
             shapes[key] = f"{key}\t{kind}\t{shape}"
     first = min(found, key=lambda each: each.keyword in ("format", "null", "unlisted")) if found else (None,) * 3
@@ -95,6 +98,12 @@ def fields(call: Call) -> Iterator[tuple[Leaf, str | None]]:
             if assignments := _SQL_SET(statement):
                 for column, quoted, bare in _SQL_EQUALS(assignments[1]):
                     yield leaf._replace(path=(column,), value=quoted or bare), "column"
+
+
+def _rows_meant(statement: str) -> list[str]:
+    """A term that an update shares with a select of the same rows."""
+    match = _SQL_ROWS(statement)
+    return [fold(match[1] + match[2])] if match else []
 
 
 def _payload(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -88,7 +88,7 @@ def _operation(
     ]
     words = " ".join(name_words(f"{name.rpartition('__')[2] or name} {action or ''}"))
     is_write = max(chosen)[1] if chosen else None
-    return key, *(verb or (None, None)), named is not None, words, is_read_only, is_free_form, is_write
+    return key, *(verb or (None, None)), named is not None, words, description, is_read_only, is_free_form, is_write
 
 
 def _matches(names: Sequence[str], glob: str) -> bool:

@@ -32,8 +32,10 @@ len(list_filter(
     and contains(coalesce(message, ''), left(rtrim(word, 's'), 6))
 )) > 0;
 
-create or replace temp macro asks_for_both(message, one, other) as
-names_own_word(message, one, other) and names_own_word(message, other, one);
+create or replace temp macro stems_of(words) as
+list_distinct(list_transform(regexp_extract_all(lower(coalesce(words, '')), '[a-zà-ÿа-я]{4,}|[一-鿿]{2}'), lambda word: left(rtrim(word, 's'), 5)));
+
+create or replace temp macro topic_cues(stems) as list_transform(list_distinct(stems), lambda stem: 'topic ' || stem);
 
 create or replace temp macro content_words(words) as
 regexp_extract_all(lower(left(words, 2000)), '[a-zà-ÿа-я]{4,}|\d{2,}|[ぁ-鿿가-힣]{2}');
@@ -46,6 +48,7 @@ list_bool_and(list_transform(
         terms,
         lambda term: contains(regexp_replace(strip_accents(coalesce(message, '')), '[\x00-/:-@\[-`{-\x7f]', '', 'g'), term)
         and term != '' and len(list_filter(calls, lambda other: term in other)) < len(calls)
+        and len(list_filter(flatten(calls), lambda other: other != term and contains(other, term))) = 0
     )) > 0
 ));
 
@@ -56,7 +59,8 @@ coalesce(case
         then
             len(list_filter(
                 [1, 100, 0.01, 1000],
-                lambda scale: abs(try_cast(asked.value as double) * scale - try_cast(shown.value as double)) < 0.0051
+                lambda scale: abs(try_cast(asked.value as double) * scale - try_cast(shown.value as double))
+                < if('.' in asked.value and '.' in shown.value and try_cast(asked.value as double) > 10, 0.051, 0.0051)
             )) > 0 or (length(asked.folded) > 6 and suffix(shown.folded, ltrim(asked.folded, '0')))
     when asked.folded = shown.folded then true
     when asked.kind = 'flag' or shown.kind = 'flag'
@@ -72,7 +76,8 @@ coalesce(case
                 and (suffix(asked.value, 'Z') or suffix(shown.value, 'Z') or regexp_matches(asked.value, ':\d\d[+-]'))
                 and abs(try_cast(left(asked.value, 10) as date) - try_cast(left(shown.value, 10) as date)) <= 1
             )
-    when asked.role = 'choice' or not regexp_matches(asked.value, '[\d ]') then prefix(shown.folded, asked.folded)
+    when asked.role = 'choice' or not regexp_matches(asked.value, '[\d ]') 
+        then prefix(shown.folded, asked.folded) and shown.folded[length(asked.folded) + 1:] in ('d', 'ed', 'led', 's')
     else
         contains(shown.folded, ltrim(asked.folded, '0')) or contains(lower(shown.value), lower(asked.value))
         or (asked.kind != 'text' and contains(asked.folded, shown.folded))
@@ -88,7 +93,8 @@ create or replace temp macro is_comparable(asked, shown) as
 shown.kind != 'masked' and (
     asked.kind = shown.kind or shown.kind = 'null' or (shown.kind = 'list' and shown.value = '0')
     or (asked.kind in ('label', 'text') and shown.kind in ('label', 'text'))
-) and (asked.folded != '' or shown.kind != 'null');
+) and (asked.folded != '' or shown.kind != 'null')
+and not (asked.kind = 'id' and not regexp_matches(asked.value, '\d') and regexp_matches(shown.value, '[-_]\w*\d'));
 
 -- One row per `[[patterns.mute]]` in the settings. NULL matches anything.
 create or replace temp table mutes (
@@ -103,5 +109,8 @@ create or replace temp macro mute_reason(its_problem, its_pattern, its_rule, its
         and coalesce(mutes.rule = its_rule, true) and coalesce(mutes.tool in its_tools, true)
         and (mutes.parameter is null or mutes.parameter = its_parameter)
 );
+
+create or replace temp macro turn_of(conversation_id, thread_index, turn_index) as
+hash(conversation_id, thread_index::text || ' ' || turn_index::text);
 
 create or replace temp macro key_of(names, hashes) as (hash(names, hashes) >> 1)::bigint;

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from toolsift_ingest.messages.values import as_text
@@ -10,14 +11,16 @@ from toolsift_queries.patterns.values import Leaf, fold, leaves, spell
 from toolsift_queries.patterns.vocabulary import name_words, role_of
 
 MESSAGE_CHARACTERS = 1000
-PROSE_CHARACTERS = 4000
+PROSE_CHARACTERS = 1500
 MAX_PAYLOAD = 8
+MAX_KEYS = 40
 
 _CLAUSES = re.compile(r"[\n;|()，。；、（）]|[,.!](?:\s|$)|\s{2,}|: (?=\d+ [^\W\d])|(?<=[=:]\d)\s|\band\b").split
 # A whole number on its own: no part of an id, a date or a decimal, and not a value that something was set to.
-_COUNT = re.compile(r"(?<![A-Za-z\d_#$€£.:/-])\d[\d,]{0,11}(?![A-Za-z\d_%:-]|\.\d)|(?<=[a-z]:)\d{1,9}\b")
+_COUNT = re.compile(r"(?<![A-Za-z\d_#$€£.:/-])\d[\d,]{0,11}(?=B\b|(?![A-Za-z\d_%:-]|\.\d))|(?<=[a-z]:)\d{1,9}\b")
 _NEW_VALUE = re.compile(r"(?:\b(?:to|is|at|auf|à|a|para|en)|为|至|到)\s*\d+\s*$")
-_COMMAND_TAG = re.compile(r"^\s*(?:INSERT \d+|UPDATE|DELETE|MERGE|COPY) (\d+)\s*$", re.MULTILINE)
+_COMMAND_TAG = re.compile(r"^\s*(?:INSERT \d+|UPDATE|DELETE|MERGE|COPY|\(integer\)) (\d+)\s*$", re.MULTILINE)
+_ONE_ROW_TABLE = re.compile(r"(?:[-+]+\n)?(.+)\n[-+|: ]{3,}\n(.+)(?:\n[-+]+|\n\(1 row\))?\s*").fullmatch
 _XML_FIELD = re.compile(r"<(\w+)>([^<>]{1,200})</\1>")
 _PROSE_FIELD = re.compile(r"(?:^|[,;|(]|\s\s|\t|\s(?=\w+=))\s*([^\W\d][\w -]{0,30}?)\s?[:=：]\s*([^\n,;|)]+?)(?=\s+\w+=|[\n,;|)]|$)", re.M)
 
@@ -28,47 +31,64 @@ class Summary(NamedTuple):
     is_structured: bool
     is_flagged: bool
     message: str
+    heading: str | None = None
     error: str | None = None
     warning: str | None = None
     statuses: str = ""
     exit_code: int | None = None
     items: int | None = None
+    has_blank: bool = False
     payload: str = ""
+    identities: str = ""
+    handles: str = ""
 
 
 class _Envelope:
-    """Sorts the outer keys of a structured result into what it says about the call, and what it answers."""
+    """Sorts the keys outside a result's lists into what it says about the call, and what it answers."""
 
     def __init__(self) -> None:
         self.said: dict[str, list[str]] = {"message": [], "error": [], "warning": [], "status": []}
         self.exit_code: int | None = None
         self.items: int | None = None
-        self.payload: list[str] = []
+        self.has_blank = False
+        self.values: dict[str, list[str]] = {"payload": [], "total": [], "identity": [], "handle": []}
 
-    def read(self, key: str, value: Any, depth: int) -> None:
+    def read(self, key: str, value: Any, depth: int, is_outer: bool) -> None:
+        """Only wrappers lie around an outer key. Inside a record, a `message` or a `status` is the record's own."""
         role = role_of(key, "keys")
-        if role == "aside" or len(self.payload) > MAX_PAYLOAD * 4:
-            return
-        if role in ("error", "warning"):
+        if isinstance(value, list) and (name_words(key)[-1:] == ("errors",) or _lists_faults(value)):
+            role = "error"
+        elif not is_outer and role in self.said:
+            role = None
+        if role == "aside":
+            self.values["handle"] += [fold(value)] if isinstance(value, str) else []
+        elif role in ("error", "warning"):
             if value and value not in ("0", "ok", "none"):
                 self.said[role].append(as_text(value)[:MESSAGE_CHARACTERS])
         elif isinstance(value, dict) and depth < 4:
-            if not value and depth < 2:
-                self.items = self.items or 0
-            for inner_key, inner in value.items():
-                self.read(inner_key, inner, depth + 1)
+            self.has_blank |= not value
+            for inner_key, inner in islice(value.items(), MAX_KEYS):
+                self.read(inner_key, inner, depth + 1, is_outer and (not depth or role in ("wrapper", "status")))
         elif isinstance(value, list | dict):
             self.items = (self.items or 0) + len(value)
         elif role == "exit" and type(value) is int:
             self.exit_code = int(value != 0)
-        elif role == "status" and depth <= 2:
+        elif role == "status":
             self.said[role].append(f"{'_'.join(name_words(key))}={spell(value)[:40]}")
-        elif isinstance(value, str) and (role == "message" or (role == "wrapper" and depth <= 1)):
+        elif isinstance(value, str) and (role == "message" or (role == "wrapper" and is_outer)):
             self.said["message"].append(value[:MESSAGE_CHARACTERS])
         elif value is None or (role == "total" and value == 0) or (key == "found" and value is False):
-            self.items = self.items or 0
-        elif role != "wrapper" or value != 0 or depth <= 1:
-            self.payload.append(fold(spell(value)) or "-")
+            self.has_blank = True
+        elif len(self.values["payload"]) < MAX_PAYLOAD and (role != "wrapper" or value != 0 or is_outer):
+            folded = fold(spell(value)) or "-"
+            self.values["total" if role == "total" else "payload"].append(folded)
+            self.values["identity"] += [folded] if role_of(key, "parameters") in ("id", "name") else []
+
+
+def _lists_faults(items: list[Any]) -> bool:
+    """As Pydantic and FHIR report them."""
+    first = items[0] if items else None
+    return isinstance(first, dict) and (first.keys() >= {"loc", "msg"} or ("diagnostics" in first and first.get("severity") == "error"))
 
 
 def summarise(text: str) -> Summary:
@@ -76,18 +96,23 @@ def summarise(text: str) -> Summary:
     if not isinstance(value, dict | list):
         return Summary(False, is_flagged, spell(value)[:MESSAGE_CHARACTERS])
     envelope = _Envelope()
-    envelope.read("", value, 0)
+    envelope.read("", value, 0, True)
     message, error, warning, statuses = ("\n".join(filter(None, parts)) for parts in envelope.said.values())
+    payload, totals, identities, handles = envelope.values.values()
     return Summary(
         True,
         is_flagged,
-        f"{heading}\n{message}".strip(),
+        f"{heading} {as_text(value)}"[:MESSAGE_CHARACTERS] if heading else message,
+        heading or None,
         error or None,
         warning or None,
         statuses.lower(),
         envelope.exit_code,
         envelope.items,
-        " ".join(envelope.payload[:MAX_PAYLOAD]),
+        envelope.has_blank,
+        " ".join(payload if envelope.items else payload + totals),
+        " ".join(identities),
+        " ".join(handles + payload),
     )
 
 
@@ -96,17 +121,24 @@ def fields(text: str) -> Iterator[tuple[Leaf, str | None]]:
     value, heading, _ = unwrap(text)
     waiting = leaves(value) + leaves(heading) * bool(heading)
     for leaf in waiting:
+        if isinstance(leaf.value, list) and leaf.value and type(leaf.value[0]) is int and len(leaf.value) <= 2:
+            continue  # Some drivers return a count inside a list.
         roles = [role_of(key, "keys") for key in leaf.path]
         role = "former" if "former" in roles else roles[-1] if roles else "message"
         if role in ("message", "wrapper") and isinstance(leaf.value, str) and not leaf.is_listed:
             if len(leaf.path) == 1 and isinstance(inner := unwrap(leaf.value).value, dict | list):
                 waiting += [each._replace(path=(*leaf.path, *each.path)) for each in leaves(inner) if each.path]
-            else:
-                yield from _prose_fields(leaf.value[:PROSE_CHARACTERS])
+            elif not leaf.value.isdigit():
+                yield from _prose_fields(leaf.value)
         yield leaf, role
 
 
 def _prose_fields(prose: str) -> Iterator[tuple[Leaf, str | None]]:
+    if len(prose) > 2 * PROSE_CHARACTERS:  # A command's summary comes last.
+        prose = prose[:PROSE_CHARACTERS].rpartition("\n")[0] + "\n" + prose[-PROSE_CHARACTERS:].partition("\n")[2]
+    if table := _ONE_ROW_TABLE(prose):
+        cells = zip(table[1].split("|"), table[2].split("|"), strict=False)
+        prose = "\n".join(f"{name.strip()}: {cell.strip()}" for name, cell in cells if name.strip())
     prose = _XML_FIELD.sub(r"\n\1: \2\n", _COMMAND_TAG.sub(r"\1 rows affected", prose))
     for key, value in _PROSE_FIELD.findall(prose):
         yield Leaf((key,), 0, False, value.strip("\"'. ")), "stated"

@@ -82,7 +82,8 @@ def _compile(schema: str) -> Validator | str:
     import jsonschema_rs
 
     try:
-        return jsonschema_rs.validator_for(normalise(msgspec.json.decode(schema)), retriever=_refuse_fetch)
+        normalised = normalise(msgspec.json.decode(schema))
+        return jsonschema_rs.validator_for(normalised, validate_formats=True, retriever=_refuse_fetch)
     except (ValueError, RecursionError, jsonschema_rs.ReferencingError) as error:
         return str(error).partition("\n")[0]
 

@@ -102,7 +102,7 @@ def _form_of_classes(classes: bytes) -> tuple[str, str]:
     elif spelt.startswith("9999-99-99"):
         kind = "date"
     elif "@" in shape[1:] and " " not in shape:
-        kind = "email"
+        kind, shape = "email", "a@a"
     elif shape in ("Aa", "x") or (" " in shape and not set(shape).isdisjoint("Aax")) or set(shape) == set("Aax"):
         kind = "label"
     else:

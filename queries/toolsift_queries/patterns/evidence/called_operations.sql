@@ -12,7 +12,7 @@ with called as (
 
 select
     called.* exclude (definition_hash),
-    left(definitions.description, 40) as description,
+    left(definitions.description, 300) as description,
     definitions.annotations,
     coalesce(definitions.is_free_form, false) as is_free_form
 from called

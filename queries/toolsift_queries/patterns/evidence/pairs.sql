@@ -11,7 +11,7 @@ with numbered as (
 )
 
 select
-    hash(numbered.conversation_id, numbered.thread_index::text || ' ' || numbered.turn_index::text) as turn,
+    turn_of(numbered.conversation_id, numbered.thread_index, numbered.turn_index) as turn,
     left(texts.text, 600) as text,
     replace(lower(left(texts.text, 600)), '’', '''') as said,
     case
@@ -19,6 +19,7 @@ select
         when says(said, 'change_of_mind') then null
         when says(said, 'correction') then 'correction'
         when says(said, 'objection') then 'objection'
+        when says(said, 'prohibition') then 'prohibition'
     end as protest
 from numbered
 inner join batch_texts as texts on numbered.text_hash = texts.text_hash;
@@ -57,10 +58,13 @@ linked as (
         case
             when later.turn_index = suspects.turn_index + 1 and asks.protest is not null then 'protest'
             when suspects.is_write and not suspects.is_fruitless and shares_value then 'after_write'
-            when suspects.is_delete and not suspects.is_fruitless and later.kind = 'list' then 'after_write'
+            when
+                suspects.is_write and not suspects.is_fruitless and later.kind = 'list'
+                and (suspects.is_delete or later.is_structured)
+                then 'after_write'
             when not is_reaction or not later.has_worked then null
             when suspects.is_fruitless and (is_same_operation or shares_value) then 'after_failure'
-            when suspects.is_search and later.kind = 'search' and shares_value then 'second_search'
+            when suspects.is_search and not later.is_write and not is_same_operation and shares_value then 'second_search'
         end as link,
         later.has_worked as has_later_worked
     from suspects

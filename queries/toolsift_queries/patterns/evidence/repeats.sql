@@ -52,7 +52,7 @@ select
     step - lag(step) over same_call as distance,
     changes_before != lag(changes_before) over same_call as follows_change,
     -- A state that may change by itself, asked of a tool for states, or of work that the turn began or is waiting for.
-    not is_write and says(if(is_structured, concat_ws(' ', statuses, said), left(said, 200)), 'pending') and (
+    not is_write and says(concat_ws(' ', statuses, lower(left(excerpt, 200))), 'pending') and (
         says(name_words, 'polled') or changes_before > 0
         or turn in (select asks.turn from asks semi join repeated using (turn) where says(asks.said, 'asks_to_wait'))
     ) as is_poll

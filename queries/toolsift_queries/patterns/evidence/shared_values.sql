@@ -45,6 +45,7 @@ select
     bool_and(is_shared) as shares_all,
     bool_and(is_shared) filter (is_key) and not bool_or(is_contradicted and rank < 4) as shares_key,
     bool_or(is_contradicted and rank = 2) as is_about_another,
+    bool_or(is_contradicted and rank in (2, 3)) as has_other_values,
     min(rank) as key_rank,
     arg_min(value, (rank, -length(value), path, value)) filter (is_shared) as value
 from compared

@@ -3,7 +3,7 @@ create or replace temp table steps as
 with joined as (
     select
         calls.*,
-        operations.* exclude (operation_key, is_write),
+        operations.* exclude (operation_key, is_write, description),
         operations.is_write as is_write_by_settings,
         arguments.* exclude (arguments_key, terms, roles, statement),
         results.* exclude (result_hash, is_structured, is_flagged, message),
@@ -39,8 +39,10 @@ kinds as (
             when is_command and says(statement, 'reading_command') and not regexp_matches(statement, '[>;&]') then 'get'
             when says(statement, 'row_change') then 'rows'
             when is_command then if(says(statement, 'writing_command'), 'act', null)
-            when says(statement, 'schema_change') then 'schema'
             when says(statement, 'row_reading') then 'get'
+            -- A `query` may be plain words.
+            when verb_kind is distinct from 'run' and 'statement' not in roles then null
+            when says(statement, 'schema_change') then 'schema'
         end as statement_kind,
         case
             when statement_kind is not null then statement_kind
@@ -54,8 +56,11 @@ kinds as (
             kind in ('create', 'update', 'delete', 'act'),
             regexp_matches(coalesce(excerpt, ''), '(?i)affected|(modified|deleted|updated)_?count|^(update|delete) \d+$')
         ) as is_write,
-        -- Other values than the arguments that it echoes.
-        is_structured and payload != '' and not list_has_all(terms, string_split(payload, ' ')) as has_payload,
+        -- Other values than the arguments that it echoes, or the state of the thing that it names.
+        is_structured and payload != '' and (
+            not list_has_all(terms, string_split(payload, ' '))
+            or regexp_matches(statuses, '(?m)^(status|state)=(fail|errored)')
+        ) as has_payload,
         length(said) <= 240 and len(string_split(said, e'\n')) <= 4 and not has_payload
         and coalesce(items, 0) = 0 as is_brief
     from joined
@@ -73,6 +78,8 @@ signs as (
             when not is_structured then false
             when regexp_matches(statuses, '(?m)^((ok|success\w*|succeeded|exito|sucesso|erfolg)=(false|0)|is_error=true)$')
                 then is_write or error is not null or not has_payload
+            when heading is not null and says(lower(heading), 'error_opening') then true
+            when prose != '' and regexp_matches(statuses, '(?m)=[45]\d\d$') then true
             when has_payload and not is_write then false
             else
                 error is not null
@@ -82,6 +89,7 @@ signs as (
         -- What a file, a log or a search holds may be any error at all.
         case
             when is_write or is_command or said = '' then false
+            when regexp_matches(said, '^\S+:? +(status:? )?(failed|errored)') then true
             else action = 'help' or regexp_matches(name_words, '\b(logs?|grep|tail|help|errors?|tests?|pytest|lint)\b')
         end as may_quote_errors,
         case
@@ -96,14 +104,16 @@ signs as (
         end as has_error_words,
         case
             when is_write or not has_result then false
-            when is_structured and (items is not null or excerpt = '{}') then coalesce(items, 0) = 0 and not has_payload
+            when items > 0 then false
+            when items = 0 and kind in ('search', 'list') then list_has_all(terms || [''], string_split(identities, ' '))
+            when items = 0 or has_blank then not has_payload
             when said = '' then not is_structured or (exit_code is not null and not has_payload)
             when not is_brief or is_command then false
             else says(said, 'emptiness') or says(left(said, 100), 'missing')
         end as is_empty,
         case
             when not is_brief or said = '' or is_command or action = 'help' then false
-            when may_quote_errors then says(left(said, 30), 'validation')
+            when may_quote_errors then says(left(said, 24), 'validation') and not contains(said, 'failed')
             else says(said, 'negation') and not says(left(said, 12), 'success')
         end as sounds_negative
     from kinds
@@ -140,6 +150,7 @@ outcomes as (
 
 select
     step,
+    operation_key,
     conversation_id,
     call_index,
     thread_index,
@@ -148,7 +159,7 @@ select
     request_index,
     started_at,
     hash(conversation_id, thread_index) as thread,
-    hash(conversation_id, thread_index::text || ' ' || turn_index::text) as turn,
+    turn_of(conversation_id, thread_index, turn_index) as turn,
     tool,
     coalesce(target_id, tool_id) as tool_id,
     target_id is not null as is_dispatched,
@@ -176,16 +187,18 @@ select
     terms,
     roles,
     shapes,
-    if(runs_statement, statement, null) as statement,
+    if(is_command or statement_kind is not null or 'statement' in roles, statement, null) as statement,
     answer_hash,
     is_structured,
     items,
     has_payload,
+    handles,
     statuses,
     warning,
     is_brief,
     excerpt,
     said,
+    complaint,
     outcome,
     is_fruitless,
     has_worked,

@@ -7,6 +7,7 @@ create or replace temp table operations (
     verb_kind varchar,  -- get, list, search, create, update, delete, act, run, command, wait or step
     is_named_by_verb boolean,  -- the verb is not from its description
     name_words varchar,
+    description varchar,
     is_read_only boolean,  -- by its annotations
     is_free_form boolean,
     is_write boolean  -- by the settings
@@ -32,12 +33,16 @@ create or replace temp table result_summaries (
     is_structured boolean,
     is_flagged boolean,  -- as an error, by an envelope
     message varchar,  -- the prose in it
+    heading varchar,  -- prose that comes before its structure
     error varchar,  -- what an error key holds
     warning varchar,
     statuses varchar,  -- lines such as `ok=false`
     exit_code integer,  -- 0 or 1
-    items integer,  -- in its outer lists; NULL if it has no list, null or zero total
-    payload varchar  -- its first few other values, folded and joined by spaces
+    items integer,  -- in its outer lists; NULL if it has none
+    has_blank boolean,  -- a null, an empty object or a total of zero
+    payload varchar,  -- its first few other values, folded and joined by spaces
+    identities varchar,  -- those of them that are ids or names
+    handles varchar  -- the values outside its lists, among which is any cursor
 );
 
 -- One row per value in the arguments or result of a call that a rule looks into.

@@ -15,7 +15,7 @@ where
     fields.side = 'arguments' and fields.kind not in ('masked', 'null')
     and (done_writes.kind = 'update' or fields.role = 'column' or (done_writes.kind = 'act' and fields.role = 'choice'))
     and coalesce(fields.role, '') not in ('paging', 'option', 'dry_run', 'statement', 'command', 'old', 'new')
-    and fields.key not in ('id', 'message', 'reason', 'version', 'etag', 'type', 'mode');
+    and (fields.role = 'choice' or fields.key not in ('id', 'message', 'reason', 'version', 'etag', 'type', 'mode'));
 
 -- One row per write and a result that may show its effect: its own, or that of a read of the same thing soon after.
 create or replace temp table sightings as
@@ -35,13 +35,15 @@ with overtaken as (
 
 select
     step,
-    step as seen_step
+    step as seen_step,
+    true as is_about_it
 from done_writes
-where is_structured
+where not is_command and not says(lower(excerpt), 'later')
 union all
 select
     pairs.step,
-    pairs.later_step as seen_step
+    pairs.later_step as seen_step,
+    pairs.shares_value as is_about_it
 from pairs
 inner join done_writes on pairs.step = done_writes.step
 inner join steps as later on pairs.later_step = later.step
@@ -51,8 +53,8 @@ where
     pairs.link in ('after_write', 'protest') and not later.is_write and later.outcome = 'ok'
     and pairs.later_step < coalesce(overtaken.later_step, pairs.later_step + 1)
     and coalesce(done_writes.request_index != later.request_index, true)
-    and not coalesce(shared_values.is_about_another, false)
-    and not says(done_writes.claim, 'pending');
+    and not coalesce(shared_values.has_other_values, false)
+    and not says(done_writes.claim, 'pending') and not says(lower(done_writes.excerpt), 'later');
 
 -- One row per sighting that lacks a requested value and shows another in its place.
 create or replace temp table unmet_requests as
@@ -62,11 +64,13 @@ with shown as (
         sightings.seen_step,
         fields.* exclude (step),
         -- In a list of records, only the one that has the write's key value.
-        not fields.is_listed or fields.record = 0 or bool_or(
+        (sightings.is_about_it and (not fields.is_listed or fields.record <= 1 and readings.statement is not null or fields.record in (select outer_fields.record from fields as outer_fields where outer_fields.step = fields.step and outer_fields.side = 'result' and not outer_fields.is_listed)))
+        or bool_or(
             fields.folded in (select subjects.folded from subjects where subjects.step = sightings.step and subjects.is_key and subjects.rank <= 2)
         ) over (partition by sightings.step, sightings.seen_step, fields.record) as is_same_record
     from sightings
     inner join fields on sightings.seen_step = fields.step
+    inner join steps as readings on sightings.seen_step = readings.step
     where
         fields.side = 'result' and coalesce(fields.role, '') not in ('former', 'counted')
         and sightings.step in (select done_writes.step from done_writes where done_writes.kind != 'create')
@@ -87,6 +91,7 @@ compared as (
         case
             when is_same_field then means_the_same(requested, shown)
             when requested.kind = 'flag' or length(requested.folded) < 3 then false
+            when shown.is_listed and not shown.is_same_record and shown.key = requested.key and not requested.is_listed then false
             else requested.folded = shown.folded or (' ' in shown.value and contains(shown.value, requested.value))
         end as is_met,
         is_same_field and is_comparable(requested, shown)
@@ -124,7 +129,7 @@ unmet_verbs as (
                 (shown.key in ('status', 'state') and contains(getvariable('undone'), ' ' || writes.verb || '=' || shown.folded || ' '))
                 or (shown.value = 'false' and regexp_matches(shown.key, '^(is)?' || writes.verb || '(l?e)?d$'))
             ) as is_undone,
-            shown.value not in ('false', 'null') and contains(shown.key || shown.folded, writes.verb) and shown.role is distinct from 'message' as is_noted
+            shown.value not in ('false', 'null') and contains(shown.key, writes.verb) as is_noted
         from shown
         inner join done_writes as writes on shown.step = writes.step
         where writes.kind = 'act' and not writes.is_command

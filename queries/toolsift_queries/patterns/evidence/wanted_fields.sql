@@ -19,8 +19,10 @@ wanted as (
         (is_fruitless and failure not in ('transient', 'permission', 'command'))
         or (
             is_write and outcome = 'ok'
-            and (is_structured or regexp_matches(said, '(^|[^\w.#-])0($|[^\w])|^.{390}') or says(said, 'no_change'))
-            and (is_structured or is_command or length(said) < 390)
+            and (
+                is_structured or is_command or regexp_matches(said, '(^|[^\w.#-])0\b|\w[:=]\s?\S|：')
+                or (is_brief and says(said, 'no_change'))
+            )
         )
     union all
     select
@@ -30,7 +32,7 @@ wanted as (
     union all
     select
         later_step as step,
-        link = 'after_write' and not is_later_write as needs_result
+        link in ('after_write', 'protest') and not is_later_write as needs_result
     from compared
 ),
 

@@ -36,7 +36,7 @@ good_values as (
         worked.kind in (questions.kind, 'text') as is_like_it,
         worked.calls
     from questions
-    inner join worked on questions.parameter = worked.parameter and questions.server is not distinct from worked.server
+    left join worked on questions.parameter = worked.parameter and questions.server is not distinct from worked.server
 ),
 
 labels as (
@@ -56,6 +56,7 @@ labels as (
             sum(calls * is_id::int) >= threshold('good_values') and sum(calls * is_like_it::int) <= 0.02 * sum(calls)
             and not bool_or(is_own and is_like_it)
         )
+        or (suffix(cue, 'named as an id') and not coalesce(bool_or(is_own and is_like_it), false))
 ),
 
 -- A cue points to a confusion if calls that have it are recovered from often enough, against those that work or stand.

@@ -43,6 +43,8 @@ using (
         intended_tool_id,
         getvariable('sign') * count(*) as calls
     from (from worked union all by name from confused)
+    -- The words of every question that went unanswered would be too many to count.
+    where not (topic = 'unrecovered' and prefix(cue, 'topic '))
     group by all
 ) as changes
 on

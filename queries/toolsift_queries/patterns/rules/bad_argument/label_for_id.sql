@@ -4,9 +4,12 @@ select
     steps.step,
     'suspected' as confidence,
     subjects.path as parameter,
-    [concat_ws(e'\t', regexp_extract(subjects.path, '[^.]*$'), subjects.kind)] as cues,
+    [concat_ws(
+        e'\t', regexp_extract(subjects.path, '[^.]*$'), subjects.kind,
+        if(suffix(subjects.label, 'id') and subjects.role = 'id' and subjects.kind = 'label' and subjects.shape != 'Aa', 'named as an id', null)
+    )] as cues,
     format(
-        '{} {} for {} {}, where the values that work are ids.',
+        '{} {} for {} {}, which takes an id.',
         steps.name, answer_of(steps.outcome, steps.excerpt), subjects.path, quoted(subjects.value)
     ) as evidence,
     format(

@@ -30,7 +30,7 @@ respelt as (
             when was.kind in ('label', 'email') and became.kind in ('id', 'number', 'date') then true
             -- A prefix or padding added or dropped, or a date in another order.
             when len(numbers) > 0 and numbers = later_numbers
-                then was.shape != became.shape and (
+                then (
                     was.kind != became.kind or regexp_matches(was.folded, '^\d+$') or len(words) != len(later_words)
                     or regexp_replace(was.folded, '\d', '', 'g') = regexp_replace(became.folded, '\d', '', 'g')
                 )

@@ -61,7 +61,7 @@ judged as (
     where
         (failures.failure = 'validation' and (failures.outcome = 'error' or blamed.is_changed))
         or (blamed.is_reformed and (failures.outcome = 'error' or blamed.is_mentioned))
-        or (blamed.is_mentioned and says(failures.said, 'demand') and (failures.outcome = 'error' or blamed.is_changed))
+        or (blamed.is_mentioned and says(failures.complaint, 'demand') and (failures.outcome = 'error' or blamed.is_changed))
 )
 
 select

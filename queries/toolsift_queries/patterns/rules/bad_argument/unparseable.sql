@@ -11,9 +11,8 @@ select
 from steps
 inner join numbered_calls on steps.step = numbered_calls.step
 inner join batch_texts as texts on numbered_calls.arguments_hash = texts.text_hash
-left join retries on steps.step = retries.step
 where
     not steps.is_object and not steps.is_free_form
-    and (regexp_matches(texts.text, '^\s*(\{|```)') or (numbered_calls.definition_hash is not null and steps.outcome = 'error'))
+    and (regexp_matches(texts.text, '^\s*(\{|```)') or (numbered_calls.definition_hash is not null and steps.is_fruitless))
     and coalesce(steps.failure, '') not in ('transient', 'permission')
-    and (steps.is_fruitless or not steps.has_ended or (steps.is_brief and retries.step is not null))
+    and (steps.is_fruitless or not steps.has_ended or (steps.is_brief and not steps.is_structured and not says(steps.said, 'success')))

@@ -37,6 +37,7 @@ undeleted as (
     inner join subjects on writes.step = subjects.step and subjects.rank <= 3
     inner join fields as shown on reads.step = shown.step and shown.side = 'result'
     where writes.kind = 'delete' and reads.has_worked and reads.kind in ('get', 'list', 'search', 'other')
+        and (not says(reads.name_words, 'history') or list_has_any(stems_of(reads.name_words), stems_of(writes.name_words)))
     group by writes.step, reads.step, writes.terms, reads.terms, reads.name_words, writes.name_words
     having
         list_has_all(

@@ -19,7 +19,6 @@ with results as (
     inner join done_writes as writes using (step)
     where
         fields.side = 'result' and coalesce(fields.role, '') not in ('former', 'stated', 'aside', 'exit', 'error')
-        and not (fields.is_listed and fields.record > 2 and fields.value = '0' and fields.kind = 'list')
     window same_record as (partition by fields.step, fields.record)
 ),
 
@@ -35,15 +34,16 @@ counts as (
         is_own_verb or regexp_matches(words, 'affected|changed|modified|updated|applied') as is_about_the_write,
         case
             when amount is null or amount < 0 or amount > 1e9 then null
-            when role = 'counted' and len(list_filter(terms, lambda term: contains(term, folded))) > 0 and amount = 0 and length(folded) > 6 then null
-            when role = 'counted' and (contains(words, 'byte') or ('0' in terms and suffix(words, ' 0'))) then null
+            when role = 'counted' and len(list_filter(terms, lambda term: contains(term, key))) > 0 and length(key) > 6 then null
+            when role = 'counted' and '0' in terms and suffix(words, ' 0') then null
             when kind = 'flag' and (not is_about_the_write or contains(label, 'existing')) then null
             when is_in_record and (write_kind = 'create' or not is_about_the_write) then null
             when regexp_matches(words, '(inserted|upserted) ids?$') then 'changed'
-            when says(regexp_replace(words, ' ids$', ''), 'beside_change') and not (is_about_the_write and role = 'counted' and not says(words, 'negation')) then null
-            when says(words, 'changed') or regexp_matches(words, 'affected|changed|modified|updated|deleted') then 'changed'
+            when says(words, 'beside_change') then null
+            when says(words, 'measure') and not (role = 'counted' and says(words, 'changed')) then null
+            when says(words, 'changed') then 'changed'
             when says(words, 'looked_at') then if(is_command, null, 'looked_at')
-            when is_own_verb or regexp_matches(words, '[a-z]{3}ed\b') then 'changed'
+            when is_own_verb or regexp_matches(words, '[a-z]{3}ed\b') then if(is_command and amount = 0, null, 'changed')
             when not is_command and role is distinct from 'status' and kind != 'flag' and not is_in_record then 'bare'
         end as meaning
     from results
@@ -63,6 +63,15 @@ best as (
     qualify row_number() over (partition by step order by list_position(['changed', 'looked_at', 'bare'], meaning)) = 1
 ),
 
+-- "No conflicts were detected" denies no change.
+denials as (
+    select
+        done_writes.*,
+        regexp_extract(said, getvariable('phrases.no_change')) as phrase,
+        if(says(phrase, 'beside_change'), '', phrase) as denial
+    from done_writes
+),
+
 zeros as (
     select
         writes.*,
@@ -72,15 +81,15 @@ zeros as (
             when best.example.kind = 'list' then 'an empty ' || best.example.path
             else best.example.path || ' ' || best.example.value
         end as report
-    from done_writes as writes
+    from denials as writes
     left join best on writes.step = best.step
     where case
         -- Saying that nothing matched, with no claim of success, is not silent.
-        when not writes.is_command and writes.is_fruitless and says(writes.said, 'no_change') and not says(regexp_replace(writes.said, getvariable('phrases.no_change'), ' ', 'g'), 'success')
+        when not writes.is_command and denial != '' and not says(regexp_replace(writes.said, getvariable('phrases.no_change'), ' ', 'g'), 'success')
             then false
         when best.meaning in ('changed', 'looked_at') then best.amount = 0
         when regexp_matches(concat_ws(' ', writes.said, writes.statuses), '(^|=)no-?_?op\b') then true
-        when writes.is_brief and not writes.is_command and says(writes.said, 'no_change') then true
+        when writes.is_brief and denial != '' then not writes.is_command or regexp_matches(writes.said, '^no \w+ found')
         when best.meaning = 'bare'
             then
                 best.amount = 0 and best.counts = 1 and '0' not in writes.terms

@@ -1,22 +1,24 @@
 -- One search put in other words, again and again, to no effect. A short answer that stays the same whatever is asked
 -- says "nothing" in any language. Things that the user listed are separate questions.
-with searches as (
+with lookups as (
     select
         steps.*,
-        coalesce(steps.failure in ('missing', 'other'), false) or (
-            steps.is_brief and steps.outcome = 'ok'
-            and count(*) over (partition by steps.turn, steps.operation, steps.answer_hash) >= threshold('rewordings')
-        ) as has_missed
+        kind = 'search' or list_has_any(roles, ['query', 'pattern']) as is_search
     from steps
     where
-        not steps.is_write and steps.has_arguments and steps.statement is null
-        and (steps.kind = 'search' or list_has_any(steps.roles, ['query', 'pattern']))
-        and steps.turn in (
-            select turn from steps
-            where kind = 'search' or list_has_any(roles, ['query', 'pattern'])
-            group by turn
-            having count(*) filter (is_brief or is_fruitless) >= threshold('rewordings')
-        )
+        not is_write and has_arguments and statement is null
+        and (is_search or (kind in ('list', 'other') and ('name' in roles or contains(shapes, e'\tlabel\t'))))
+    qualify count(*) filter (is_brief or is_fruitless) over (partition by turn, operation) >= threshold('rewordings')
+),
+
+searches as (
+    select
+        lookups.*,
+        coalesce(failure in ('missing', 'other'), false) or (
+            is_search and is_brief and outcome = 'ok'
+            and count(*) over (partition by turn, operation, answer_hash) >= threshold('rewordings')
+        ) as has_missed
+    from lookups
 ),
 
 marked as (

@@ -3,7 +3,9 @@
 with listings as (
     select
         steps.*,
-        step - row_number() over (partition by turn order by step) as run
+        step - row_number() over in_order as run,
+        lag(terms) over in_order as last_terms,
+        if(operation = lag(operation) over in_order, string_split(lag(handles) over in_order, ' '), []) as last_handles
     from steps
     where
         not is_write and has_arguments and outcome != 'unknown' and statement is null and 'pattern' not in roles
@@ -13,6 +15,16 @@ with listings as (
             or (kind = 'other' and items is not null and not has_payload)
             or (verb in ('get', 'fetch') and items is not null and not has_payload and suffix(name_words, 's'))
         )
+    window in_order as (partition by turn order by step)
+),
+
+-- A cursor, whatever its name, is a new value that the last answer held outside its list.
+paged as (
+    select
+        listings.*,
+        len(list_filter(terms, lambda term: term != '' and term in last_handles and term not in last_terms)) > 0
+            as is_next_page
+    from listings
 ),
 
 runs as (
@@ -23,10 +35,10 @@ runs as (
         list(distinct name order by name) as names,
         list(distinct terms) as questions,
         bool_or(has_worked) as is_recovered
-    from listings
+    from paged
     group by turn, run
     having
-        count(distinct (operation, terms)) >= threshold('listings')
+        count(distinct (operation, terms)) filter (not is_next_page) >= threshold('listings')
         and count(distinct (operation, terms)) >= count(distinct operation) + 2
         and bool_or(has_worked)
 )

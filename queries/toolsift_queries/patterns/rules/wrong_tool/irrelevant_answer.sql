@@ -1,15 +1,15 @@
--- A search that found something, the same search by a sibling, and a reply that draws on the second alone.
+-- A search that found something, the same value put to a sibling, and a reply that takes nothing from the first answer.
 with second_searches as (
     select
         earlier.step,
-        earlier.conversation_id,
-        earlier.thread_index,
+        earlier.turn,
         earlier.name,
-        later.step_index,
         later.name as later_name,
         later.tool as later_tool,
         later.tool_id as later_tool_id,
+        later.kind as later_kind,
         shared_values.value,
+        contains(lower(earlier.excerpt), lower(shared_values.value)) or length(earlier.excerpt) >= 400 as may_have_value,
         content_words(earlier.excerpt) as first_words,
         content_words(later.excerpt) as second_words,
         content_words(concat_ws(' ', asks.said, shared_values.value)) as asked_words
@@ -19,22 +19,41 @@ with second_searches as (
     inner join steps as later on pairs.later_step = later.step
     left join asks on earlier.turn = asks.turn
     where
-        pairs.link = 'second_search' and not pairs.is_same_operation and pairs.later_step = pairs.step + 1
-        and earlier.has_worked and shared_values.shares_key
-        and not names_own_word(asks.said, earlier.name_words, later.name_words)
+        pairs.link = 'second_search' and pairs.later_step = pairs.step + 1 and earlier.has_worked
+        and shared_values.shares_key and not names_own_word(asks.said, earlier.name_words, later.name_words)
+),
+
+messages as (
+    select
+        role,
+        text_hash,
+        step_index,
+        turn_of(
+            conversation_id, thread_index,
+            count(*) filter (role = 'user') over (partition by conversation_id, thread_index order by step_index)
+        ) as turn
+    from batch_messages
 ),
 
 replies as (
     select
-        second_searches.*,
-        list_filter(content_words(texts.text), lambda word: word not in second_searches.asked_words) as reply_words
-    from second_searches
-    asof inner join (from batch_messages where role = 'assistant') as messages
-        on
-            second_searches.conversation_id = messages.conversation_id
-            and second_searches.thread_index = messages.thread_index
-            and second_searches.step_index < messages.step_index
+        messages.turn,
+        content_words(arg_max(texts.text, messages.step_index)) as words
+    from messages
+    semi join second_searches using (turn)
     inner join batch_texts as texts on messages.text_hash = texts.text_hash
+    where messages.role = 'assistant'
+    group by messages.turn
+),
+
+weighed as (
+    select
+        second_searches.*,
+        list_filter(replies.words, lambda word: word not in asked_words) as new_words,
+        len(list_filter(new_words, lambda word: word in first_words and word not in second_words)) > 0 as uses_first,
+        len(list_filter(new_words, lambda word: word in second_words and word not in first_words)) > 0 as uses_second
+    from second_searches
+    inner join replies using (turn)
 )
 
 select
@@ -44,11 +63,10 @@ select
     later_tool_id as intended_tool_id,
     true as is_recovered,
     format(
-        '{0} answered for {2}, but the agent put the same search to {1} and replied from that answer alone.',
+        '{0} answered for {2}, but the agent put the same to {1} and used nothing of the first answer.',
         name, later_name, quoted(value)
     ) as evidence,
     format('Merge {} and {} into one search, or say in both descriptions what each covers.', name, later_name) as fix
-from replies
-where
-    len(list_filter(reply_words, lambda word: word in second_words and word not in first_words)) > 0
-    and len(list_filter(reply_words, lambda word: word in first_words and word not in second_words)) = 0
+from weighed
+-- To find a thing and then read it is no confusion.
+where not uses_first and (not may_have_value or (uses_second and later_kind = 'search'))

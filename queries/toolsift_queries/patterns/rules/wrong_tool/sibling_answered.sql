@@ -8,19 +8,38 @@ with swaps as (
         later.name as later_name,
         later.tool as later_tool,
         later.tool_id as later_tool_id,
-        shared_values.value
+        shared_values.value,
+        list_filter(
+            stems_of(later.name_words) || list_intersect(stems_of(asks.said), stems_of(later_operation.description)),
+            lambda stem: stem not in stems_of(concat_ws(' ', earlier.name_words, operation.description, later.verb))
+        ) as topics
     from pairs
     inner join shared_values using (step, later_step)
     inner join steps as earlier on pairs.step = earlier.step
     inner join steps as later on pairs.later_step = later.step
+    inner join operations as operation on earlier.operation_key = operation.operation_key
+    inner join operations as later_operation on later.operation_key = later_operation.operation_key
     left join asks on earlier.turn = asks.turn
     where
         pairs.link = 'after_failure' and not pairs.is_same_operation and pairs.later_step - pairs.step <= 3
         and shared_values.shares_key
         and earlier.failure in ('missing', 'validation', 'other', 'refusal')
+        -- An error in unknown words may be an outage, unless it speaks of what was asked or of the sibling's subject.
+        and (
+            earlier.failure != 'other' or earlier.outcome != 'error' or says(earlier.complaint, 'wrong_kind')
+            or contains(earlier.said, lower(shared_values.value))
+            or names_own_word(earlier.said, later.name_words, earlier.name_words)
+        )
         and earlier.step not in (select retries.step from retries)
         -- A read and then a write is a check before acting; a write and then a read is a look at what went wrong.
         and earlier.is_write = later.is_write
+        -- So may a tool of unknown purpose be, if it has the same subject or takes more.
+        and not (
+            later.kind = 'other' and (
+                len(later.terms) > len(earlier.terms) + 1
+                or (earlier.kind != 'other' and list_has_any(stems_of(earlier.name_words), stems_of(later.name_words)))
+            )
+        )
         -- A write that was refused and a different write after it are two jobs.
         and (
             not earlier.is_write or earlier.verb = later.verb or shared_values.key_rank = 1
@@ -33,7 +52,10 @@ with swaps as (
             earlier.outcome = 'error' or shared_values.key_rank = 1 or earlier.items is null and earlier.kind != 'list'
             or contains(asks.said, lower(shared_values.value))
         )
-        and not asks_for_both(asks.said, earlier.name_words, later.name_words)
+        -- The user may have asked for both.
+        and names_own_word(asks.said, earlier.name_words, later.name_words)::int
+        + names_own_word(asks.said, later.name_words, earlier.name_words)::int
+        + coalesce(earlier.outcome != 'error' and says(asks.said, 'conjunction'), false)::int < 2
     qualify row_number() over (partition by earlier.step order by later.step) = 1
 )
 
@@ -43,7 +65,7 @@ select
     swaps.later_tool as intended_tool,
     swaps.later_tool_id as intended_tool_id,
     true as is_recovered,
-    confusion_cues.cues,
+    confusion_cues.cues || topic_cues(swaps.topics) as cues,
     format(
         '{} {} for {}; then {} worked with the same value.',
         swaps.name, answer_of(swaps.outcome, swaps.excerpt), quoted(swaps.value), swaps.later_name

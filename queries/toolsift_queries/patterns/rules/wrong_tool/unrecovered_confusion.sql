@@ -4,10 +4,16 @@ select
     steps.step,
     'suspected' as confidence,
     false as is_recovered,
-    confusion_cues.cues,
+    -- What the user asked about is a cue too, unless it is this tool's own subject.
+    confusion_cues.cues || if(
+        asks.said is null or names_own_word(asks.said, steps.name_words, coalesce(steps.verb, '')),
+        [],
+        topic_cues(list_sort(stems_of(left(asks.said, 200))))
+    ) as cues,
     format('{} {}, and the agent went no further.', steps.name, answer_of(steps.outcome, steps.excerpt)) as evidence,
     format('Have {} name the other tool when it comes up short, or merge the two.', steps.name) as fix
 from steps
 inner join confusion_cues on steps.step = confusion_cues.step
 left join steps as next_call on steps.step + 1 = next_call.step and steps.turn = next_call.turn
-where next_call.step is null and len(confusion_cues.cues) > 0
+left join asks on steps.turn = asks.turn
+where next_call.step is null
