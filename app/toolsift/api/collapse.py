@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any, Unpack
 from toolsift.api.findings import FindingsApi
 from toolsift.api.usage import UsageApi
 from toolsift.decisions import in_force, read_decisions
-from toolsift_ingest.errors import ToolsiftError
 from toolsift_queries.collapse.frames import frame_of
 from toolsift_queries.collapse.settings import Style, known_style
 from toolsift_queries.window import Filters
@@ -75,7 +74,9 @@ class CollapseApi(UsageApi, FindingsApi):
         from toolsift_queries.planner.long_tail import judge, todays_trades, trade_row
 
         with self._surveying(filters) as survey:
-            return frame_of([trade_row(each) for each in judge(todays_trades(survey, survey.to_delete), survey)], "long_tail")
+            return frame_of(
+                [trade_row(each) for each in judge(todays_trades(survey, survey.to_delete), survey)], "long_tail"
+            )
 
     def discovery_tools(self, **filters: Unpack[Filters]) -> list[dict[str, Any]]:
         """MCP definitions of the tools that would serve `long_tail`. Empty if nothing is worth deferring."""
@@ -140,10 +141,9 @@ class CollapseApi(UsageApi, FindingsApi):
 
         `planned(...).files()` gives the same as a dict of file name and text.
         """
-        files = self.planned(skip=skip, style=style, **filters).files()
-        return write_files(Path(folder), files)
+        return self.planned(skip=skip, style=style, **filters).write(Path(folder))
 
-    def lint(self, **filters: Unpack[Filters]) -> pl.DataFrame:
+    def lint(self, *, rule: str | None = None, **filters: Unpack[Filters]) -> pl.DataFrame:
         """One row per flaw of a tool's definition, errors or results, ranked by the harm seen in traces.
 
         Columns: rule, severity (`error`, `warning` or `note`), tool (NULL for the menu as a whole), tool_id, server,
@@ -153,7 +153,7 @@ class CollapseApi(UsageApi, FindingsApi):
         from toolsift_queries.lint.ranking import lint_rows
 
         with self._surveying(filters, needs_verdicts=False) as survey:
-            return frame_of(lint_rows(survey), "lint")
+            return frame_of(lint_rows(survey, rule), "lint")
 
     @contextmanager
     def _surveying(self, filters: Filters, *, needs_verdicts: bool = True) -> Iterator[Survey]:
@@ -172,13 +172,3 @@ class CollapseApi(UsageApi, FindingsApi):
             choices = {tool_id: each.choice for tool_id, each in decided.items()}
             merge_into = {tool_id: each.into for tool_id, each in decided.items() if each.choice == "merge"}
             yield Survey(connection, self.settings.plan, history, verdicts, consequences, choices, merge_into)
-
-
-def write_files(folder: Path, files: dict[str, str]) -> list[Path]:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, text in files.items():
-            (folder / name).write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise ToolsiftError(f"{folder}: cannot be written ({error.strerror}). Choose another folder.") from error
-    return [folder / name for name in files]

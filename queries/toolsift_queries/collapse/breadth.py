@@ -4,7 +4,9 @@ from collections import defaultdict
 from typing import Any
 
 from toolsift_queries import runner
+from toolsift_queries.collapse.settings import PlanSettings
 from toolsift_queries.collapse.survey import Survey
+from toolsift_queries.collapse.tool import Tool
 from toolsift_queries.collapse.traits import READING_KINDS
 from toolsift_queries.collapse.words import IRREVERSIBLE, joined
 from toolsift_queries.patterns.vocabulary import verb_of
@@ -35,18 +37,24 @@ def dangerous_actions(actions: list[str]) -> list[str]:
     return dangerous if len(dangerous) < len(actions) else []
 
 
-def _row(survey: Survey, tool_id: str, called: dict[str, int]) -> dict[str, Any]:
-    tool, settings = survey.tools[tool_id], survey.settings
-    selector, actions = survey.traits[tool_id].selector or (None, sorted(called))
-    calls = sum(called.values())
-    unused = [action for action in actions if action not in called] if selector and called else None
+def excess_of(tool: Tool, actions: list[str], settings: PlanSettings) -> str:
+    """What makes a tool too broad, or nothing."""
+    sizes = (
+        (len(set(actions) - {"help"}), settings.max_actions, "action"),
+        (len(tool.parameters), settings.max_parameters, "parameter"),
+    )
+    return joined([counted(size, noun) for size, limit, noun in sizes if size > limit])
 
-    excess = []
-    if len(set(actions) - {"help"}) > settings.max_actions:
-        excess.append(counted(len(actions), "action"))
-    if len(tool.parameters) > settings.max_parameters:
-        excess.append(counted(len(tool.parameters), "parameter"))
-    advice = [f"It has {joined(excess)}: split it by subject, and reads from writes."] if excess else []
+
+def _row(survey: Survey, tool_id: str, called: dict[str, int]) -> dict[str, Any]:
+    tool = survey.tools[tool_id]
+    selector, declared = survey.traits[tool_id].selector or (None, [])
+    actions = declared or sorted(called)
+    calls = sum(called.values())
+    unused = [action for action in actions if action not in called] if declared and called else None
+
+    excess = excess_of(tool, actions, survey.settings)
+    advice = [f"It has {excess}: split it by subject, and reads from writes."] if excess else []
     if dangerous := dangerous_actions(actions):
         advice.append(f"Move {joined(dangerous)} to a tool that can be gated on its own.")
     if idle := [action for action in unused or () if action != "help" and action not in dangerous]:

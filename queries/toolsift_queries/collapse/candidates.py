@@ -7,9 +7,10 @@ from typing import Any
 
 from toolsift_queries.collapse.chains import Chain, find_chains
 from toolsift_queries.collapse.drafts import Draft, draft_chain, draft_merge
-from toolsift_queries.collapse.settings import Style
 from toolsift_queries.collapse.jobs import Job
+from toolsift_queries.collapse.likeness import pair_of
 from toolsift_queries.collapse.merges import Apart, Merger, decided_groups
+from toolsift_queries.collapse.settings import Style
 from toolsift_queries.collapse.survey import Survey
 from toolsift_queries.collapse.tool import Tool, names_of
 from toolsift_queries.collapse.words import joined
@@ -58,13 +59,23 @@ def find_candidates(survey: Survey, style: Style) -> tuple[list[Candidate], list
 
     merger = Merger(survey, [tool_id for tool_id in survey.tools if tool_id not in claimed])
     groups = merger.groups()
-    found += [drafter.merge(*group) for group in groups]
+    merges = [drafter.merge(*group) for group in groups]
+    groups = [group for group, merge in zip(groups, merges, strict=True) if _is_worth_reading(merge, survey)]
+    found += [merge for merge in merges if _is_worth_reading(merge, survey)]
     claimed.update(*(group.tool_ids for group in groups))
     found += [drafter.chain(chain, chain in reading or claimed.isdisjoint(chain.tool_ids)) for chain in chains]
 
     chained = {tool_id for chain in chains for tool_id in chain.tool_ids}
     apart = [each for each in merger.apart(groups) if each.tool_id not in chained] + unchained
     return sorted(found, key=lambda each: (-_worth(each, survey), each.step_id)), apart
+
+
+def _is_worth_reading(merge: Candidate, survey: Survey) -> bool:
+    """A pair that saves nothing, was never confused and is not plainly about one thing is noise."""
+    if merge.is_planned or len(merge.tools) > 2:
+        return True
+    pair = pair_of(*(tool.tool_id for tool in merge.tools))
+    return pair in survey.confusions or survey.likeness.subject(*pair) == 1
 
 
 def _worth(candidate: Candidate, survey: Survey) -> float:

@@ -11,6 +11,7 @@ from toolsift_queries.collapse.survey import Survey, Why
 from toolsift_queries.patterns.vocabulary import role_of
 
 MAX_LENGTH = 5
+ONLY_A_START = 0.95  # A first tool that leads on this often has no use of its own.
 CARRIED_SHARE = 0.6  # Of the walks, those in which an argument must be seen to come from the result before.
 
 
@@ -55,7 +56,9 @@ class Chain:
             for link in self.links
         )
         if is_harmless:
-            return {self.first_id: Counter()} | outside
+            alone = using[self.first_id] - self.links[0].runs
+            is_only_a_start = alone.total() <= (1 - ONLY_A_START) * using[self.first_id].total()
+            return {self.first_id: Counter() if is_only_a_start else alone} | outside
         return {key: using[key] - self.links[-1].runs for key in self.tool_ids}
 
 

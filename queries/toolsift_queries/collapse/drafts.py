@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from toolsift_ingest.records import Definition
+from toolsift_ingest.tokens.count import count_tokens
 from toolsift_queries.collapse.merges import subject_of
 from toolsift_queries.collapse.parameters import shared_parameters, without
 from toolsift_queries.collapse.settings import Style
 from toolsift_queries.collapse.tool import Schema, Tool, new_tool
 from toolsift_queries.collapse.traits import Traits
-from toolsift_queries.collapse.words import CAUTION, PREPOSITIONS, STEERING, joined, sentences, singular
+from toolsift_queries.collapse.words import CAUTION, PREPOSITIONS, STEERING, joined, sentences, singular, stems
+from toolsift_queries.patterns.vocabulary import name_words
 from toolsift_queries.window import counted
 
 MAX_NAME = 64  # What OpenAI accepts.
@@ -62,7 +64,9 @@ def draft_merge(members: list[Traits], style: Style, taken: Collection[str], nam
         losses += _dropped_prose(dropped)
 
     schema = _object({selector: {"type": "string", "enum": choices}} | properties, required, tools)
-    definition = _definition(name or _name(members, _merge_words(members, subject), taken), description, schema, tools)
+    definition = _definition(
+        name or _name(members, _merge_wordings(members, subject), taken), description, schema, tools
+    )
     by_tool = dict(zip((tool.tool_id for tool in tools), actions, strict=True))
     return Draft(new_tool(definition, tools[0].server), " ".join(losses), selector, by_tool, help_text)
 
@@ -84,7 +88,7 @@ def draft_chain(members: list[Traits], carried: list[list[str]], taken: Collecti
     else:
         words = [*first.words, "and", *(word for word in last.words if singular(word) not in first.nouns)]
     schema = _object(properties, list(dict.fromkeys(needed)), tools)
-    definition = _definition(_name(members, words, taken), description, schema, tools)
+    definition = _definition(_name(members, [words], taken), description, schema, tools)
     losses = ["The handler, not the model, picks which result to follow, and must say which step failed."]
     return Draft(new_tool(definition, tools[0].server), " ".join(losses + _dropped_prose(dropped)))
 
@@ -104,19 +108,21 @@ def _definition(name: str, description: str, schema: Schema, tools: list[Tool]) 
     return Definition(name, description, schema, hints or None, tools[0].server, is_deferred)
 
 
-def _gists(tools: list[Tool]) -> tuple[list[str], list[str], int]:
-    """Each tool's first sentence and cautions, the cautions that several share, and how many sentences are left out."""
-    texts = [sentences(tool.description) for tool in tools]
+def _gists(tools: list[Tool]) -> tuple[list[str], list[str], list[str]]:
+    """Each tool's first sentence and cautions, the cautions that several share, and the sentences left out."""
+    texts = [sentences(tool.prose) for tool in tools]
     repeats = Counter(sentence for text in texts for sentence in dict.fromkeys(text[1:]))
     kept = {sentence for sentence in repeats if STEERING.search(sentence) or CAUTION.search(sentence)}
     # Advice to use one member in place of another has nothing left to steer between.
-    kept -= {sentence for sentence in kept for tool in tools if "_" in tool.name and tool.name in sentence}
+    kept -= {sentence for sentence in kept for tool in tools if len(stems(tool.name)) > 1 and tool.name in sentence}
     gists = [" ".join(text[:1] + [each for each in text[1:] if each in kept and repeats[each] == 1]) for text in texts]
-    return gists, [each for each, times in repeats.items() if each in kept and times > 1], len(repeats) - len(kept)
+    shared = [each for each, times in repeats.items() if each in kept and times > 1]
+    return gists, shared, [each for each in repeats if each not in kept]
 
 
-def _dropped_prose(dropped: int) -> list[str]:
-    return [f"It leaves out {counted(dropped, 'sentence')} of description: run an eval before and after."] * (dropped > 0)
+def _dropped_prose(dropped: list[str]) -> list[str]:
+    size = f"{counted(len(dropped), 'sentence')} ({counted(count_tokens(' '.join(dropped)), 'token')})"
+    return [f"It leaves out {size} of description: run an eval before and after."] if dropped else []
 
 
 def _signature(tool: Tool, always: list[str], everywhere: list[str]) -> str:
@@ -136,7 +142,13 @@ def _help(selector: str, action: str, tool: Tool) -> str:
 
 def _purpose(members: list[Traits], subject: list[str]) -> str:
     topic = " ".join(subject or members[0].namespace).capitalize()
-    kind = "lookups" if all(m.is_read for m in members) else "changes" if any(m.is_write for m in members) else "operations"
+    kind = (
+        "lookups"
+        if all(m.is_read for m in members)
+        else "changes"
+        if any(m.is_write for m in members)
+        else "operations"
+    )
     return f"{topic or 'Related'} {kind}."
 
 
@@ -144,11 +156,21 @@ def _shared_verb(members: list[Traits]) -> str | None:
     return members[0].verb if len({each.verb for each in members}) == 1 else None
 
 
-def _merge_words(members: list[Traits], subject: list[str]) -> list[str]:
-    if verb := _shared_verb(members):
-        return [*subject, verb] if all(each.words[0] != verb for each in members) else [verb, *subject]
-    side = "read" if all(m.is_read for m in members) else "write" if any(m.is_write for m in members) else "actions"
-    return [*(subject or ([] if members[0].namespace else members[0].nouns[:1])), side]
+def _merge_wordings(members: list[Traits], subject: list[str]) -> list[list[str]]:
+    first, verb = members[0], _shared_verb(members)
+    sides = ("actions",) if not any(m.is_read or m.is_write for m in members) else ("write", "change")
+    sides = ("read", "lookup") if all(m.is_read for m in members) else sides
+    topic = subject or ([] if first.namespace else _server_words(first)[:2] or list(first.nouns[:1]))
+    wordings = [[*topic, side] for side in sides]
+    if verb and not subject and first.tool.required:
+        return [[verb, "by", *name_words(first.tool.required[0])], *wordings]
+    if verb:
+        return [[*topic, verb] if all(each.words[0] != verb for each in members) else [verb, *topic], *wordings]
+    return [subject, *wordings] if sides == ("actions",) and first.namespace and subject else wordings
+
+
+def _server_words(traits: Traits) -> list[str]:
+    return [word for word in name_words(traits.tool.server or "") if word not in ("mcp", "server")]
 
 
 def _action_names(members: list[Traits], subject: list[str]) -> list[str]:
@@ -162,18 +184,22 @@ def _action_names(members: list[Traits], subject: list[str]) -> list[str]:
     return names if len(set(names)) == len(names) else [each.tool.tool_id for each in members]
 
 
-def _name(members: list[Traits], words: list[str], taken: Collection[str]) -> str:
-    """In the style of the members' names, under their prefix, and unlike any name that stays."""
-    sample = max((each.tool.bare_name for each in members), key=len)
-    prefix = members[0].namespace if len({each.namespace for each in members}) == 1 else ()
-    words = [*prefix, *words]
-    if "_" not in sample and "-" not in sample and re.search("[a-z][A-Z]", sample):
-        name = (words[0].capitalize() if sample[0].isupper() else words[0]) + "".join(map(str.capitalize, words[1:]))
-    else:
-        name = ("-" if sample.count("-") > sample.count("_") else "_").join(words)
-    first = members[0].tool
-    server_prefix = first.name.removesuffix(first.bare_name)
-    return first_free([(server_prefix + name)[: MAX_NAME - 3]], taken)
+def _name(members: list[Traits], wordings: list[list[str]], taken: Collection[str]) -> str:
+    """The first wording that is free, in the style of the members' names and under their prefix."""
+    sample, first = max((each.tool.bare_name for each in members), key=len), members[0]
+    prefix = first.namespace if len({each.namespace for each in members}) == 1 else ()
+
+    def spell(words: list[str]) -> str:
+        if "_" not in sample and "-" not in sample and re.search("[a-z][A-Z]", sample):
+            name = "".join(
+                word.capitalize() if place or sample[0].isupper() else word for place, word in enumerate(words)
+            )
+        else:
+            name = ("-" if sample.count("-") > sample.count("_") else "_").join(words)
+        return (first.tool.name.removesuffix(first.tool.bare_name) + name)[: MAX_NAME - 3]
+
+    leads = [prefix] if prefix else [(), _server_words(first)]
+    return first_free([spell([*lead, *words]) for lead in leads for words in wordings], taken)
 
 
 def first_free(names: Sequence[str], taken: Collection[str]) -> str:

@@ -143,7 +143,16 @@ def read_history(connection: DuckDBPyConnection, settings: PlanSettings) -> Hist
     return History(tools, family, job_of, list(past.values()), today, uses, dispatchers)
 
 
-_SUMS = ("runs", "watched_runs", "requests", "priced_requests", "menu_fit", "menu_token_usd", "other_tokens", "other_usd")
+_SUMS = (
+    "runs",
+    "watched_runs",
+    "requests",
+    "priced_requests",
+    "menu_fit",
+    "menu_token_usd",
+    "other_tokens",
+    "other_usd",
+)
 
 
 class _Sighting(NamedTuple):

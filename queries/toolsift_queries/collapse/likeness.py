@@ -39,18 +39,20 @@ class Likeness:
     def subject(self, one: str, other: str) -> float:
         """From 0 to 1, how surely the two act on the same thing."""
         first, second = self.traits[one], self.traits[other]
-        leads = [(each.nouns or each.namespace[-1:] or (None,))[0] for each in (first, second)]
+        leads = [each.nouns[0] if each.nouns else None for each in (first, second)]
         same_id = first.identified & second.identified
         if first.namespace and second.namespace and first.namespace != second.namespace:
             return 0
         if leads[0] is not None and leads[0] == leads[1]:
             is_sure = leads[0] in first.identified | second.identified or first.nouns == second.nouns
-            return 1 if is_sure and first.nouns else 0.85
+            return 1 if is_sure else 0.85
         if same_id or leads[0] in second.identified or leads[1] in first.identified:
             return 0.85
         if first.head is not None and first.head == second.head:
-            return 0.7
-        return 0.55 if set(first.nouns) & set(second.nouns) else 0
+            # `get_bbc_news` and `get_cnn_news` are one operation; `draw_mind_map` and `draw_route_map` are not.
+            return 0.8 if (first.verb, first.tool.required) == (second.verb, second.tool.required) else 0.55
+        is_mentioned = leads[0] in self._descriptions[other] or leads[1] in self._descriptions[one]
+        return 0.55 if is_mentioned or set(first.nouns) & set(second.nouns) else 0
 
     def pairs(self, keys_of: Mapping[str, Iterable[Hashable]]) -> set[Pair]:
         """Pairs of tools that share a key."""

@@ -60,17 +60,26 @@ class Merger:
                     is_like = self.traits[tool_id].is_read == self.traits[other].is_read
                     rank = self.score(pair) + is_like + (other in group_of) / 2
                     nearest[tool_id] = max(nearest.get(tool_id, (0, "")), (rank, other))
-        found = []
-        for tool_id, (_, other) in sorted(nearest.items()):
-            others = group_of.get(other, [other])
-            why = self.survey.why_alone(tool_id) or self.survey.why_apart(tool_id, other)
-            if why is None and not self._fits([tool_id, *others]):
-                why = "size", "One tool for them all would have too many actions or parameters."
-            if why is not None:
-                mixups = self.survey.confusions.get(pair_of(tool_id, other), 0)
-                advice = f" They were confused {counted(mixups, 'time')}: say in each description when to use the other."
-                found.append(Apart(tool_id, others, why[0], why[1] + (advice if mixups else "")))
-        return found
+        pairs = {tool_id: other for tool_id, (_, other) in nearest.items()}
+        # A confusion that no merge will cure is worth a row even where both tools are in groups.
+        for one, other in sorted(
+            filter(self._is_confused, sorted(self.by_subject)), key=self.survey.confusions.__getitem__
+        ):
+            if one in group_of and other in group_of and group_of[one] is not group_of[other]:
+                pairs[one] = other
+        found = (
+            self._explain(tool_id, other, group_of.get(other, [other])) for tool_id, other in sorted(pairs.items())
+        )
+        return [apart for apart in found if apart]
+
+    def _explain(self, tool_id: str, other: str, others: list[str]) -> Apart | None:
+        why = self.survey.why_alone(tool_id) or self.survey.why_apart(tool_id, other)
+        if why is None and not self._fits([tool_id, *others]):
+            why = "size", "One tool for them all would have too many actions or parameters."
+        mixups = self.survey.confusions.get(pair_of(tool_id, other), 0)
+        name = self.traits[other].tool.name
+        advice = f" It and {name} were confused {counted(mixups, 'time')}: say in each when to use the other."
+        return why and Apart(tool_id, others, why[0], why[1] + (advice if mixups else ""))
 
     def _cluster(self, pairs: Iterable[Pair], score: Callable[[Pair], float]) -> list[list[str]]:
         """Takes the most alike pairs first, and joins their groups where those are alike on average."""
@@ -143,11 +152,16 @@ def subject_of(members: list[Traits]) -> list[str]:
         return []
     shared = {noun for noun, count in counts.items() if count == most}
     named = max(([noun for noun in each.nouns if noun in shared] for each in members), key=len)
-    return named or sorted(shared)[:1]
+    if not named:
+        return sorted(shared)[:1]
+    # `pull_number` identifies a pull request: a word that always follows belongs to the subject.
+    nexts = {each.nouns[each.nouns.index(named[-1]) + 1 :][:1] for each in members if named[-1] in each.nouns}
+    tail = nexts.pop() if len(nexts) == 1 else ()
+    return named + [noun for noun in tail if counts[noun] > 1]
 
 
 def _subject_keys(traits: Traits) -> list[Hashable]:
-    things = {*(traits.nouns or traits.namespace[-1:]), *traits.identified}
+    things = {*traits.nouns, *traits.identified}
     # Reads and writes are blocked apart as well, or a busy subject's would crowd each other out.
     return [(traits.tool.server, thing, *side) for thing in things for side in ((), (traits.is_read,))]
 
@@ -166,7 +180,11 @@ def decided_groups(merge_into: Mapping[str, str | None], survey: Survey) -> dict
             groups.setdefault(into, set()).add(tool_id)
     for into, members in groups.items():
         servers = {survey.tools[tool_id].server for tool_id in members}
-        free = (tool for key, tool in survey.tools.items() if key not in survey.choices or merge_into.get(key, "") is None)
-        takers = sorted((tool.server not in servers, tool.tool_id) for tool in free if into in (tool.tool_id, tool.name))
+        free = (
+            tool for key, tool in survey.tools.items() if key not in survey.choices or merge_into.get(key, "") is None
+        )
+        takers = sorted(
+            (tool.server not in servers, tool.tool_id) for tool in free if into in (tool.tool_id, tool.name)
+        )
         members.update(tool_id for _, tool_id in takers[:1])
     return {into: sorted(members) for into, members in groups.items() if len(members) > 1}

@@ -58,7 +58,9 @@ def _either(shapes: list[Schema]) -> Schema:
 
 def _notes(by_action: dict[str, Schema]) -> Schema:
     """One description for each meaning that the name has, and a default that all agree on."""
-    described = [(str(schema["description"]), action) for action, schema in by_action.items() if schema.get("description")]
+    described = [
+        (str(schema["description"]), action) for action, schema in by_action.items() if schema.get("description")
+    ]
     meanings: dict[str, list[str]] = {}
     for text, action in sorted(described, key=lambda each: len(each[0])):
         same = (known for known in meanings if known == text or overlap(terms(known), terms(text)) >= SAME_MEANING)

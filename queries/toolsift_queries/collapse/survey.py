@@ -52,6 +52,10 @@ class Survey:
         return read_traits(self.tools.values())
 
     @cached_property
+    def servers(self) -> set[str | None]:
+        return {tool.server for tool in self.tools.values()}
+
+    @cached_property
     def likeness(self) -> Likeness:
         return Likeness(self.traits)
 

@@ -1,5 +1,6 @@
 """A tool as the planner sees it: its newest definition, with the schema made plain."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,6 +14,12 @@ from toolsift_queries.patterns.schemas import normalise
 Schema = dict[str, Any]
 # References are written out so that two tools' parameters can share a schema. Past this many, the rest accept anything.
 MAX_REFERENCES = 200
+# `name (str): text`, with the lines indented below it. Servers made from functions describe their parameters so.
+_ARGUMENT_LINE = re.compile(
+    r"^(?P<indent>[ \t]*+)(?:[-*] +|:param +)?`?(?P<name>\w+)`?(?: ?\([^)\n]{0,80}\))?(?: ?[:：]| -) *"
+    r"(?P<text>\S.*(?:\n(?P=indent)[ \t]++\S.*)*)",
+    re.MULTILINE,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +53,16 @@ class Tool:
         listed = self.schema.get("properties")
         if not isinstance(listed, dict):
             return {}
-        return {name: schema if isinstance(schema, dict) else {} for name, schema in listed.items()}
+        schemas = {name: schema if isinstance(schema, dict) else {} for name, schema in listed.items()}
+        for line in _ARGUMENT_LINE.finditer(self.description):
+            if line["name"] in schemas and not schemas[line["name"]].get("description"):
+                schemas[line["name"]] = schemas[line["name"]] | {"description": " ".join(line["text"].split())}
+        return schemas
+
+    @cached_property
+    def prose(self) -> str:
+        """The description, without the lines of a docstring that `parameters` has taken in."""
+        return _ARGUMENT_LINE.sub(lambda line: "" if line["name"] in self.parameters else line[0], self.description)
 
     @cached_property
     def required(self) -> list[str]:

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from toolsift_ingest.actions import action_parameter
+from toolsift_ingest.actions import ACTION_KEYS, action_parameter
 from toolsift_queries.collapse.tool import Tool
-from toolsift_queries.collapse.words import IRREVERSIBLE, MODIFIERS, PREPOSITIONS, singular, stems
+from toolsift_queries.collapse.words import IRREVERSIBLE, MODIFIERS, MONEY, PREPOSITIONS, singular, stems
 from toolsift_queries.patterns.vocabulary import WRITING_KINDS, Verb, meanings, name_words, role_of, verb_of
 from toolsift_queries.usage.consequences import consequence_of
 
@@ -29,7 +29,7 @@ class Traits:
     is_write: bool  # A tool may be known as neither.
     is_destructive: bool
     is_irreversible: bool
-    selector: tuple[str, list[str]] | None  # Of a tool that already holds several actions.
+    selector: tuple[str, list[str]] | None  # Of a tool that already holds several actions, with those that it lists.
 
 
 def read_traits(tools: Iterable[Tool]) -> dict[str, Traits]:
@@ -61,14 +61,13 @@ class _Server:
         for name in names:
             if len(name) > 1 and not _is_verb(name[0]) and singular(name[0]) not in self.things:
                 led[name[0]].append(name[1:])
-        elsewhere = {singular(word) for name in names for word in name[1:]}
+        elsewhere = Counter(singular(word) for name in names for word in name[1:])
         found = set()
         for word, rests in led.items():
-            # `note_create`, `note_get` and `note_tag_add` are about notes: what follows the word is mostly a verb alone.
+            # `note_create`, `note_get` and `note_tag_add` are about notes: mostly a verb alone follows the word.
             subjects = [noun for rest in rests if (noun := next((w for w in rest if _verb(w) is None), None))]
-            is_varied = 3 * len(subjects) > 2 * len(rests) and len(set(subjects)) > 1
-            is_universal = len(rests) == len(names) and bool(subjects)
-            if len(rests) >= MIN_NAMESPACE_TOOLS and singular(word) not in elsewhere and (is_varied or is_universal):
+            is_varied = len(set(subjects)) > (1 if 3 * len(subjects) > 2 * len(rests) else 2)
+            if len(rests) >= MIN_NAMESPACE_TOOLS * max(1, elsewhere[singular(word)]) and is_varied:
                 found |= {(*above, word)} | (set() if len(above) > 1 else self._namespaces(rests, (*above, word)))
         return found
 
@@ -119,8 +118,8 @@ class _Server:
             is_read,
             is_write=not is_read and (hint is False or self.marks_reads or kind in WRITING_KINDS),
             is_destructive=not is_read and is_drastic and tool.annotations.get("destructiveHint") is not False,
-            is_irreversible=not is_read and does is not None and does.word in IRREVERSIBLE,
-            selector=action_parameter(tool.schema),
+            is_irreversible=not is_read and bool((does and does.word in IRREVERSIBLE) or MONEY.intersection(nouns)),
+            selector=action_parameter(tool.schema) or _unlisted_selector(tool),
         )
 
 
@@ -134,6 +133,14 @@ def _verb(word: str) -> Verb | None:
 def _is_verb(word: str) -> bool:
     """Hardly ever a noun, or at least listed as such."""
     return word in meanings("verbs") or (word.startswith("re") and meanings("verbs").get(word[2:]) == "run")
+
+
+def _unlisted_selector(tool: Tool) -> tuple[str, list[str]] | None:
+    """Many servers name their operations in prose alone, or with words that are not known as verbs."""
+    for name in (name for name in tool.required if name in (*ACTION_KEYS, "method")):
+        listed = tool.parameters[name].get("enum")
+        return name, list(map(str, listed)) if isinstance(listed, list) else []
+    return None
 
 
 def _nouns(words: list[str]) -> tuple[str, ...]:

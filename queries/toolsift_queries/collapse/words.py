@@ -21,8 +21,9 @@ FILLERS = MODIFIERS | PREPOSITIONS | listed("is are be it its this that use used
 # Writes whose effect leaves the system or cannot be taken back.
 IRREVERSIBLE = listed(
     "send post publish notify invite email pay charge refund transfer deploy release merge cancel void book purchase "
-    "reset restart reboot enviar envoyer senden pagar cancelar annuler stornieren 发送 退款 取消 送信"
+    "reset clear restart reboot enviar envoyer senden pagar cancelar annuler stornieren 发送 退款 取消 送信"
 )
+MONEY = listed("credit refund charge payout")
 APPROVAL = re.compile(
     r"\b(?:requires?|needs?|after|subject to|ask(?:s|ing)? for|obtain|only with)\s+(?:[\w'-]+\s+){0,4}"
     r"(?:approval|confirmation|sign-?off|consent)|\bmust be (?:approved|confirmed)|\bapproval (?:is )?required"
@@ -47,7 +48,7 @@ def singular(word: str) -> str:
         return word[:-3] + "y"
     if word.endswith(("ches", "shes", "sses", "xes")):
         return word[:-2]
-    return word if len(word) < 3 or word.endswith(("ss", "us", "is", "news")) else word.removesuffix("s")
+    return word if len(word) < 3 or word.endswith(("ss", "us", "is", "as", "news")) else word.removesuffix("s")
 
 
 @lru_cache(maxsize=16384)

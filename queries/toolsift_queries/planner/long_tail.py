@@ -39,7 +39,12 @@ class Trade:
         self.share = min(1, self.runs.total() / self.offered) if self.offered else None
         self.resident_tokens = self.tokens * sum(count * history.requests_a_run(job) for job, count in offered.items())
         self.discovery_tokens = self._lookups(self.runs)
-        self.break_even = min(1, self.resident_tokens / every) if (every := self._lookups(offered)) else None
+        # What discovery would cost if every run needed it, at the price paid by those that do.
+        every = self.discovery_tokens / self.share if self.share else self._lookups(offered)
+        self.break_even = min(1, self.resident_tokens / every) if every else None
+        enough = self.survey.settings.min_conversations
+        shares = ((self.runs[job] / count, job.name) for job, count in offered.items() if count >= enough)
+        self.busiest = max(shares, default=(0, ""))
 
     @property
     def saving(self) -> float:
@@ -92,12 +97,17 @@ def _verdict(trade: Trade, survey: Survey) -> tuple[bool, str]:
         if why := survey.why_stays(tool_id) or _why_resident(tool_id, survey):
             return False, why
     if trade.share is None or trade.break_even is None or trade.offered < settings.min_conversations:
-        return False, f"Offered in {counted(trade.offered, 'conversation')}; a verdict needs {settings.min_conversations}."
+        return (
+            False,
+            f"Offered in {counted(trade.offered, 'conversation')}; a verdict needs {settings.min_conversations}.",
+        )
     used = f"Used in {trade.share:.1%} of the conversations that offered it"
     if trade.saving <= 0:
         return False, f"{used}; discovery would pay only below {trade.break_even:.1%}."
     if trade.share > settings.max_deferred_share:
         return False, f"{used}: cheaper behind discovery, but too many would wait for it."
+    if trade.busiest[0] > settings.max_deferred_share:
+        return False, f"{used}, but in {trade.busiest[0]:.0%} of {trade.busiest[1]}: it belongs in that job's toolset."
     return True, f"{used}; discovery pays below {trade.break_even:.1%}."
 
 

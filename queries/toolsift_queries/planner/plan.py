@@ -6,10 +6,12 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from toolsift_queries.collapse.settings import Style
+from toolsift_ingest.errors import ToolsiftError
 from toolsift_queries.collapse.frames import frame_of
+from toolsift_queries.collapse.settings import Style
 from toolsift_queries.collapse.survey import Survey
 from toolsift_queries.collapse.tool import Tool, names_of
 from toolsift_queries.planner.replay import Loss, Menus, Replay, Saving, count_lacking, tokens_per_request
@@ -43,9 +45,21 @@ class Plan:
             name: json.dumps(value, indent=2) + "\n" for name, value in whole.items()
         }
 
+    def write(self, folder: Path) -> list[Path]:
+        files = {folder / name: text for name, text in self.files().items()}
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            for path, text in files.items():
+                path.write_text(text, encoding="utf-8")
+        except OSError as error:
+            raise ToolsiftError(f"{folder}: cannot be written ({error.strerror}). Choose another folder.") from error
+        return list(files)
+
     def sentence(self) -> str:
         if not self.tokens_before:
-            return "No tool definitions are known, so there is no menu to shrink. Load a catalog with `toolsift ingest`."
+            return (
+                "No tool definitions are known, so there is no menu to shrink. Load a catalog with `toolsift ingest`."
+            )
         before = f"{self.tokens_before:,} definition tokens a request"
         if not self.steps["is_chosen"].any():
             return f"{before}, and no step {'is chosen' if len(self.steps) else 'that the evidence supports'}."
@@ -86,7 +100,11 @@ def make_plan(survey: Survey, style: Style, skip: Collection[str]) -> Plan:
         frame_of(rows, "plan"),
         _by_server(resident.values()),
         _by_server(deferred),
-        {name: _distinct_names([resident[key] for key in sorted(keys)]) for name, keys in sorted(menus.items()) if keys},
+        {
+            name: _distinct_names([resident[key] for key in sorted(keys)])
+            for name, keys in sorted(menus.items())
+            if keys
+        },
         frame_of(_mapping(chosen, survey), "mapping"),
         {draft.tool.name: draft.help for draft in drafts if draft.help},
         tokens_per_request(survey.history.today),

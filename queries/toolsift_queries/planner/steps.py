@@ -8,8 +8,8 @@ from difflib import get_close_matches
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.tokens.count import count_tokens
 from toolsift_queries.collapse.candidates import Candidate, find_candidates
-from toolsift_queries.collapse.settings import Style
 from toolsift_queries.collapse.jobs import Job
+from toolsift_queries.collapse.settings import Style
 from toolsift_queries.collapse.survey import Survey
 from toolsift_queries.collapse.tool import Tool, names_of
 from toolsift_queries.collapse.words import joined
@@ -64,7 +64,9 @@ def _trades_after(planned: list[Candidate], survey: Survey) -> list[Trade]:
         if survey.history.tokens([each.draft.tool]):
             trades.append(Trade(survey, each.draft.tool, sources, runs, each.step_id))
         staying = (tool for tool in each.tools if tool not in each.replaced)
-        trades += [Trade(survey, tool, [tool.tool_id], each.runs_outside[tool.tool_id], each.step_id) for tool in staying]
+        trades += [
+            Trade(survey, tool, [tool.tool_id], each.runs_outside[tool.tool_id], each.step_id) for tool in staying
+        ]
     return trades
 
 
@@ -137,6 +139,8 @@ class _Planner:
         job = toolset.job
         summary = f"Give {job.name} a menu of its own, without {counted(len(removed), 'tool')} that other jobs use."
         if job.opener_id:
-            summary += " No label marks this job: the figures assume a router that recognises it from its first message."
+            summary += (
+                " No label marks this job: the figures assume a router that recognises it from its first message."
+            )
         step_id = f"scope:{job.name}"
         return Step(step_id, summary, Change(removed, job=job), self.is_chosen(step_id), loss=Loss(lost, job))

@@ -1,0 +1,143 @@
+"""The commands `collapse`, `plan` and `lint`."""
+
+import json
+from collections import Counter
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast
+
+from typer import Option
+
+from toolsift.cli.options import Database, Output, Scope
+from toolsift.cli.output import note, note_coverage, show, write
+from toolsift_ingest.errors import ToolsiftError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from toolsift_queries.collapse.settings import Style
+
+
+class DraftStyle(StrEnum):
+    ACTION = "action"
+    TYPE = "type"
+
+
+class CollapseListing(StrEnum):
+    CANDIDATES = "candidates"
+    APART = "apart"
+    BREADTH = "breadth"
+
+
+class PlanListing(StrEnum):
+    STEPS = "steps"
+    TAIL = "tail"
+    TOOLSETS = "toolsets"
+    MAPPING = "mapping"
+
+
+StyleOption = Annotated[DraftStyle, Option(help="Draft merged tools with an `action` enum, or `type` with `help`.")]
+
+
+def collapse(
+    database: Database,
+    scope: Scope,
+    output: Output,
+    listing: Annotated[
+        CollapseListing, Option("--show", help="Candidates, tools kept apart, or the breadth of merged tools.")
+    ] = CollapseListing.CANDIDATES,
+    draft: Annotated[str | None, Option(help="Print the definition of the candidate with this name.")] = None,
+    style: StyleOption = DraftStyle.ACTION,
+) -> None:
+    """Find tools that could be one tool: merges on one subject, and chains that the model always walks.
+
+    Example: toolsift collapse --since 90d
+    """
+    store = database.open()
+    note_coverage(store, scope)
+    if listing is CollapseListing.APART:
+        show(store.kept_apart(**scope.filters), output, ["tool", "server", "apart_from", "cause", "reason"])
+    elif listing is CollapseListing.BREADTH:
+        show(store.breadth(**scope.filters), output, ["tool", "server", "actions", "calls", "is_too_broad", "advice"])
+    else:
+        rows = store.collapse(style=cast("Style", style.value), **scope.filters)
+        if draft is not None:
+            _print_draft(rows, draft, output)
+            return
+        kinds = Counter(rows["kind"])
+        note(f"Merges: {kinds['merge']}. Chains: {kinds['chain']}. --draft NAME prints a definition.")
+        show(rows, output, ["kind", "name", "tools", "tokens_before", "tokens_after", "round_trips_saved", "reason"])
+
+
+def _print_draft(candidates: "pl.DataFrame", name: str, output: Output) -> None:
+    found = candidates.filter(name=name).to_dicts()
+    if not found:
+        raise ToolsiftError(f"No candidate is named {name}. `toolsift collapse` lists them.")
+    if found[0]["definition"] is None:
+        raise ToolsiftError(f"The tools of {name} are known by name alone. Load their catalog with `toolsift ingest`.")
+    write(json.dumps(json.loads(found[0]["definition"]), indent=2) + "\n", output.output)
+    note(f"What it gives up: {found[0]['gives_up']}")
+    if found[0]["help"]:
+        note(f"Its answer to a call for help:\n\n{found[0]['help']}")
+
+
+def plan(
+    database: Database,
+    scope: Scope,
+    output: Output,
+    listing: Annotated[
+        PlanListing, Option("--show", help="The steps, the long tail, toolsets, or what becomes of each tool.")
+    ] = PlanListing.STEPS,
+    skip: Annotated[list[str] | None, Option(help="Leave out a step, or a kind of step. May be repeated.")] = None,
+    export: Annotated[Path | None, Option(help="Write the new catalog and toolsets into this folder.")] = None,
+    style: StyleOption = DraftStyle.ACTION,
+) -> None:
+    """Plan a smaller menu: delete, merge, chain, defer and scope, with each step replayed on the history.
+
+    Example: toolsift plan --skip defer --export new-menu
+    """
+    store = database.open()
+    note_coverage(store, scope)
+    if export or listing in (PlanListing.STEPS, PlanListing.MAPPING):
+        planned = store.planned(skip=skip or (), style=cast("Style", style.value), **scope.filters)
+        note(planned.sentence())
+        for path in planned.write(export) if export else ():
+            note(f"Wrote {path}.")
+    if listing is PlanListing.TAIL:
+        columns = ["tool", "server", "verdict", "use_share", "break_even_share", "definition_tokens", "reason"]
+        show(store.long_tail(**scope.filters), output, columns)
+    elif listing is PlanListing.TOOLSETS:
+        columns = ["toolset", "basis", "tools", "tokens_before", "tokens_after", "conversations", "served_share"]
+        show(store.toolsets(**scope.filters), output, [*columns, "has_evidence"])
+    elif listing is PlanListing.MAPPING:
+        show(planned.mapping, output, ["tool", "server", "fate", "new_tool", "action", "is_deferred"])
+    else:
+        replayed = ["replayed_tokens_saved", "replayed_saved_usd", "round_trips_saved", "conversations_lacking"]
+        known = [name for name in replayed if planned.steps[name].count()]
+        chosen = [] if planned.steps["is_chosen"].all() else ["is_chosen"]
+        show(planned.steps, output, ["step_id", *chosen, "tokens_saved", "tokens_after", *known, "summary"])
+
+
+def lint(
+    database: Database,
+    scope: Scope,
+    output: Output,
+    rule: Annotated[str | None, Option(help="Only this rule.")] = None,
+    notes: Annotated[bool, Option("--notes", help="In a table, also show notes that explain no finding.")] = False,
+) -> None:
+    """Check definitions, errors and results against a checklist, the most harmful flaws first.
+
+    Example: toolsift lint --rule overlap
+    """
+    store = database.open()
+    note_coverage(store, scope)
+    rows = store.lint(rule=rule, **scope.filters)
+    counts = Counter(rows["severity"])
+    note(f"Errors: {counts['error']:,}. Warnings: {counts['warning']:,}. Notes: {counts['note']:,}.")
+    is_table = output.output is None and output.format in (None, "table")
+    if is_table and not notes and rule is None:
+        pressing = rows.filter((rows["severity"] != "note") | (rows["findings"] > 0))
+        if hidden := rows.height - pressing.height:
+            note(f"--notes shows {hidden:,} more.")
+        rows = pressing
+    show(rows, output, ["rule", "severity", "tool", "server", "findings", "evidence", "fix"])

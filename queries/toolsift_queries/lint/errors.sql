@@ -1,0 +1,47 @@
+-- Up to 30 of the commonest error texts of each tool, with the calls that got them and the findings at those calls.
+with errors as (
+    select
+        conversation_id,
+        call_index,
+        result_hash,
+        coalesce(target_id, tool_id) as tool_id
+    from scoped_calls
+    where outcome = 'error' and result_hash is not null
+),
+
+unhelped as (
+    -- The agent gave up, or went round in circles.
+    select
+        conversation_id,
+        call_index,
+        count(*) as findings,
+        sum(wasted_tokens) as wasted_tokens
+    from scoped_findings
+    where pattern = 'thrash' or not is_recovered
+    group by all
+),
+
+commonest as (
+    select
+        errors.tool_id,
+        errors.result_hash,
+        count(*) as calls,
+        coalesce(sum(unhelped.findings), 0) as findings,
+        coalesce(sum(unhelped.wasted_tokens), 0) as wasted_tokens,
+        min((errors.conversation_id, errors.call_index)) as first_call
+    from errors
+    left join unhelped using (conversation_id, call_index)
+    group by errors.tool_id, errors.result_hash
+    qualify row_number() over (partition by errors.tool_id order by calls desc, first_call asc) <= 30
+)
+
+select
+    commonest.tool_id,
+    texts.text,
+    commonest.calls,
+    commonest.findings,
+    commonest.wasted_tokens
+from commonest
+inner join texts on commonest.result_hash = texts.text_hash
+where texts.text is not null
+order by commonest.tool_id asc, commonest.calls desc, texts.text asc;

@@ -1,0 +1,119 @@
+"""Rules on what the tools were sent and what they answered."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+import msgspec
+
+from toolsift_ingest.masking import MASK
+from toolsift_queries import runner
+from toolsift_queries.collapse.tool import Tool
+from toolsift_queries.collapse.words import joined, listed, stems
+from toolsift_queries.lint.definitions import is_free_text, listed_values
+from toolsift_queries.lint.flaws import Flaw, Harm, Mistake
+from toolsift_queries.patterns.vocabulary import name_words, phrases, role_of
+from toolsift_queries.window import counted
+
+SAMPLE_CALLS = 200
+MIN_CONVERSATIONS = 20
+MAX_ENUM_VALUES = 8
+MIN_ERRORS = 3
+LONGEST_BARE_ERROR = 300  # Longer ones are logs or explanations, which no word list can judge.
+_ENUM_VALUE = re.compile(r"[^\W\d][^\W\d]*(?:[ _-][^\W\d]+){0,2}").fullmatch
+# Few of these may be in use, and there can always be another.
+OPEN_SETS = listed("owner repo repository user assignee author org organization branch team account customer city")
+# Kinds of phrase in patterns/vocabulary.toml that tell the model what to do next.
+HELPFUL_PHRASES = ("demand", "precondition")
+_ADVICE = (
+    r"\b(?:use|try|retry\w*|call|instead|did you mean|closest|one of|valid|allowed|available|please|hint|ask|e\.g)\b|请"
+)
+
+
+def observed_flaws(harm: Harm) -> Iterator[Flaw]:
+    if harm.survey.history.uses:
+        yield from _small_sets(harm)
+        yield from _bare_errors(harm)
+        yield from _quiet_writes(harm)
+
+
+def _small_sets(harm: Harm) -> Iterator[Flaw]:
+    survey = harm.survey
+    watched = {
+        key: _watched(tool) for key, tool in survey.tools.items() if survey.history.calls[key] >= MIN_CONVERSATIONS
+    }
+    strides = [
+        {"tool_id": key, "stride": 1 + survey.history.calls[key] // (2 * SAMPLE_CALLS)}
+        for key in watched
+        if watched[key]
+    ]
+    seen: dict[tuple[str, str], set[tuple[str, str]]] = defaultdict(set)
+    rows = runner.run(survey.connection, "lint/arguments", strides=strides).fetchall() if strides else []
+    for tool_id, conversation_id, text in rows:
+        try:
+            arguments = msgspec.json.decode(text)
+        except msgspec.DecodeError:
+            continue
+        for name in watched[tool_id]:
+            if isinstance(arguments.get(name), str):
+                seen[tool_id, name].add((conversation_id, arguments[name]))
+    for (tool_id, name), sightings in seen.items():
+        counts, tool = Counter(value for _, value in sightings), survey.tools[tool_id]
+        # A value seen once hints at more that were not seen at all.
+        is_closed = 2 <= len(counts) <= MAX_ENUM_VALUES and min(counts.values()) > 1 and MASK not in counts
+        if is_closed and len(sightings) >= MIN_CONVERSATIONS and all(len(v) <= 30 and _ENUM_VALUE(v) for v in counts):
+            values = joined([f'"{value}"' for value in sorted(counts)], MAX_ENUM_VALUES)
+            evidence = f"{name} is free text, yet a sample of {len(sightings)} calls that worked holds only {values}."
+            mistakes, fix = harm.in_arguments(tool, [name]), "If the set is fixed, make it an enum."
+            yield Flaw(
+                "missing_enum", "warning" if mistakes else "note", tool, evidence, fix, mistakes, len(sightings), name
+            )
+
+
+def _watched(tool: Tool) -> list[str]:
+    return [
+        name
+        for name, schema in tool.parameters.items()
+        if is_free_text(schema)
+        and role_of(name, "parameters") not in ("id", "name", "query", "pattern", "command", "statement")
+        and OPEN_SETS.isdisjoint(stems(name))
+        and not listed_values(name, schema)
+    ]
+
+
+def _bare_errors(harm: Harm) -> Iterator[Flaw]:
+    survey = harm.survey
+    helpful = re.compile("|".join([_ADVICE, *(phrases()[kind] for kind in HELPFUL_PHRASES)]))
+    # The world said no, and no other call would have done better.
+    final = re.compile("|".join(phrases()[kind] for kind in ("permission", "refusal")))
+    names = {name for tool in survey.tools.values() if len(name_words(name := tool.bare_name)) > 1}
+    errors: Counter[str] = Counter()
+    bare: dict[str, list[tuple[str, Mistake, int]]] = defaultdict(list)
+    for tool_id, text, calls, findings, wasted in runner.run(survey.connection, "lint/errors").fetchall():
+        errors[tool_id] += calls
+        if len(text) > LONGEST_BARE_ERROR or not names.isdisjoint(re.findall(r"[\w-]+", text)):
+            continue
+        if not helpful.search(text.lower()) and not final.search(text.lower()):
+            bare[tool_id].append((text, Mistake(tool_id, "", "", None, None, findings, wasted), calls))
+    for tool_id, found in bare.items():
+        calls = sum(count for *_, count in found)
+        if tool_id in survey.tools and calls >= MIN_ERRORS:
+            example = " ".join(found[0][0].split())[:120]
+            evidence = f'{calls:,} of {counted(errors[tool_id], "error")} read name no fix, such as "{example}".'
+            fix = "Say what was wrong, what to send or call in its place, and whether to retry."
+            mistakes = [mistake for _, mistake, _ in found]
+            yield Flaw("error_without_fix", "warning", survey.tools[tool_id], evidence, fix, mistakes, calls)
+
+
+def _quiet_writes(harm: Harm) -> Iterator[Flaw]:
+    survey = harm.survey
+    for tool in survey.tools.values():
+        if mistakes := harm.of(tool, "silent_no_op"):
+            evidence = f"It reported success and changed nothing {counted(sum(m.findings for m in mistakes), 'time')}."
+            fix = "Return an error or a warning when a write changes nothing, and say what to check."
+            yield Flaw("false_success", "warning", tool, evidence, fix, mistakes)
+    for row in runner.frame(survey.connection, "patterns/questions/blind_writes").iter_rows(named=True):
+        if row["tool_id"] in survey.tools:
+            which = f" of {row['action']}" if row["action"] else ""
+            evidence = f"In {counted(row['calls'], 'call')}{which}, the result never said what changed."
+            yield Flaw("blind_write", "note", survey.tools[row["tool_id"]], evidence, row["fix"], size=row["calls"])
