@@ -213,3 +213,10 @@ def test_an_agent_span_lends_its_menu_but_never_its_usage():
     seen = seen_in(attributes)
 
     assert (seen.kind, seen.usage, [each.name for each in seen.menu.definitions]) == ("context", None, ["a"])
+
+
+def test_a_full_span_may_have_lost_tools_though_it_reports_no_drop():
+    attributes = {"openinference.span.kind": "LLM", "llm.tools.0.tool.json_schema": tool("find")}
+
+    assert not seen_in(attributes).menu.is_partial
+    assert seen_in(attributes | {f"filler{number}": 1 for number in range(126)}).menu.is_partial

@@ -1,9 +1,15 @@
-"""Finds the SDK's limit on the length of a value, which cuts without leaving a mark."""
+"""The SDK's limits on the number of attributes and the length of a value, which may leave no mark."""
 
 from toolsift_ingest.messages.values import is_cut
 from toolsift_ingest.spans import Span
 
 _SHORTEST_LIMIT = 16
+_DEFAULT_ATTRIBUTE_LIMIT = 128
+
+
+def may_have_dropped_attributes(span: Span) -> bool:
+    """The console exporter does not print how many were dropped."""
+    return span.dropped_attributes > 0 or len(span.attributes) == _DEFAULT_ATTRIBUTE_LIMIT
 
 
 def find_length_limit(span: Span) -> int | None:

@@ -1,5 +1,6 @@
 """Arize's OpenInference."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from toolsift_ingest.dialects.calls import Call
 from toolsift_ingest.dialects.dialect import Dialect, Kind, offer_menu, offer_usage, read_bodies, text_of
 from toolsift_ingest.dialects.flattened import gather_lists, in_order, note_length_limit, read_flat_messages
 from toolsift_ingest.dialects.labels import read_metadata
+from toolsift_ingest.dialects.limits import may_have_dropped_attributes
 from toolsift_ingest.messages import read_exchange
 from toolsift_ingest.messages.results import parse_python
 from toolsift_ingest.messages.usage import read_count, settle_usage
@@ -21,6 +23,7 @@ _KINDS: dict[str, Kind] = {
     "TOOL": "call",
     **dict.fromkeys(("AGENT", "CHAIN", "EMBEDDING", "RETRIEVER", "RERANKER", "GUARDRAIL", "EVALUATOR"), "context"),
 }
+_ADK_AGENT_SPAN = re.compile(r"agent_run \[(.+)\]")
 
 
 def _span_kind(span: Span) -> str:
@@ -38,8 +41,9 @@ def _kind_of(span: Span) -> Kind | None:
 def _read_labels(span: Span, seen: Observation) -> None:
     read_metadata(span.attributes.get("metadata"), seen)
     if seen.agent is None and _span_kind(span) == "AGENT":
-        # The span's own name is no help: LangGraph's node `agent` is one of these, and its tools are outside it.
-        seen.agent = text_of(span.attributes.get("graph.node.id"))
+        # Any other name is no help: LangGraph's node `agent` is one of these, and its tools are outside it.
+        adk_name = _ADK_AGENT_SPAN.fullmatch(span.name)
+        seen.agent = adk_name[1] if adk_name else text_of(span.attributes.get("graph.node.id"))
 
 
 def _read_call(span: Span, call: Call) -> None:
@@ -80,7 +84,7 @@ def _read_request(span: Span, seen: Observation) -> None:
     seen.items = seen.items or max(output, exchange.output, key=_fullness)
 
     tools = [first(tool, "tool.json_schema", "tool.name") for tool in in_order(lists["llm.tools"])]
-    if tools and not span.dropped_attributes:
+    if tools and not may_have_dropped_attributes(span):
         offer_menu(seen, tools)
     if exchange.menu and exchange.menu.definitions:
         offer_menu(seen, exchange.menu)

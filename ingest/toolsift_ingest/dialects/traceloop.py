@@ -5,6 +5,7 @@ from typing import Any
 from toolsift_ingest.dialects.calls import Call
 from toolsift_ingest.dialects.dialect import Dialect, Kind, offer_menu, text_of
 from toolsift_ingest.dialects.flattened import Entries, gather_lists, in_order, note_length_limit, read_flat_messages
+from toolsift_ingest.dialects.limits import may_have_dropped_attributes
 from toolsift_ingest.messages.parts import holds_parts
 from toolsift_ingest.messages.values import first, mapping, parse_json
 from toolsift_ingest.records import Observation
@@ -66,7 +67,7 @@ def _read_request(span: Span, seen: Observation) -> None:
         return
     lists, limit = gather_lists(span.attributes), note_length_limit(span, seen)
     prompts = lists["gen_ai.prompt"]
-    if span.dropped_attributes and prompts and "role" not in prompts[min(prompts)]:
+    if may_have_dropped_attributes(span) and prompts and "role" not in prompts[min(prompts)]:
         del prompts[min(prompts)]  # Half of this message was dropped.
     seen.history = seen.history or read_flat_messages(prompts, _rebuild_message, "user", limit)
     seen.items = seen.items or read_flat_messages(lists["gen_ai.completion"], _rebuild_message, "assistant", limit)
@@ -77,7 +78,7 @@ def _read_request(span: Span, seen: Observation) -> None:
 def _may_have_lost_tools(span: Span, functions: Entries) -> bool:
     """Python's SDK drops the oldest attributes and JavaScript's the newest."""
     is_last = next(reversed(span.attributes)).startswith("llm.request.functions.")
-    return min(functions) > 0 or (span.dropped_attributes > 0 and is_last)
+    return min(functions) > 0 or (may_have_dropped_attributes(span) and is_last)
 
 
 def _rebuild_message(fields: dict[str, Any]) -> dict[str, Any]:
