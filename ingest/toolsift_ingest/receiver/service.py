@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from toolsift_ingest.errors import ToolsiftError
+from toolsift_ingest.load import COMMIT_STEPS
 from toolsift_ingest.masking import Masker, MaskingSettings
 from toolsift_ingest.receiver.access import is_loopback
 from toolsift_ingest.receiver.drain import drain
@@ -17,7 +18,8 @@ from toolsift_ingest.receiver.options import Destination, ReceiverOptions
 from toolsift_ingest.receiver.spool import Spool
 from toolsift_ingest.store.file import StoreFile
 
-PAUSE_SECONDS = 0.25  # Between rounds of commits: readers get their turn, and small requests share a commit.
+POLL_SECONDS = 0.25
+GATHER_POLLS = 8
 RETRY_SECONDS = 2
 SHORTEST_TOKEN = 16
 
@@ -103,7 +105,20 @@ class Receiver:
                 trouble = str(error)
             if is_last:
                 return
-            self._stopping.wait(RETRY_SECONDS if trouble else PAUSE_SECONDS)
+            if trouble:
+                self._stopping.wait(RETRY_SECONDS)
+            else:
+                self._gather()
+
+    def _gather(self) -> None:
+        """Wait while requests keep coming. A commit has a fixed cost, and keeps readers out."""
+        before = None
+        for _ in range(GATHER_POLLS):
+            steps = sum(file.steps for file in self._spool().waiting())
+            # A full spool still gets one pause: another receiver may be the one that is loading it.
+            if steps == before or self._stopping.wait(POLL_SECONDS) or steps >= COMMIT_STEPS:
+                return
+            before = steps
 
 
 def _destination_of(store: StoreFile, masking: MaskingSettings) -> Destination:
