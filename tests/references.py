@@ -93,6 +93,7 @@ def public_tables():
             r"((?:^--.*\n)+)create (?:view|table) (\w+)([\s\S]*?);$", path.read_text(), re.M
         ):
             if path.parent.name == "views" or name == "findings":
+                body = re.sub(r"(?m)^ +(-- .+)\n( +\S+,)$", r"\2  \1", body)  # A long comment stands above its column.
                 lines = re.findall(r"^ +(\S.*?),?  -- (.+)$", body, re.M)
                 columns = {
                     (code.split()[0] if name == "findings" else re.split(r"[ .]", code)[-1]): note

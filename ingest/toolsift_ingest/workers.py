@@ -5,7 +5,6 @@ Workers are plain subprocesses: `multiprocessing` would run the caller's script 
 
 import gc
 import queue
-import signal
 import subprocess
 import sys
 import threading
@@ -113,7 +112,11 @@ def in_workers(job: Job, tasks: list[Task], count: int) -> Iterator[Result]:
     pending = iter(tasks)
     results: queue.Queue[Result | BaseException | None] = queue.Queue(RESULTS_AHEAD)
     command = [sys.executable, "-P", "-m", __name__]
-    workers = [subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) for _ in range(count)]
+    # In sessions of their own, so that Ctrl-C reaches only this process, which then stops them.
+    workers = [
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
+        for _ in range(count)
+    ]
 
     def serve(tasks_out: IO[bytes], results_in: IO[bytes]) -> None:
         try:
@@ -170,7 +173,6 @@ def _receive(pipe: IO[bytes]) -> bytes:
 
 
 def _work() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which stops the workers.
     gc.set_threshold(200_000, 50, 100)
     with suppress(EOFError, BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as results:  # noqa: PTH123
         job = msgspec.msgpack.decode(_receive(sys.stdin.buffer), type=Job)

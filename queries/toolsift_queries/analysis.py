@@ -1,6 +1,7 @@
 """The stages that run on each batch of reconciled conversations, inside its transaction."""
 
 from functools import cache, cached_property
+from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
@@ -38,6 +39,10 @@ def _code_hash() -> str:
             for path in sorted(top.rglob("*.*")) if top.is_dir() else [top]:
                 if path.suffix != ".pyc":
                     digest.update(path.read_bytes())
+    # Prices are stored too. The folder's name gives their version in far less time than importlib.metadata takes.
+    if (prices := find_spec("genai_prices")) and prices.origin:
+        for folder in Path(prices.origin).parents[1].glob("genai_prices-*"):
+            digest.update(folder.name.encode())
     return digest.hexdigest()
 
 

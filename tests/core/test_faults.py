@@ -129,6 +129,8 @@ def test_a_read_only_folder_can_be_read_and_refuses_a_load(tmp_path):
         return subprocess.run(command, capture_output=True, text=True, check=False)
 
     assert len(json.loads(run("tools", "--format", "json").stdout)) == 1
+    Path("toolsift.toml").write_text("[patterns]\nrepeats = 4\n")  # Its stored results are now out of date.
+    assert len(json.loads(run("tools", "--format", "json").stdout)) == 1
     refused = run("ingest", str(path))
     assert (refused.returncode, "read-only" in refused.stderr) == (2, True), refused.stderr
     Path("kept").chmod(0o700)

@@ -1,6 +1,7 @@
 """Keeps the derived tables a function of the stored observations, catalogs and settings."""
 
 import gc
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from toolsift_ingest.stored import Stored
 if TYPE_CHECKING:
     from toolsift_ingest.store.file import Analyser
 
+NOTICEABLE_RECORDS = 50_000
 Bundles = dict[int, list[Stored]]
 OWN_OBJECTS = """
     select 'view ' || view_name from duckdb_views() where database_name = current_database() and not internal
@@ -30,6 +32,9 @@ OWN_OBJECTS = """
 
 def rebuild(connection: DuckDBPyConnection, analyser: "Analyser") -> None:
     """Derive everything again. Tables that a user added to the file are left alone."""
+    if (records := column(connection, "select count(*) from observations")[0]) > NOTICEABLE_RECORDS:
+        message = "Judging %s stored records again: the rules, settings, catalogs or toolsift itself have changed."
+        logging.getLogger("toolsift").warning(message, f"{records:,}")
     for names in column(connection, "select value from meta where name = 'derived'"):
         connection.execute("".join("drop {} if exists {};".format(*name.rsplit(" ", 1)) for name in names.split(",")))
     before = set(column(connection, OWN_OBJECTS))

@@ -7,6 +7,7 @@ leaves it once connected and a writer once done, so a stream of readers cannot k
 import os
 import re
 import secrets
+import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -21,6 +22,7 @@ from duckdb import DuckDBPyConnection
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.store import failures
 from toolsift_ingest.store.tables import script
+from toolsift_ingest.stored import digest
 
 FORMAT = 1
 DEFAULT_WAIT_SECONDS = 120
@@ -86,8 +88,22 @@ class StoreFile:
                     if self._meta(connection).get("analysis") == self.analyser.fingerprint():
                         yield connection
                         return
+                if not (os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)):
+                    with self._private_copy().reading() as connection:
+                        yield connection
+                        return
                 with self.writing():
                     pass
+
+    def _private_copy(self) -> "StoreFile":
+        """A read-only store, such as a backup from an earlier release, is judged again in a temporary copy."""
+        copy = Path(_spill_folder()) / f"{digest(f'{self.path} {self.version()}'):x}" / self.path.name
+        if not copy.exists():
+            copy.parent.mkdir(exist_ok=True)
+            with self._connect(read_only=True):
+                for path in filter(Path.exists, (self.path, self.beside("wal"))):
+                    shutil.copyfile(path, copy.with_name(path.name))
+        return StoreFile(copy, self.analyser)
 
     @contextmanager
     def writing(self) -> Iterator[DuckDBPyConnection]:
