@@ -76,6 +76,11 @@ coalesce(case
                 and (suffix(asked.value, 'Z') or suffix(shown.value, 'Z') or regexp_matches(asked.value, ':\d\d[+-]'))
                 and abs(try_cast(left(asked.value, 10) as date) - try_cast(left(shown.value, 10) as date)) <= 1
             )
+    -- A file may be read back in part, or with its lines numbered.
+    when e'\n' in trim(asked.value, e'\n') and asked.kind = 'text'
+        then
+            length(asked.value) > 2000
+            or list_bool_and(list_transform(string_split(asked.value, e'\n'), lambda line: trim(line) in shown.value))
     when asked.role = 'choice' or not regexp_matches(asked.value, '[\d ]') 
         then prefix(shown.folded, asked.folded) and shown.folded[length(asked.folded) + 1:] in ('d', 'ed', 'led', 's')
     else

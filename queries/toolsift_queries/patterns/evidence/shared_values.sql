@@ -30,6 +30,8 @@ with compared as (
         subjects.path,
         subjects.is_key,
         subjects.rank,
+        subjects.role,
+        subjects.is_listed,
         subjects.folded in later.terms as is_shared,
         not is_shared and contains(e'\n' || later.shapes, e'\n' || subjects.path || e'\t') as is_contradicted
     from pairs
@@ -46,6 +48,8 @@ select
     bool_and(is_shared) filter (is_key) and not bool_or(is_contradicted and rank < 4) as shares_key,
     bool_or(is_contradicted and rank = 2) as is_about_another,
     bool_or(is_contradicted and rank in (2, 3)) as has_other_values,
+    bool_or(is_shared and rank < 4 and not is_listed) as shares_subject,
+    coalesce(bool_and(is_shared) filter (role in ('old', 'new')), true) as shares_edit,
     min(rank) as key_rank,
     arg_min(value, (rank, -length(value), path, value)) filter (is_shared) as value
 from compared

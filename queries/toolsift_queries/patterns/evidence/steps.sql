@@ -133,15 +133,18 @@ outcomes as (
         outcome in ('error', 'empty') or (outcome = 'ok' and sounds_negative) as is_fruitless,
         outcome = 'ok' and not sounds_negative as has_worked,
         if(is_structured and is_fruitless, concat_ws(' ', said, statuses), said) as complaint,
+        if(is_fruitless, regexp_extract(complaint, getvariable('phrases.http_status'), 1), '') as http_status,
         case
             when not is_fruitless then null
             when outcome = 'empty' then 'missing'
             when is_command and not says(complaint, 'bad_usage') then 'command'
             when says(complaint, 'unknown_tool') then 'unknown_tool'
-            when says(complaint, 'permission') then 'permission'
+            when http_status in ('401', '403') or says(complaint, 'permission') then 'permission'
+            when http_status in ('408', '429') or http_status like '5%' then 'transient'
             when says(complaint, 'transient') and not says(complaint, 'validation') then 'transient'
-            when says(complaint, 'refusal') then 'refusal'
-            when says(complaint, 'missing') then 'missing'
+            when statement_kind is null and says(complaint, 'crash') then 'transient'
+            when http_status = '409' or says(complaint, 'refusal') then 'refusal'
+            when http_status = '404' or says(complaint, 'missing') then 'missing'
             when says(complaint, 'validation') then 'validation'
             else 'other'
         end as failure
@@ -198,7 +201,7 @@ select
     is_brief,
     excerpt,
     said,
-    complaint,
+    http_status,
     outcome,
     is_fruitless,
     has_worked,

@@ -43,7 +43,7 @@ union all
 select
     pairs.step,
     pairs.later_step as seen_step,
-    pairs.shares_value as is_about_it
+    pairs.shares_value and (shared_values.shares_subject or done_writes.statement is not null) as is_about_it
 from pairs
 inner join done_writes on pairs.step = done_writes.step
 inner join steps as later on pairs.later_step = later.step
@@ -84,7 +84,7 @@ compared as (
         requested.value,
         shown.value as shown_value,
         -- A setting is often named by one argument and set by another.
-        shown.is_same_record and (
+        shown.is_same_record and (shown.role is distinct from 'stated' or requested.role is distinct from 'prose') and (
             shown.key = requested.key or (requested.role = 'value' and shown.key in writes.terms)
         ) as is_same_field,
         -- Elsewhere in the record, it may be a change that is planned or was filed under another name.

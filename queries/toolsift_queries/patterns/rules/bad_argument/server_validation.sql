@@ -26,7 +26,8 @@ clues as (
         false as is_quoted,
         mentions(failures.spaced_words, regexp_extract(changed.path, '[^.]*$')) as is_named,
         changed.changes <= 2 and coalesce(changed.role, '') not in ('prose', 'old', 'new') and (
-            changed.was.kind is distinct from changed.became.kind or changed.was.shape != changed.became.shape
+            changed.was.kind is distinct from changed.became.kind
+            or (changed.was.shape != changed.became.shape and '' not in (changed.was.shape, changed.became.shape))
         ) as is_reformed,
         true as is_changed
     from failures
@@ -61,7 +62,8 @@ judged as (
     where
         (failures.failure = 'validation' and (failures.outcome = 'error' or blamed.is_changed))
         or (blamed.is_reformed and (failures.outcome = 'error' or blamed.is_mentioned))
-        or (blamed.is_mentioned and says(failures.complaint, 'demand') and (failures.outcome = 'error' or blamed.is_changed))
+        or (blamed.is_mentioned and (failures.outcome = 'error' or blamed.is_changed)
+            and (failures.http_status = '400' or says(failures.said, 'demand')))
 )
 
 select

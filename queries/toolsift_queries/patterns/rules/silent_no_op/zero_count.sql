@@ -35,7 +35,7 @@ counts as (
         case
             when amount is null or amount < 0 or amount > 1e9 then null
             when role = 'counted' and len(list_filter(terms, lambda term: contains(term, key))) > 0 and length(key) > 6 then null
-            when role = 'counted' and '0' in terms and suffix(words, ' 0') then null
+            when role = 'counted' and '0' in terms and not regexp_matches(words, '(^|ed |[:=] ?)0') then null
             when kind = 'flag' and (not is_about_the_write or contains(label, 'existing')) then null
             when is_in_record and (write_kind = 'create' or not is_about_the_write) then null
             when regexp_matches(words, '(inserted|upserted) ids?$') then 'changed'

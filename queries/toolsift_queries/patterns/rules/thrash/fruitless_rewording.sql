@@ -44,7 +44,7 @@ runs as (
     having
         count(distinct terms) >= threshold('rewordings') + bool_or('pattern' in roles)::int
         and count(distinct coalesce(request_index, -step)) > 1
-        and max(step) - min(step) < 3 * count(*)
+        and max(step) - min(step) < if(bool_or('pattern' in roles), 1, 3) * count(*)
 )
 
 select

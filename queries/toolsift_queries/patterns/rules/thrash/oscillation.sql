@@ -21,7 +21,8 @@ cycles as (
         bool_or(next_answer != answer and not is_write) as has_paid_off
     from echoes
     group by turn, distance, run
-    having count(*) >= distance * (threshold('cycles') - 1)
+    -- Two reads that are each made twice are not yet a habit.
+    having count(*) >= distance * (threshold('cycles') - 1) + (distance = 2 and not bool_or(is_write))::int
 )
 
 select

@@ -22,11 +22,11 @@ with swaps as (
     left join asks on earlier.turn = asks.turn
     where
         pairs.link = 'after_failure' and not pairs.is_same_operation and pairs.later_step - pairs.step <= 3
-        and shared_values.shares_key
+        and shared_values.shares_key and shared_values.shares_edit and not later.is_command
         and earlier.failure in ('missing', 'validation', 'other', 'refusal')
         -- An error in unknown words may be an outage, unless it speaks of what was asked or of the sibling's subject.
         and (
-            earlier.failure != 'other' or earlier.outcome != 'error' or says(earlier.complaint, 'wrong_kind')
+            earlier.failure != 'other' or earlier.outcome != 'error' or says(earlier.said, 'wrong_kind')
             or contains(earlier.said, lower(shared_values.value))
             or names_own_word(earlier.said, later.name_words, earlier.name_words)
         )
