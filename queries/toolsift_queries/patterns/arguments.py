@@ -66,9 +66,8 @@ def summarise(call: Call) -> Summary:
             continue
         kind, shape = form(value)
         if kind == "masked":
-            roles.add(kind)
             continue
-        text = spell(value)
+        text = value if type(value) is str else spell(value)
         terms.append(fold(text))
         if role in ("statement", "command") or (role == "query" and not statement):
             statement = (f"{statement} {text}" if statement and role == "command" else text)[:STATEMENT_CHARACTERS]
@@ -116,6 +115,8 @@ def _check(schema: str | None, arguments: dict[str, Any]) -> list[Violation] | N
     if found is None:
         return None
     listed, required, _ = _parameters(schema)
+    if not found and listed.issuperset(arguments):
+        return found
     # Models send null for a parameter that they mean to leave out, and most servers take it so.
     found = [
         each._replace(keyword="null")

@@ -118,4 +118,7 @@ create or replace temp macro mute_reason(its_problem, its_pattern, its_rule, its
 create or replace temp macro turn_of(conversation_id, thread_index, turn_index) as
 hash(conversation_id, thread_index::text || ' ' || turn_index::text);
 
+create or replace temp macro runs_commands(verb_kind, roles) as
+coalesce(verb_kind = 'command' or (coalesce(verb_kind, 'run') = 'run' and contains(roles, 'command')), false);
+
 create or replace temp macro key_of(names, hashes) as (hash(names, hashes) >> 1)::bigint;

@@ -32,7 +32,7 @@ class Summary(NamedTuple):
     is_flagged: bool
     message: str
     heading: str | None = None
-    error: str | None = None
+    has_error_key: bool = False
     warning: str | None = None
     statuses: str = ""
     exit_code: int | None = None
@@ -102,9 +102,9 @@ def summarise(text: str) -> Summary:
     return Summary(
         True,
         is_flagged,
-        f"{heading} {as_text(value)}"[:MESSAGE_CHARACTERS] if heading else message,
+        f"{heading} {as_text(value)}"[:MESSAGE_CHARACTERS] if heading else f"{error}\n{message}".strip(),
         heading or None,
-        error or None,
+        bool(error),
         warning or None,
         statuses.lower(),
         envelope.exit_code,

@@ -45,7 +45,7 @@ RULES = (
 EVIDENCE = {
     "shared_values": {"swaps", "protests", "second_searches", "misses", "sightings"},
     "changed_arguments": {"complaints", "retries"},
-    "repeats": {"repeats", "write_results"},
+    "repeats": {"repeats"},
     "writes": {"write_results", "sightings"},
     "unmet_requests": {"sightings"},
 }
@@ -67,13 +67,18 @@ def classify(connection: DuckDBPyConnection, settings: PatternSettings) -> None:
     _prepare(connection, settings)
     runner.run(connection, "patterns/evidence/tables")
     extract_summaries(connection, settings)
+    if column(connection, "select 1 from argument_summaries where statement is not null limit 1"):
+        runner.run(connection, "patterns/evidence/statement_kinds")
     runner.run(connection, "patterns/evidence/steps")
+    runner.run(connection, "patterns/evidence/outcomes")
 
 
 def find(connection: DuckDBPyConnection, settings: PatternSettings, rules: dict[str, str]) -> None:
     """Store the batch's findings and candidates, and tally what it shows."""
     from toolsift_queries.patterns.extraction import extract_fields
 
+    if column(connection, "select 1 from steps where is_fruitless limit 1"):
+        runner.run(connection, "patterns/evidence/failures")
     runner.run(connection, "patterns/evidence/pairs")
     extract_fields(connection)
     leads = set(column(connection, runner.sql_text("patterns/evidence/leads")))

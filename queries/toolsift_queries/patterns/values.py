@@ -55,7 +55,7 @@ def leaves(value: Any) -> list[Leaf]:
 def scalars(arguments: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     """Each scalar with its own key. Most arguments are flat, and this spares them the walk."""
     for key, value in arguments.items():
-        if isinstance(value, dict | list):
+        if type(value) is dict or type(value) is list:
             inner = (leaf for leaf in leaves(value) if not isinstance(leaf.value, list))
             yield from ((leaf.path[-1] if leaf.path else key, leaf.value) for leaf in inner)
         else:

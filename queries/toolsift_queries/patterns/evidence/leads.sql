@@ -23,10 +23,11 @@ in_pairs as (
 
 in_fields as (
     select
-        count(*) > 0 as write_results,
-        count(*) > 0 as sightings
+        bool_or(steps.is_write and (fields.value in ('0', 'false') or not steps.is_structured or steps.said != '')) as write_results,
+        bool_or(not steps.is_write or (steps.kind in ('update', 'act', 'rows') and fields.role is distinct from 'message')) as sightings
     from fields
-    where side = 'result'
+    inner join steps on fields.step = steps.step
+    where fields.side = 'result'
 )
 
 select lead

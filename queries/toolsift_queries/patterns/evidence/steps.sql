@@ -1,4 +1,5 @@
 -- One row per call, with its outcome and what the rules need to know of it.
+-- DuckDB repeats an aliased expression wherever its own select uses it, so costly ones have a step to themselves.
 create or replace temp table steps as
 with joined as (
     select
@@ -7,116 +8,123 @@ with joined as (
         operations.is_write as is_write_by_settings,
         arguments.* exclude (arguments_key, terms, roles, statement),
         results.* exclude (result_hash, is_structured, is_flagged, message),
+        statement_kinds.statement_kind,
         string_split(coalesce(arguments.terms, ''), ' ') as terms,
         string_split(coalesce(arguments.roles, ''), ' ') as roles,
-        lower(arguments.statement) as statement,
+        runs_commands(operations.verb_kind, arguments.roles) as is_command,
+        arguments.statement,
         arguments.arguments_key is not null as has_arguments,
         calls.is_flagged_error or coalesce(results.is_flagged, false) as is_flagged,
         coalesce(results.is_structured, false) as is_structured,
-        result_texts.value_hash as answer_hash,
-        result_texts.text is not null as has_result,
-        if(results.result_hash is null, result_texts.text, concat_ws(e'\n', results.error, results.message)) as whole,
-        trim(left(whole, 400), e' \n\r\t') as prose,
-        if(results.is_structured and prose = '', left(result_texts.text, 400), prose) as excerpt
+        texts.value_hash as answer_hash,
+        texts.text is not null as has_result,
+        if(results.is_structured, left(texts.text, 400), null) as raw_start,
+        left(coalesce(if(results.result_hash is null, texts.text, results.message), ''), 400) as untrimmed
     from numbered_calls as calls
     inner join operations on calls.operation_key = operations.operation_key
     left join argument_summaries as arguments on calls.arguments_key = arguments.arguments_key
+    left join statement_kinds
+        on calls.operation_key = statement_kinds.operation_key and calls.arguments_key = statement_kinds.arguments_key
     left join result_summaries as results on calls.result_hash = results.result_hash
-    left join batch_texts as result_texts on calls.result_hash = result_texts.text_hash
+    left join batch_texts as texts on calls.result_hash = texts.text_hash
 ),
 
--- A tool that runs statements does whatever the statement does.
+trimmed as (
+    select
+        joined.* exclude (untrimmed),
+        case
+            when strlen(untrimmed) < 300 and (untrimmed[1] <= ' ' or untrimmed[-1] <= ' ')
+                then trim(untrimmed, e' \n\r\t')
+            else untrimmed
+        end as prose,
+        -- A tool that runs statements does whatever the statement does.
+        coalesce(statement_kind, if('value' in roles and not is_named_by_verb, 'update', verb_kind)) as kind,
+        -- Other values than the arguments that it echoes, or the state of the thing that it names.
+        case
+            when not is_structured or payload = '' then false
+            when list_has_all(terms, string_split(payload, ' '))
+                then regexp_matches(statuses, '(?m)^(status|state)=(fail|errored)')
+            else true
+        end as has_payload
+    from joined
+),
+
 kinds as (
     select
-        joined.* exclude (whole),
-        replace(lower(coalesce(prose, '')), '’', '''') as said,
-        verb_kind = 'command' or (coalesce(verb_kind, 'run') = 'run' and 'command' in roles) as runs_commands,
-        coalesce(runs_commands, false) as is_command,
-        statement is not null and (is_command or coalesce(verb_kind, 'run') = 'run' or verb = 'query') as runs_statement,
-        case
-            when not coalesce(runs_statement, false) then null
-            when not is_command and says(statement, 'row_reading') and not contains(statement, 'with') then 'get'
-            when is_command and says(statement, 'reading_command') and not regexp_matches(statement, '[>;&]') then 'get'
-            when says(statement, 'row_change') then 'rows'
-            when is_command then if(says(statement, 'writing_command'), 'act', null)
-            when says(statement, 'row_reading') then 'get'
-            -- A `query` may be plain words.
-            when verb_kind is distinct from 'run' and 'statement' not in roles then null
-            when says(statement, 'schema_change') then 'schema'
-        end as statement_kind,
-        case
-            when statement_kind is not null then statement_kind
-            when 'value' in roles and not is_named_by_verb then 'update'
-            else verb_kind
-        end as kind,
+        trimmed.* exclude (raw_start),
+        case when is_structured and prose = '' then raw_start when has_result then prose end as excerpt,
+        replace(lower(prose), '’', '''') as said,
         coalesce(
             is_write_by_settings,
             statement_kind != 'get',
             not is_read_only,
             kind in ('create', 'update', 'delete', 'act'),
-            regexp_matches(coalesce(excerpt, ''), '(?i)affected|(modified|deleted|updated)_?count|^(update|delete) \d+$')
+            regexp_matches(coalesce(raw_start, left(prose, 60)), getvariable('phrases.driver_count'))
         ) as is_write,
-        -- Other values than the arguments that it echoes, or the state of the thing that it names.
-        is_structured and payload != '' and (
-            not list_has_all(terms, string_split(payload, ' '))
-            or regexp_matches(statuses, '(?m)^(status|state)=(fail|errored)')
-        ) as has_payload,
-        length(said) <= 240 and len(string_split(said, e'\n')) <= 4 and not has_payload
+        length(prose) <= 240 and len(string_split(prose, e'\n')) <= 4 and not has_payload
         and coalesce(items, 0) = 0 as is_brief
-    from joined
+    from trimmed
+),
+
+-- What a file, a log, a test run or a job's status holds may be any error at all.
+openings as (
+    select
+        kinds.*,
+        if(is_brief or not is_structured or heading is not null, says(left(said, 60), 'error_opening'), false) as opens_as_error,
+        if(is_brief, says(left(said, 12), 'success'), false) as opens_as_success,
+        if(is_brief, says(left(said, 40), 'validation'), false) as opens_as_invalid,
+        if(is_brief, says(left(said, 100), 'missing'), false) as says_missing,
+        case
+            when is_write or is_command or said = '' then false
+            when action = 'help' or regexp_matches(name_words, getvariable('phrases.quoting_tool')) then true
+            else regexp_matches(left(said, 60), '^\S+:? +(status:? )?(failed|errored)')
+        end as may_quote_errors
+    from kinds
 ),
 
 -- A status of `failed` on a record that was read is the record's, not the call's.
 signs as (
     select
-        kinds.*,
+        openings.*,
         case
-            when not is_command then exit_code = 1
-            else coalesce(exit_code = 1, regexp_matches(said, '(?m)^(process exited with|exit) code:? -?[1-9]'))
+            when not is_command or exit_code is not null then exit_code = 1
+            else regexp_matches(said, '(?m)^(process exited with|exit) code:? -?[1-9]')
         end as has_exited_badly,
         case
             when not is_structured then false
-            when regexp_matches(statuses, '(?m)^((ok|success\w*|succeeded|exito|sucesso|erfolg)=(false|0)|is_error=true)$')
-                then is_write or error is not null or not has_payload
-            when heading is not null and says(lower(heading), 'error_opening') then true
+            when regexp_matches(statuses, getvariable('phrases.false_status'))
+                then is_write or has_error_key or not has_payload
+            when heading is not null and opens_as_error then true
             when prose != '' and regexp_matches(statuses, '(?m)=[45]\d\d$') then true
             when has_payload and not is_write then false
             else
-                error is not null
-                or regexp_matches(statuses, '(?m)=(error|fail\w*|[45]\d\d)$|^(errcode|ret)=-?[1-9]')
+                has_error_key or regexp_matches(statuses, getvariable('phrases.error_status'))
                 or (prose != '' and regexp_matches(statuses, '(?m)^code=(-|[13-9]\d{3,5}$)'))
         end as has_error_status,
-        -- What a file, a log or a search holds may be any error at all.
-        case
-            when is_write or is_command or said = '' then false
-            when regexp_matches(said, '^\S+:? +(status:? )?(failed|errored)') then true
-            else action = 'help' or regexp_matches(name_words, '\b(logs?|grep|tail|help|errors?|tests?|pytest|lint)\b')
-        end as may_quote_errors,
         case
             when has_payload or said = '' or coalesce(items, 0) > 0 or exit_code = 0 then false
             when may_quote_errors and (action = 'help' or not is_brief or contains(said, e'\n')) then false
-            when says(said, 'error_opening') then is_brief or coalesce(verb not in ('read', 'cat'), true)
-            when not is_brief or is_command or may_quote_errors then false
-            when is_write and says(left(said, 12), 'success') and not says(said, 'warning') then false
-            when says(left(said, 40), 'validation') or says(left(said, 60), 'permission') then true
-            when says(left(said, 60), 'transient') or says(left(said, 60), 'unknown_tool') then true
-            else is_write and says(said, 'missing') and not says(said, 'success')
+            when opens_as_error then is_brief or coalesce(verb not in ('read', 'cat'), true)
+            when not is_brief or is_command or may_quote_errors or (is_write and opens_as_success) then false
+            when opens_as_invalid or (is_write and says_missing) then true
+            else
+                says(left(said, 60), 'permission') or says(left(said, 60), 'transient')
+                or says(left(said, 60), 'unknown_tool')
         end as has_error_words,
         case
-            when is_write or not has_result then false
-            when items > 0 then false
+            when is_write or not has_result or items > 0 then false
             when items = 0 and kind in ('search', 'list') then list_has_all(terms || [''], string_split(identities, ' '))
             when items = 0 or has_blank then not has_payload
             when said = '' then not is_structured or (exit_code is not null and not has_payload)
             when not is_brief or is_command then false
-            else says(said, 'emptiness') or says(left(said, 100), 'missing')
+            else says_missing or says(left(said, 100), 'emptiness')
         end as is_empty,
         case
-            when not is_brief or said = '' or is_command or action = 'help' then false
-            when may_quote_errors then says(left(said, 24), 'validation') and not contains(said, 'failed')
-            else says(said, 'negation') and not says(left(said, 12), 'success')
+            when not is_brief or said = '' or is_command or action = 'help' or opens_as_success then false
+            when may_quote_errors then opens_as_invalid and not contains(said, 'failed')
+            else says(said, 'negation')
         end as sounds_negative
-    from kinds
+    from openings
 ),
 
 outcomes as (
@@ -129,25 +137,7 @@ outcomes as (
             when not is_offered and is_brief and (sounds_negative or contains(said, lower(tool))) then 'error'
             when is_empty then 'empty'
             else 'ok'
-        end as outcome,
-        outcome in ('error', 'empty') or (outcome = 'ok' and sounds_negative) as is_fruitless,
-        outcome = 'ok' and not sounds_negative as has_worked,
-        if(is_structured and is_fruitless, concat_ws(' ', said, statuses), said) as complaint,
-        if(is_fruitless, regexp_extract(complaint, getvariable('phrases.http_status'), 1), '') as http_status,
-        case
-            when not is_fruitless then null
-            when outcome = 'empty' then 'missing'
-            when is_command and not says(complaint, 'bad_usage') then 'command'
-            when says(complaint, 'unknown_tool') then 'unknown_tool'
-            when http_status in ('401', '403') or says(complaint, 'permission') then 'permission'
-            when http_status in ('408', '429') or http_status like '5%' then 'transient'
-            when says(complaint, 'transient') and not says(complaint, 'validation') then 'transient'
-            when statement_kind is null and says(complaint, 'crash') then 'transient'
-            when http_status = '409' or says(complaint, 'refusal') then 'refusal'
-            when http_status = '404' or says(complaint, 'missing') then 'missing'
-            when says(complaint, 'validation') then 'validation'
-            else 'other'
-        end as failure
+        end as outcome
     from signs
 )
 
@@ -190,7 +180,7 @@ select
     terms,
     roles,
     shapes,
-    if(is_command or statement_kind is not null or 'statement' in roles, statement, null) as statement,
+    if(is_command or statement_kind is not null or 'statement' in roles, lower(statement), null) as statement,
     answer_hash,
     is_structured,
     items,
@@ -201,25 +191,9 @@ select
     is_brief,
     excerpt,
     said,
-    http_status,
     outcome,
-    is_fruitless,
-    has_worked,
-    failure
+    outcome in ('error', 'empty') or (outcome = 'ok' and sounds_negative) as is_fruitless,
+    outcome = 'ok' and not sounds_negative as has_worked,
+    null::varchar as http_status,
+    null::varchar as failure
 from outcomes;
-
--- A number that the arguments do not hold may be a count or a new id.
-create or replace temp table batch_outcomes as
-select
-    conversation_id,
-    call_index,
-    outcome,
-    is_write,
-    has_arguments,
-    is_schema_checked,
-    case
-        when not is_write or outcome != 'ok' or not is_brief or items is not null then false
-        else len(list_filter(regexp_extract_all(said, '\d+'), lambda number: number not in terms::text)) = 0
-    end as is_blind_write,
-    if(has_worked, nullif(shapes, ''), null) as value_shapes
-from steps;

@@ -27,14 +27,21 @@ create or replace temp table argument_summaries (
     statement varchar  -- SQL, a command or a query
 );
 
+-- One row per statement that a tool ran. Filled by statement_kinds.sql.
+create or replace temp table statement_kinds (
+    operation_key bigint,
+    arguments_key bigint,
+    statement_kind varchar
+);
+
 -- One row per result that may be structured or wrapped.
 create or replace temp table result_summaries (
     result_hash bigint,
     is_structured boolean,
     is_flagged boolean,  -- as an error, by an envelope
-    message varchar,  -- the prose in it
+    message varchar,  -- the prose in it, any error first
     heading varchar,  -- prose that comes before its structure
-    error varchar,  -- what an error key holds
+    has_error_key boolean,  -- that holds something
     warning varchar,
     statuses varchar,  -- lines such as `ok=false`
     exit_code integer,  -- 0 or 1

@@ -20,7 +20,7 @@ wanted as (
         or (
             is_write and outcome = 'ok'
             and (
-                is_structured or is_command or regexp_matches(said, '(^|[^\w.#-])0\b|\w[:=]\s?\S|：')
+                is_structured or (is_command and said != '') or regexp_matches(said, '(^|[^\w.#-])0\b|\w[:=]\s?\S|：')
                 or (is_brief and says(said, 'no_change'))
             )
         )

@@ -7,7 +7,7 @@ with slots as (
         has_arguments,
         is_schema_checked,
         is_blind_write,
-        arguments_hash is not null and result_hash is not null as has_fingerprints,
+        arguments_hash is not null and (result_hash is not null or (has_ended and not is_write)) as has_fingerprints,
         count(*) as calls
     from scoped_calls
     where getvariable('tool') is null or getvariable('tool') in (tool, coalesce(target_id, tool_id))

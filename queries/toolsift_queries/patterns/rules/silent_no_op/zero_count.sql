@@ -103,6 +103,13 @@ zeros as (
                         and results.value != '0'
                 )
     end
+),
+
+after_progress as (
+    select zeros.step
+    from zeros
+    inner join steps as earlier on zeros.turn = earlier.turn and zeros.step - 1 = earlier.step
+    where zeros.call_key = earlier.call_key and earlier.has_worked and earlier.step not in (select zeros.step from zeros)
 )
 
 select
@@ -115,7 +122,4 @@ where
     not says(claim, 'pending')
     and not coalesce(says(statement, 'meant_if_needed'), false)
     -- The last of several batches finds nothing left.
-    and call_key not in (
-        select repeats.call_key from repeats
-        where repeats.turn = zeros.turn and repeats.step <= zeros.step and repeats.answer != repeats.last_answer
-    )
+    and step not in (select after_progress.step from after_progress)

@@ -2,13 +2,33 @@
 -- says "nothing" in any language. Things that the user listed are separate questions.
 with lookups as (
     select
-        steps.*,
+        step,
+        turn,
+        request_index,
+        operation,
+        name,
+        terms,
+        roles,
+        answer_hash,
+        is_brief,
+        outcome,
+        failure,
+        has_worked,
         kind = 'search' or list_has_any(roles, ['query', 'pattern']) as is_search
     from steps
     where
         not is_write and has_arguments and statement is null
         and (is_search or (kind in ('list', 'other') and ('name' in roles or contains(shapes, e'\tlabel\t'))))
-    qualify count(*) filter (is_brief or is_fruitless) over (partition by turn, operation) >= threshold('rewordings')
+),
+
+busy as (
+    select
+        turn,
+        operation
+    from lookups
+    where is_brief or failure is not null
+    group by turn, operation
+    having count(*) >= threshold('rewordings')
 ),
 
 searches as (
@@ -19,6 +39,7 @@ searches as (
             and count(*) over (partition by turn, operation, answer_hash) >= threshold('rewordings')
         ) as has_missed
     from lookups
+    semi join busy using (turn, operation)
 ),
 
 marked as (

@@ -1,11 +1,14 @@
 -- A run of list and search calls that piece together one answer.
 -- Pages of one list count once. Reading records by id, grepping code, and things that the user listed do not count.
-with listings as (
+with lookups as (
     select
-        steps.*,
-        step - row_number() over in_order as run,
-        lag(terms) over in_order as last_terms,
-        if(operation = lag(operation) over in_order, string_split(lag(handles) over in_order, ' '), []) as last_handles
+        step,
+        turn,
+        operation,
+        name,
+        terms,
+        handles,
+        has_worked
     from steps
     where
         not is_write and has_arguments and outcome != 'unknown' and statement is null and 'pattern' not in roles
@@ -15,6 +18,16 @@ with listings as (
             or (kind = 'other' and items is not null and not has_payload)
             or (verb in ('get', 'fetch') and items is not null and not has_payload and suffix(name_words, 's'))
         )
+),
+
+listings as (
+    select
+        lookups.*,
+        step - row_number() over in_order as run,
+        lag(terms) over in_order as last_terms,
+        if(operation = lag(operation) over in_order, string_split(lag(handles) over in_order, ' '), []) as last_handles
+    from lookups
+    where turn in (select busy.turn from lookups as busy group by busy.turn having count(*) >= threshold('listings'))
     window in_order as (partition by turn order by step)
 ),
 

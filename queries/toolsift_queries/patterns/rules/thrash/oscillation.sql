@@ -3,10 +3,15 @@
 with echoes as (
     select
         repeats.*,
+        steps.name,
+        steps.is_write,
+        steps.has_worked,
         step - row_number() over (partition by turn, distance order by step) as run
     from repeats
+    inner join steps using (step, turn)
     where
-        distance between 2 and 4 and (answer = last_answer or (is_write and has_worked and kind = 'update'))
+        distance between 2 and 4 and answer != 'not recorded'
+        and (answer = last_answer or (is_write and has_worked and kind = 'update'))
         and not is_poll and kind not in ('wait', 'step') and failure is distinct from 'transient'
         and not coalesce(seconds_since >= 2 * threshold('poll_seconds'), false)
 ),
