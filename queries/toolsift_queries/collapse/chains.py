@@ -72,7 +72,10 @@ def find_chains(survey: Survey) -> tuple[list[Chain], list[Apart]]:
             chains.append(chain)
     taken: set[str] = set()
     chosen = []
-    for chain in sorted(chains, key=lambda chain: (-chain.round_trips.total(), chain.tool_ids)):
+    followers = {link.tool_id for chain in chains for link in chain.links}
+    for chain in sorted(
+        chains, key=lambda each: (-each.round_trips.total(), each.first_id in followers, each.tool_ids)
+    ):
         if taken.isdisjoint(chain.tool_ids):
             taken.update(chain.tool_ids)
             chosen.append(chain)

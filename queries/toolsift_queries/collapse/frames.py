@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 COLUMNS = {
-    "collapse": "kind name tools tool_ids server reason calls tokens_before tokens_after tokens_saved walks follow_share "
-    "carried round_trips_saved definition help gives_up step_id",
+    "collapse": "kind name tools tool_ids server reason calls tokens_before tokens_after tokens_saved walks "
+    "follow_share carried round_trips_saved definition help gives_up step_id",
     "kept_apart": "tool tool_id server apart_from cause reason",
     "breadth": "tool tool_id server selector actions unused_actions calls parameters definition_tokens is_too_broad "
     "advice",

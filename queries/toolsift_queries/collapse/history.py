@@ -99,8 +99,17 @@ class History:
         """How often a result is read: it stays in the history, on average for half of its run."""
         return 1 + self.requests_a_run(job) / 2
 
+    @cached_property
+    def family_shares(self) -> dict[str, float]:
+        total = sum(load.requests for load in self.today)
+        shares: dict[str, float] = defaultdict(float)
+        for load in self.today:
+            shares[load.family] += load.requests / total
+        return shares
+
     def tokens(self, tools: Iterable[Tool]) -> int:
-        return sum(tool.tokens(self.family) for tool in tools)
+        """In the mean request, since each family of models renders a definition in its own way."""
+        return round(sum(tool.tokens(name) * share for tool in tools for name, share in self.family_shares.items()))
 
 
 def read_history(connection: DuckDBPyConnection, settings: PlanSettings) -> History:

@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Iterator
+from textwrap import shorten
 
 from toolsift_ingest.tokens.definitions import prose_tokens
 from toolsift_ingest.tokens.families import FAMILIES
 from toolsift_queries.collapse.breadth import dangerous_actions, excess_of
-from toolsift_queries.collapse.tool import Schema
+from toolsift_queries.collapse.tool import Schema, Tool
 from toolsift_queries.collapse.traits import READING_KINDS, Traits
 from toolsift_queries.collapse.words import joined, listed, stems, terms
 from toolsift_queries.lint.flaws import Flaw, Harm
 from toolsift_queries.patterns.schemas import schema_error
 from toolsift_queries.patterns.vocabulary import WRITING_KINDS, meanings, name_words, role_of
-from toolsift_queries.window import counted
 
 MAX_REQUIRED = 3
+MIN_MISTAKES = 2
 MAX_PROSE_TOKENS = 400
 # Whole names of flags that waive a safeguard. `force_refresh` waives none.
 DANGER_FLAGS = listed(
@@ -22,12 +23,16 @@ DANGER_FLAGS = listed(
     " skip_checks no_verify bypass_approval force_delete force_push"
 )
 _ENDPOINT = re.compile(r"(^|_)(v\d+|rest_api)(_|$)|^(post|put|patch)_(\w+_)?[a-z]+[^su]s(_bulk|_batch|_by_id)?$")
-_VALUE = r"""[`'"][\w .+/-]{1,30}[`'"]"""
-_ASIDE = r"(?: ?\([^)]{0,40}\))?"
+_QUOTED = r"""[`'"][\w .+/-]{1,30}[`'"](?: ?\([^)]{0,40}\))?"""
+_VALUE = rf"(?:{_QUOTED}|[\w+/-]++)"
+_MORE = rf"(?:(?:, ?(?:or |and )?| ?[|、] ?| or ){_VALUE})"
+_ANNOUNCED = (
+    r"one of|either|can be|options?(?: are)?|(?:valid|allowed|possible|supported|accepted) \w+(?: are)?|可选值?"
+)
 _CLOSED_LIST = re.compile(
-    rf"(?:one of|either|options?(?: are)?|(?:valid|allowed|possible|supported|accepted) \w+(?: are)?|可选值?)"
-    rf"[:：\s(\[]+(?P<announced>[`'\"]?[\w.+-]+[`'\"]?{_ASIDE}(?:(?:, ?(?:or |and )?| ?[|、] ?| or )[`'\"]?[\w.+-]+[`'\"]?{_ASIDE})+)"
-    rf"|(?P<quoted>(?:{_VALUE}{_ASIDE}, ?){{0,30}}{_VALUE}{_ASIDE},? (?:or|或) {_VALUE})",
+    rf"(?:{_ANNOUNCED})[:：\s(\[]+({_VALUE}{_MORE}{{2,}}|{_QUOTED}{_MORE})"
+    rf"|\(({_QUOTED}{_MORE}+|{_VALUE}(?:, {_VALUE}){{2,}})\)"
+    rf"|((?:{_QUOTED}, ?){{0,30}}{_QUOTED},? (?:or|或) {_QUOTED})",
     re.IGNORECASE,
 )
 _OPEN_ENDED = re.compile(
@@ -108,7 +113,7 @@ def _danger(traits: Traits, harm: Harm) -> Iterator[Flaw]:
     if traits.selector:
         selector, actions = traits.selector
         if dangerous := dangerous_actions(actions):
-            evidence = f"{joined(dangerous)} shares a tool, and so a permission, with harmless actions."
+            evidence = f"Whoever may use its harmless actions may also use {joined(dangerous)}."
             fix = f"Move {joined(dangerous)} to a tool that can be gated on its own."
             yield Flaw("hidden_danger", "warning", tool, evidence, fix, parameter=selector)
         if excess := excess_of(tool, actions, harm.survey.settings):
@@ -150,23 +155,29 @@ def _schema(traits: Traits, harm: Harm) -> Iterator[Flaw]:
 def _free_text(traits: Traits, harm: Harm) -> Iterator[Flaw]:
     tool = traits.tool
     for name, schema in tool.parameters.items():
-        if not is_free_text(schema):
-            continue
         mistakes = harm.in_arguments(tool, [name])
-        if values := listed_values(name, schema):
-            evidence, fix = f"{name} is free text, yet its description lists the values: {values}", "Make them an enum."
-            yield Flaw("missing_enum", "warning", tool, evidence, fix, mistakes, len(values), name)
-        elif mistakes:
-            times = counted(sum(each.findings for each in mistakes), "time")
-            evidence = f"{name} takes any text, and the model got it wrong {times}."
-            fix = "Give it an enum, a pattern or an example; or accept a name as well as an id and resolve it in the server."
+        if is_free_text(schema) and (values := listed_values(name, tool)):
+            evidence = f"{name} is free text, yet its description lists the values: {shorten(values, 120)}"
+            yield Flaw("missing_enum", "warning", tool, evidence, "Make them an enum.", mistakes, len(values), name)
+        elif is_free_text(schema) and traits.selector == (name, []):
+            evidence, fix = f"{name} picks the operation, yet is free text.", "List the operations as an enum."
+            yield Flaw("missing_enum", "warning", tool, evidence, fix, mistakes, parameter=name)
+        elif (times := sum(each.findings for each in mistakes)) >= MIN_MISTAKES:
+            if is_free_text(schema):
+                evidence = f"{name} takes any text, and the model got it wrong {times:,} times."
+                fix = "Give it an enum or a pattern, or accept a name as well as an id and resolve it in the server."
+            else:
+                evidence = f"The model got {name} wrong {times:,} times, though its schema restricts it."
+                fix = "Show a good value in its description, and accept the spellings that the model tries."
             yield Flaw("loose_parameter", "warning", tool, evidence, fix, mistakes, parameter=name)
 
 
-def listed_values(name: str, schema: Schema) -> str | None:
+def listed_values(name: str, tool: Tool) -> str | None:
     """The closed list of values that a parameter's description gives in prose."""
-    description = str(schema.get("description") or "")[:1000]
+    description = str(tool.parameters[name].get("description") or "")[:1000]
     if role_of(name, "parameters") in ("query", "prose", "name", "pattern") or _OPEN_ENDED.search(description):
         return None
     found = _CLOSED_LIST.search(description)
-    return found and (found["announced"] or found["quoted"])
+    values = found and next(filter(None, found.groups()))
+    # "Give `after_id` or `before_id`" speaks of other parameters.
+    return values if values and not tool.parameters.keys() >= set(re.findall(r"\w+", values)) - {"or"} else None

@@ -16,6 +16,7 @@ from toolsift_queries.window import counted
 MAX_RESIDENT_TOOLS = 15
 MIN_SHARED_JOBS = 3  # Two servers with this many rival tools are reported as one flaw.
 PLAIN_READS = listed("get read fetch view show retrieve load")
+CLOSE = 0.4
 SAME_JOB = 0.62  # The likeness of names and descriptions from which two tools could answer one request.
 
 
@@ -61,7 +62,7 @@ def _neighbours(harm: Harm) -> Iterator[Flaw]:
         if pair in survey.confusions or (is_new_rival and not (_steers(one, other) and _steers(other, one))):
             overlapping.update(pair)
             yield _overlap(one, other, scores[pair], harm)
-        elif scores[pair] >= SAME_JOB / 2:
+        elif scores[pair] >= CLOSE:
             closest[pair[0]], closest[pair[1]] = (max(closest[a], (scores[pair], b)) for a, b in (pair, pair[::-1]))
     for tool_id, (score, rival_id) in closest.items():
         tool, rival = survey.tools[tool_id], survey.tools[rival_id]
@@ -118,8 +119,8 @@ def _rivalry(survey: Survey, pair: Pair) -> float:
         return SAME_JOB + looks / 3
     if one.is_read != other.is_read or not one.tool.is_defined or not other.tool.is_defined:
         return 0
-    # `go_back` and `go_forward` read alike, and each has a word that says how it differs. `read_note` and `view_note` do not.
-    is_told_apart = set(one.nouns) - set(other.nouns) and set(other.nouns) - set(one.nouns)
+    # `get_team` and `get_team_members` read alike, but their names say how they differ.
+    is_told_apart = one.head != other.head or (set(one.nouns) - set(other.nouns) and set(other.nouns) - set(one.nouns))
     return looks if _does(one) == _does(other) and not is_told_apart else min(looks, 0.99 * SAME_JOB)
 
 

@@ -18,16 +18,14 @@ from toolsift_queries.window import counted
 SAMPLE_CALLS = 200
 MIN_CONVERSATIONS = 20
 MAX_ENUM_VALUES = 8
-MIN_ERRORS = 3
-LONGEST_BARE_ERROR = 300  # Longer ones are logs or explanations, which no word list can judge.
+MIN_CALLS = 3
+MAX_BARE_WORDS = 12  # Longer errors are logs or explanations, which no word list can judge.
 _ENUM_VALUE = re.compile(r"[^\W\d][^\W\d]*(?:[ _-][^\W\d]+){0,2}").fullmatch
 # Few of these may be in use, and there can always be another.
 OPEN_SETS = listed("owner repo repository user assignee author org organization branch team account customer city")
 # Kinds of phrase in patterns/vocabulary.toml that tell the model what to do next.
 HELPFUL_PHRASES = ("demand", "precondition")
-_ADVICE = (
-    r"\b(?:use|try|retry\w*|call|instead|did you mean|closest|one of|valid|allowed|available|please|hint|ask|e\.g)\b|请"
-)
+_ADVICE = r"\b(?:use|try|retry\w*|call|instead|did you mean|closest|one of|valid|allowed|available|please|hint|ask|but|because|only|e\.g)\b|请"
 
 
 def observed_flaws(harm: Harm) -> Iterator[Flaw]:
@@ -77,7 +75,7 @@ def _watched(tool: Tool) -> list[str]:
         if is_free_text(schema)
         and role_of(name, "parameters") not in ("id", "name", "query", "pattern", "command", "statement")
         and OPEN_SETS.isdisjoint(stems(name))
-        and not listed_values(name, schema)
+        and not listed_values(name, tool)
     ]
 
 
@@ -91,15 +89,16 @@ def _bare_errors(harm: Harm) -> Iterator[Flaw]:
     bare: dict[str, list[tuple[str, Mistake, int]]] = defaultdict(list)
     for tool_id, text, calls, findings, wasted in runner.run(survey.connection, "lint/errors").fetchall():
         errors[tool_id] += calls
-        if len(text) > LONGEST_BARE_ERROR or not names.isdisjoint(re.findall(r"[\w-]+", text)):
+        words = re.findall(r"[\w-]+", text[:1000])
+        if len(words) > MAX_BARE_WORDS or len(text) > 1000 or not names.isdisjoint(words):
             continue
         if not helpful.search(text.lower()) and not final.search(text.lower()):
             bare[tool_id].append((text, Mistake(tool_id, "", "", None, None, findings, wasted), calls))
     for tool_id, found in bare.items():
         calls = sum(count for *_, count in found)
-        if tool_id in survey.tools and calls >= MIN_ERRORS:
+        if tool_id in survey.tools and calls >= MIN_CALLS:
             example = " ".join(found[0][0].split())[:120]
-            evidence = f'{calls:,} of {counted(errors[tool_id], "error")} read name no fix, such as "{example}".'
+            evidence = f'{calls:,} of the {errors[tool_id]:,} errors sampled name no fix, such as "{example}".'
             fix = "Say what was wrong, what to send or call in its place, and whether to retry."
             mistakes = [mistake for _, mistake, _ in found]
             yield Flaw("error_without_fix", "warning", survey.tools[tool_id], evidence, fix, mistakes, calls)
@@ -113,7 +112,7 @@ def _quiet_writes(harm: Harm) -> Iterator[Flaw]:
             fix = "Return an error or a warning when a write changes nothing, and say what to check."
             yield Flaw("false_success", "warning", tool, evidence, fix, mistakes)
     for row in runner.frame(survey.connection, "patterns/questions/blind_writes").iter_rows(named=True):
-        if row["tool_id"] in survey.tools:
+        if row["tool_id"] in survey.tools and row["calls"] >= MIN_CALLS:
             which = f" of {row['action']}" if row["action"] else ""
             evidence = f"In {counted(row['calls'], 'call')}{which}, the result never said what changed."
             yield Flaw("blind_write", "note", survey.tools[row["tool_id"]], evidence, row["fix"], size=row["calls"])

@@ -62,7 +62,7 @@ def _may_leave(tool_id: str, job: Job, home: Job | None, survey: Survey) -> bool
 def _least_missed(tool_ids: list[str], job: Job, survey: Survey) -> set[str]:
     """As many tokens as can go while the job's share of served runs holds, even if no two losses fall in one run."""
     history = survey.history
-    sizes = {key: survey.tools[key].tokens(history.family) for key in tool_ids}
+    sizes = {key: history.tokens([survey.tools[key]]) for key in tool_ids}
     allowance = round((1 - survey.settings.served_share) * history.runs[job], 6)
     left_out = set()
     for tool_id in sorted(filter(sizes.get, sizes), key=lambda key: (history.runs_using[key][job] / sizes[key], key)):

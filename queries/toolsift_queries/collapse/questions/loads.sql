@@ -17,4 +17,5 @@ select
     epoch(max(started_at) filter (where started_at < getvariable('horizon'))) as last_second
 from run_requests
 where in_scope(started_at, agent, model, environment, service_version)
-group by all;
+group by all
+order by all;
