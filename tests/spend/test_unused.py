@@ -54,6 +54,12 @@ def test_a_tool_idle_for_long_enough_is_deleted(store):
     assert row["max_call_rate"] == approx(3 / 120, rel=0.02)
 
 
+def test_a_size_is_the_mean_over_models(store):
+    load(store, traffic(["busy", "idle"], days=[0]), traffic(["busy", "idle"], days=[1], model="claude-sonnet-4-5"))
+    row = store.unused().row(0, named=True)
+    assert row["tokens_per_request"] == approx(row["saving_tokens"] / row["offers"], abs=0.5)
+
+
 def test_sampling_widens_the_doubt(store):
     load(store, traffic(["busy", "idle"]))
     row = with_settings("sample_rate = 0.1").unused().row(0, named=True)

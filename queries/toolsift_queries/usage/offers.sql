@@ -164,6 +164,19 @@ charges as (
     group by all
 ),
 
+-- Models render a definition differently, so its size is the mean over the requests that offered the tool.
+mean_sizes as (
+    select
+        menu_tools.tool_id,
+        cast(sum(sizes.resident_tokens * menu_totals.requests) / sum(menu_totals.requests) as integer) as tokens
+    from menu_totals
+    inner join menu_tools using (menu_hash)
+    inner join tool_versions on menu_tools.tool_id = tool_versions.tool_id and tool_versions.is_latest
+    inner join definition_sizes as sizes
+        on tool_versions.definition_hash = sizes.definition_hash and menu_totals.family = sizes.family
+    group by all
+),
+
 latest as (
     select
         tool_id,
@@ -175,7 +188,7 @@ latest as (
 
 select
     tool_id,
-    latest.tokens_per_request,
+    coalesce(mean_sizes.tokens, latest.tokens_per_request) as tokens_per_request,
     coalesce(charges.offers, 0) as offers,
     coalesce(charges.catalog_offers, 0) as catalog_offers,
     charges.definition_tokens,
@@ -183,4 +196,5 @@ select
     coalesce(charges.is_partial, false) as is_partial
 from latest
 left join charges using (tool_id)
+left join mean_sizes using (tool_id)
 where charges.offers > 0 or latest.is_in_current_catalog;
