@@ -20,6 +20,9 @@ def conversations(observations: list[Stored]) -> dict[str, list[Stored]]:
     transcripts = [seen for seen in observations if seen.kind == "transcript"]
     loose = [seen for seen in observations if seen.kind != "transcript"] if transcripts else observations
     found = _assign(*join_requests(flatten(loose))) if loose else {}
+    for members in found.values():
+        if members[0].started_ns is None and members[-1].started_ns is not None:
+            _place_undated(members)
     for transcript in _longest(transcripts):
         name = transcript.conversation_id or _made_up_id(transcript)
         marks = _marks(transcript)
@@ -60,6 +63,14 @@ def _assign(observations: list[Stored], joined: list[tuple[Stored, Stored]]) -> 
     for seen in observations:
         members[groups.find(_unit(seen))].append(seen)
     return {name if is_named else _made_up_id(seen[0]): seen for (is_named, name), seen in members.items()}
+
+
+def _place_undated(members: list[Stored]) -> None:
+    """A line with no time, such as a request that got no response, follows the line before it in its file."""
+    moments, moment = {}, 0
+    for seen in sorted(members, key=lambda seen: seen.position):
+        moment = moments[id(seen)] = seen.started_ns or moment
+    members.sort(key=lambda seen: (moments[id(seen)], seen.position))
 
 
 def _unit(seen: Stored) -> Unit:

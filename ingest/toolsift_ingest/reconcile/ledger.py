@@ -150,8 +150,11 @@ class Ledger:
             if same_tool(call.mark.tool, mark.tool):
                 if call.mark == mark and call.seen is seen:
                     return
-                if call.span is call.seen and not call.answer and (is_unique(mark.call_id) or not call.context):
-                    # The span's clock ran behind the request's.
+                ran_first = call.span is call.seen and not call.answer and (is_unique(mark.call_id) or not call.context)
+                recalled_first = (
+                    call.is_recalled and not call.is_asked and call.mark == mark and is_unique(mark.call_id)
+                )
+                if ran_first or recalled_first:  # Another record's clock ran behind this one's.
                     call.mark, call.context, call.is_asked, call.thread_index = mark, thread.request, True, thread.index
                     return
         if mark.tool:

@@ -182,7 +182,9 @@ class StoreFile:
         while True:
             try:
                 connection = duckdb.connect(path, read_only=read_only, config=config)
-                connection.execute("set enable_progress_bar = false; set timezone = 'UTC'")
+                with suppress(duckdb.InvalidInputException):  # In Jupyter without ipywidgets, where it is off already.
+                    connection.execute("set enable_progress_bar = false")
+                connection.execute("set timezone = 'UTC'")
                 return connection
             except duckdb.Error as error:
                 if not failures.is_held(error):
