@@ -14,6 +14,7 @@ from toolsift_ingest.errors import ToolsiftError
 
 Choice: TypeAlias = Literal["delete", "keep", "merge", "defer"]
 
+LOCK_SECONDS = 30
 HEADER = """\
 # What we decided about our tools. `toolsift decide` appends to this file, and you can edit it by hand.
 # choice is delete, keep, merge or defer (put it behind discovery). A tool's latest decision is the one in force.
@@ -63,19 +64,22 @@ def in_force(decisions: Iterable[Decision], tool_ids: Iterable[str]) -> dict[str
 def append_decisions(path: Path, decisions: Iterable[Decision]) -> None:
     """Add to the end of the file, whole or not at all. What is already there stays as it was written."""
     import tomlkit
-    from filelock import FileLock
+    from filelock import SoftFileLock, Timeout
 
     tables = [msgspec.to_builtins(decision, builtin_types=[date]) for decision in decisions]
     path = path.resolve()
+    lock = path.with_name(f".{path.name}.lock")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_name(f".{path.name}.lock")):
+        with SoftFileLock(lock, timeout=LOCK_SECONDS):  # This kind leaves no file behind in the user's repository.
             before = _text(path) or HEADER
             _parse(path, before)
             newline = "\r\n" if "\r\n" in before else "\n"
             after = before.rstrip("\r\n") + f"\n\n{tomlkit.dumps({'decision': tables})}".replace("\n", newline)
             _parse(path, after)
             _replace(path, after)
+    except Timeout as error:
+        raise ToolsiftError(f"{path}: another program is writing it. If none is, delete {lock}.") from error
     except OSError as error:
         raise ToolsiftError(
             f"{path}: cannot be written ({error.strerror}). Set `decisions` in toolsift.toml to a path that can."

@@ -46,7 +46,7 @@ def build_demo(folder: Path, last_day: date | None = None) -> Path:
         return store.path
 
 
-def cached_demo(on_build: Callable[[], None]) -> Path:
+def cached_demo(on_build: Callable[[], None] = lambda: None) -> Path:
     """Today's demo store, built once in the user's cache folder. Earlier ones that nobody changed are removed."""
     demos = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "toolsift" / "demo"
     last_day = yesterday()

@@ -12,9 +12,11 @@ from msgspec import Struct
 
 from toolsift.decisions import Decision
 from toolsift_queries import runner
-from toolsift_queries.review.changes import ARRIVALS, ROLLOUT, Event, read_events, removals
+from toolsift_queries.collapse.words import joined
+from toolsift_queries.review.changes import ARRIVALS, ROLLOUT, Event, removals
+from toolsift_queries.review.frames import local
 from toolsift_queries.review.savings import Menus, Saving
-from toolsift_queries.review.wording import listing, times
+from toolsift_queries.review.wording import times
 from toolsift_queries.window import counted
 
 if TYPE_CHECKING:
@@ -50,13 +52,13 @@ def later_calls(connection: DuckDBPyConnection, cutoffs: Mapping[tuple[str | Non
 
 def follow_up(
     connection: DuckDBPyConnection,
+    events: Sequence[Event],
     decisions: Mapping[str, Decision],
     unmatched: Mapping[str, Decision],
     zone: ZoneInfo,
     today: date,
 ) -> list[Outcome]:
     """`decisions` are by `tool_id`; `unmatched` are those whose tool the store does not know."""
-    events = read_events(connection)
     removed = removals(events)
     successors = {tool_id: _successors(tool_id, decisions, events, removed) for tool_id in decisions}
     menus = Menus(connection, {*decisions, *(tool for tools in successors.values() for tool in tools)})
@@ -81,7 +83,9 @@ def follow_up(
             calls = after_decision.get(tool_id, {}).get("calls", 0)
             facts = {"status": "kept", "note": f"{counted(calls, 'call')} since the decision.", "calls_since": calls}
         else:
-            peers = [other for other, theirs in successors.items() if theirs and theirs == successors[tool_id]]
+            peers = [
+                other for other, theirs in successors.items() if theirs == successors[tool_id] and other not in theirs
+            ]
             saving = menus.saving(tool_id, midnight(decision.decided_on), removed, successors[tool_id], peers)
             left_at = min((at for (_, tool), at in removed.items() if tool == tool_id), default=None)
             facts = _progress(saving, saving.gone_at or left_at, successors[tool_id], zone)
@@ -137,11 +141,11 @@ def _targets(tool_id: str, decision: Decision, events: Sequence[Event]) -> set[s
 
 
 def _progress(saving: Saving, removed_at: datetime | None, successors: Sequence[str], zone: ZoneInfo) -> dict[str, Any]:
-    agents = listing([agent or "an unnamed agent" for agent in saving.still_offered_by])
+    agents = joined([agent or "an unnamed agent" for agent in saving.still_offered_by])
     if removed_at is None:
         note = f"Still offered by {agents}." if agents else "No menu recorded since shows it gone."
         return {"status": "pending", "note": note, "removed_at": None}
-    note = f"Off the menu since {removed_at.replace(tzinfo=UTC).astimezone(zone):%Y-%m-%d}"
+    note = f"Off the menu since {local(removed_at, zone.key):%Y-%m-%d}"
     note += f", but still offered by {agents}." if agents else "."
     facts: dict[str, Any] = {"status": "partly done" if agents else "done", "removed_at": removed_at}
     if saving.tokens is None or not saving.requests:

@@ -14,9 +14,10 @@ from toolsift.api.spend import SpendApi
 from toolsift.decisions import Choice, Decision, append_decisions, in_force, read_decisions
 from toolsift.follow_up import Outcome, follow_up, later_calls
 from toolsift_ingest.errors import ToolsiftError
-from toolsift_queries.review.changes import changes_of, read_events, removals
+from toolsift_queries.collapse.words import joined
+from toolsift_queries.review.changes import Change, Event, changes_of, read_events, removals
 from toolsift_queries.review.frames import frame_of, in_zone
-from toolsift_queries.review.wording import listing, times
+from toolsift_queries.review.wording import times
 from toolsift_queries.window import LABELS, Filters, counted, zone_named
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def without_window(filters: Filters) -> Filters:
 class DecidingApi(CollapseApi, SpendApi):
     @property
     def decisions_path(self) -> Path:
-        return self.settings_path.parent / Path(self.settings.decisions).expanduser()
+        return self.settings_path.parent / self.settings.decisions
 
     def changes(self, **filters: Unpack[Filters]) -> pl.DataFrame:
         """One row per change to the menus, definitions, models or service versions, oldest first.
@@ -51,11 +52,8 @@ class DecidingApi(CollapseApi, SpendApi):
         Columns: changed_at (the first request that shows it), kind (`server_added`, `server_removed`, `tool_added`,
         `tool_removed`, `tool_reworded`, `model` or `service_version`), summary, detail, agents, server, tool_ids.
         """
-        from toolsift_queries.review.changes import Change
-
         window = self.coverage(**filters)
-        with self._reading(**without_window(filters)) as connection:
-            changes = changes_of(read_events(connection))
+        changes = changes_of(self._events(filters))
         start, end = window.since or datetime.min, window.until or datetime.max
         return frame_of(Change, (change for change in changes if start <= change.changed_at < end), window.timezone)
 
@@ -98,6 +96,14 @@ class DecidingApi(CollapseApi, SpendApi):
         predicted, drafted = self._predict(tool_ids, choice, filters)
         if choice == "merge" and not (into := into or drafted):
             raise ToolsiftError("Name the tool that takes over after this merge, with --into.")
+        # A tool that takes over stays on the menu, so the whole saving is put down to the others.
+        if (
+            predicted
+            and into
+            and (heir := next((tool for tool in predicted if into in (tool, tool.partition("/")[2])), None))
+        ):
+            rest = predicted.pop(heir)
+            predicted = {tool_id: round(tokens + rest / len(predicted)) for tool_id, tokens in predicted.items()}
         decisions = [
             Decision(tool_id, cast("Choice", choice), reason.strip(), today, again, into, by, predicted.get(tool_id))
             for tool_id in tool_ids
@@ -113,13 +119,18 @@ class DecidingApi(CollapseApi, SpendApi):
         saved_usd (over those requests), calls_since (the removal, or else the decision), conversation_id (of the last
         such call), reason, decided_on, review_on, is_due, into, by.
         """
+        return self._outcomes(timezone, None)
+
+    def _outcomes(self, timezone: str | None, events: Sequence[Event] | None) -> pl.DataFrame:
+        """`events` are those of the whole store, if they have been read already."""
         zone = zone_named(timezone or self.settings.timezone)
         outcomes = []
         if decisions := read_decisions(self.decisions_path):
             latest = in_force(decisions, self._tool_ids())
             unmatched = {one.tool: one for one in decisions if not any(map(one.is_about, latest))}
+            events = self._events({}) if events is None else events
             with self._reading() as connection:
-                outcomes = follow_up(connection, latest, unmatched, zone, self._today({"timezone": zone.key}))
+                outcomes = follow_up(connection, events, latest, unmatched, zone, self._today({"timezone": zone.key}))
         return frame_of(Outcome, outcomes, zone.key)
 
     def removed_calls(self, **filters: Unpack[Filters]) -> pl.DataFrame:
@@ -127,9 +138,7 @@ class DecidingApi(CollapseApi, SpendApi):
 
         Columns: tool_id, since (when it left), calls, conversations, last_call_at, conversation_id, warning.
         """
-        with self._reading(**without_window(filters)) as connection:
-            removed = removals(read_events(connection))
-        return self._removed_calls(removed, filters)
+        return self._removed_calls(removals(self._events(filters)), filters)
 
     def _removed_calls(self, removed: Mapping[tuple[str | None, str], datetime], filters: Filters) -> pl.DataFrame:
         import polars as pl
@@ -181,17 +190,25 @@ class DecidingApi(CollapseApi, SpendApi):
             for row in self.spend(**filters).iter_rows(named=True)
         }
         sizes = {tool_id: size for tool_id, size in sizes.items() if size}
-        if choice != "delete":
-            for step in self.plan(**filters).iter_rows(named=True):
-                group = set(step["tool_ids"])
-                is_match = group == set(tool_ids) if choice == "merge" else group >= set(tool_ids)
-                if PROPOSALS.get(step["kind"]) == choice and is_match:
-                    if step["tokens_saved"] is None or not group <= sizes.keys():
-                        return {}, step["new_tool"] if choice == "merge" else None
-                    part = step["tokens_saved"] / sum(sizes[tool_id] for tool_id in group)
-                    predicted = {tool_id: round(sizes[tool_id] * part) for tool_id in tool_ids}
-                    return predicted, step["new_tool"] if choice == "merge" else None
-        return ({} if choice == "merge" else {tool: round(sizes[tool]) for tool in tool_ids if tool in sizes}), None
+        steps = [] if choice == "delete" else self.plan(**filters).to_dicts()
+        steps = [step for step in steps if PROPOSALS.get(step["kind"]) == choice]
+        drafted, part = None, 1.0
+        if choice == "merge":
+            steps = [step for step in steps if set(step["tool_ids"]) == set(tool_ids)]
+            if not steps:
+                return {}, None
+            drafted = steps[0]["new_tool"]
+        # What replaces the tools, be it one merged tool or the discovery tools, is shared among them by size.
+        if steps:
+            group = {tool_id for step in steps for tool_id in step["tool_ids"]}
+            if not group <= sizes.keys() or any(step["tokens_saved"] is None for step in steps):
+                return {}, drafted
+            part = sum(step["tokens_saved"] for step in steps) / sum(sizes[tool_id] for tool_id in group)
+        return {tool_id: round(sizes[tool_id] * part) for tool_id in tool_ids if tool_id in sizes}, drafted
+
+    def _events(self, filters: Filters) -> list[Event]:
+        with self._reading(**without_window(filters)) as connection:
+            return read_events(connection)
 
     def _tool_ids(self) -> list[str]:
         return self._frame("review/tool_ids", {})["tool_id"].to_list()
@@ -208,11 +225,11 @@ def _resolve(name: str, tool_ids: Sequence[str]) -> str:
     if len(matches) == 1:
         return matches[0]
     if matches:
-        raise ToolsiftError(f"Several servers have a tool called {name}. Name one of {listing(matches)}.")
+        raise ToolsiftError(f"Several servers have a tool called {name}. Name one of {joined(matches)}.")
     from rapidfuzz import process
 
     close = [match for match, *_ in process.extract(name, tool_ids, limit=3, score_cutoff=75)]
-    hint = f"The closest are {listing(close)}." if close else "`toolsift tools` and `toolsift unused` list them."
+    hint = f"The closest are {joined(close)}." if close else "`toolsift tools` and `toolsift unused` list them."
     raise ToolsiftError(f"No tool is called {name!r}. {hint}")
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 from msgspec import Struct
 
@@ -14,16 +14,19 @@ from toolsift.api.review import ReviewApi
 from toolsift.reports.postmortem import BadCall, Postmortem, Spread
 from toolsift_ingest.errors import BadRecord, ToolsiftError
 from toolsift_queries import runner
+from toolsift_queries.collapse.words import joined
 from toolsift_queries.postmortem.causes import BASELINE, CHANGE_CHANCE, Suspect, rank, trace_rise
 from toolsift_queries.postmortem.exchange import exchange
 from toolsift_queries.review.chance import Share, p_value
-from toolsift_queries.review.changes import changes_of, read_events
-from toolsift_queries.review.frames import frame_of, in_zone
-from toolsift_queries.review.wording import listing, phrase
-from toolsift_queries.window import Coverage, Filters, zone_named
+from toolsift_queries.review.changes import changes_of
+from toolsift_queries.review.frames import frame_of, in_zone, local
+from toolsift_queries.review.wording import phrase
+from toolsift_queries.window import Coverage, Filters
 
 if TYPE_CHECKING:
     import polars as pl
+
+Fault: TypeAlias = dict[str, Any]  # The row of postmortem/first_fault.sql.
 
 
 class Sighting(Struct, frozen=True):
@@ -43,76 +46,56 @@ class PostmortemApi(BrowseApi, ReviewApi):
 
         With no id it takes the problem that rose most in the window against the four weeks before.
         """
-        labels, zone = without_window(filters), self._zone(filters)
-        window, trace_id, problem_key = None, None, None
-        sightings: list[Sighting] = []
-        conversation_id: str | None
+        zone = self._zone(filters)
+        window, sightings = None, []
         if id and id.strip():
+            labels: Filters = {"timezone": zone}  # A filter must not hide the conversation that was asked for.
             conversation_id, trace_id = self._identify(id.strip())
-            labels = {"timezone": zone}  # A filter must not hide the conversation that was asked for.
+            fault = self._first_fault(labels, conversation_id, trace_id=trace_id)
         else:
-            window = self.coverage(**filters)
+            labels, window = without_window(filters), self.coverage(**filters)
             sightings = self._sightings(window, filters)
-            conversation_id, problem_key = (
-                (sightings[0].conversation_id, sightings[0].problem_key) if sightings else (None, None)
-            )
+            conversation_id = sightings[0].conversation_id if sightings else ""
+            fault = self._first_fault(labels, conversation_id, sightings[0].problem_key) if sightings else None
 
-        report = Postmortem(
+        spread, suspects = None, list[Suspect]()
+        if fault:
+            fault, spread, suspects = self._investigate(fault, window, labels)
+            conversation_id = fault["conversation_id"]
+        timeline = self.timeline(conversation_id, timezone=zone)
+        return Postmortem(
             timezone=zone,
             window=window,
-            conversation_id=conversation_id,
-            timeline=self.timeline(conversation_id or "", timezone=zone),
-            changes=frame_of(Suspect, []),
-            problems=frame_of(Sighting, sightings).drop("problem_key"),
-        )
-        fault = self._first_fault(labels, conversation_id, trace_id, problem_key)
-        if not fault or not conversation_id:
-            return report
-
-        reach = self._about_faults("reach", labels, problem_key=fault["problem_key"])
-        hurt = reach.filter("is_hurt")
-        jump, suspects = None, []
-        if bad_at := fault["started_at"]:
-            start, end = bad_at, _last_before(hurt, window.until or datetime.max, bad_at) if window else bad_at
-            course, jump = trace_rise(reach, start, end)
-            # Stray cases from before the rise are no part of the incident.
-            if window and jump and jump.at > start:
-                start, conversation_id = hurt.filter(hurt["started_at"] >= jump.at)[
-                    "started_at", "conversation_id"
-                ].row(0)
-                fault = self._first_fault(labels, conversation_id, None, problem_key) or fault
-            with self._reading(**labels) as connection:
-                events = read_events(connection)
-            agents = {None, *hurt["agent"]}
-            changes = changes_of(event for event in events if event.agent in agents)
-            suspects = rank(changes, course, jump, start, end, {fault["tool_id"], fault["intended_tool_id"]})
-
-        timeline = report.timeline
-        if conversation_id != report.conversation_id:
-            timeline = self.timeline(conversation_id, timezone=zone)
-        steps = timeline.to_dicts()
-        asked, told = exchange(steps, fault["call_index"])
-        call = next(step for step in steps if step["call_index"] == fault["call_index"])
-        details = ("pattern", "confidence", "problem_id", "tool_id", "evidence", "fix", "is_recovered")
-        bad_call = BadCall(
-            title=phrase(fault),
-            **{name: fault[name] for name in details},
-            **{name: call[name] for name in ("call_index", "started_at", "tool", "arguments", "result")},
-            asked=asked,
-            told=told,
-        )
-        spread = _spread(in_zone(reach, zone))
-        if jump:
-            at = jump.at.replace(tzinfo=UTC).astimezone(zone_named(zone)).replace(tzinfo=None)
-            spread = replace(spread, jump=jump._replace(at=at))
-        return replace(
-            report,
-            conversation_id=conversation_id,
+            conversation_id=conversation_id or None,
             timeline=timeline,
-            bad_call=bad_call,
-            spread=spread,
             changes=frame_of(Suspect, suspects, zone),
+            problems=frame_of(Sighting, sightings).drop("problem_key"),
+            bad_call=_bad_call(fault, timeline) if fault else None,
+            spread=spread,
         )
+
+    def _investigate(
+        self, fault: Fault, window: Coverage | None, labels: Filters
+    ) -> tuple[Fault, Spread, list[Suspect]]:
+        """The incident's first bad call, how far its problem spread, and the changes that could have caused it."""
+        zone = self._zone(labels)
+        reach = self._about_faults("reach", labels, problem_key=fault["problem_key"])
+        hurt, spread = reach.filter("is_hurt"), _spread(in_zone(reach, zone))
+        if not (start := fault["started_at"]):
+            return fault, spread, []
+        times = hurt["started_at"]
+        end = max([start, *times.filter(times < (window.until or datetime.max)).tail(1)]) if window else start
+        course, jump = trace_rise(reach, start, end)
+        if jump and jump.at > start:  # Stray cases from before the rise are no part of the incident.
+            first = hurt.filter(times >= jump.at).row(0, named=True)
+            fault = self._first_fault(labels, first["conversation_id"], fault["problem_key"]) or fault
+            start = first["started_at"]
+        agents = {None, *hurt["agent"]}
+        changes = changes_of(event for event in self._events(labels) if event.agent in agents)
+        suspects = rank(changes, course, jump, start, end, {fault["tool_id"], fault["intended_tool_id"]})
+        first_day, last_day = (local(moment, zone).date() for moment in course.span())
+        jump = jump and jump._replace(at=local(jump.at, zone))
+        return fault, replace(spread, compared_days=(first_day, last_day), jump=jump), suspects
 
     def _identify(self, id: str) -> tuple[str, str | None]:
         from toolsift_ingest.spans import read_id
@@ -128,7 +111,7 @@ class PostmortemApi(BrowseApi, ReviewApi):
                 "for a time range, use --since and --until."
             )
         if matches[0][1] and len(matches) > 1:
-            names = listing([conversation_id for conversation_id, _ in matches])
+            names = joined([conversation_id for conversation_id, _ in matches])
             raise ToolsiftError(f"That trace is part of several conversations. Name one of {names}.")
         return matches[0][0], matches[0][1]
 
@@ -161,8 +144,8 @@ class PostmortemApi(BrowseApi, ReviewApi):
         return [sighting for _, sighting in sorted(ranked, key=lambda entry: entry[0])]
 
     def _first_fault(
-        self, labels: Filters, conversation_id: str | None, trace_id: str | None, problem_key: str | None
-    ) -> dict[str, Any] | None:
+        self, labels: Filters, conversation_id: str, problem_key: str | None = None, trace_id: str | None = None
+    ) -> Fault | None:
         rows = self._about_faults(
             "first_fault", labels, conversation_id=conversation_id, trace_id=trace_id, problem_key=problem_key
         )
@@ -175,9 +158,14 @@ class PostmortemApi(BrowseApi, ReviewApi):
             return runner.frame(connection, f"postmortem/{question}", **variables)
 
 
-def _last_before(hurt: pl.DataFrame, until: datetime, least: datetime) -> datetime:
-    times: list[datetime] = hurt.filter(hurt["started_at"] < until)["started_at"].tail(1).to_list()
-    return max([least, *times])
+def _bad_call(fault: Fault, timeline: pl.DataFrame) -> BadCall:
+    steps = timeline.to_dicts()
+    call = next(step for step in steps if step["call_index"] == fault["call_index"])
+    asked, told = exchange(steps, fault["call_index"])
+    of_fault = ("pattern", "confidence", "problem_id", "tool_id", "evidence", "fix", "is_recovered")
+    of_call = ("call_index", "started_at", "tool", "arguments", "result")
+    facts = {name: fault[name] for name in of_fault} | {name: call[name] for name in of_call}
+    return BadCall(title=phrase(fault), asked=asked, told=told, **facts)
 
 
 def _spread(reach: pl.DataFrame) -> Spread:

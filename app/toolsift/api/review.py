@@ -13,12 +13,12 @@ from toolsift.reports.review import Review
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_queries import runner
 from toolsift_queries.review.actions import Action, first_actions
-from toolsift_queries.review.changes import Change, changes_of, read_events, removals
+from toolsift_queries.review.changes import Change, changes_of, removals
 from toolsift_queries.review.frames import frame_of
 from toolsift_queries.review.movers import Mover, Spent, ToolMover, movers, tool_movers
 from toolsift_queries.review.trends import Exposure, Problem, judge
 from toolsift_queries.review.weeks import DAY, WEEK, Calendar, parse_week
-from toolsift_queries.window import Coverage, Filters
+from toolsift_queries.window import LABELS, Coverage, Filters
 
 if TYPE_CHECKING:
     import polars as pl
@@ -69,8 +69,7 @@ class ReviewApi(DecidingApi):
         has_data = bool(coverage.calls or coverage.requests)
         before = period.before if has_data and earlier and (earlier.calls or earlier.requests) else None
 
-        with self._reading(**labels) as connection:
-            events = read_events(connection)
+        events = self._events(labels)
         start, end = coverage.since or datetime.min, coverage.until or datetime.max
         changes = changes_of(event for event in events if start <= event.changed_at < end)
         removed = removals(event for event in events if event.changed_at < end)
@@ -112,7 +111,7 @@ class ReviewApi(DecidingApi):
             tool_movers=frame_of(ToolMover, moved_tools),
             spend_by_day=self.spend("day", **charted),
             plan=plan,
-            decisions=self.decisions(timezone=zone),
+            decisions=self._outcomes(zone, None if any(map(labels.get, LABELS)) else events),
             removed_calls=self._removed_calls(removed, period.now),
         )
 

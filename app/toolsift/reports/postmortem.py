@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import TYPE_CHECKING, Any
 
 from toolsift.plain_text import format_value
@@ -22,8 +22,9 @@ from toolsift.reports.document import (
     shortened,
 )
 from toolsift.reports.report import Report, table
+from toolsift_queries.collapse.words import joined
 from toolsift_queries.postmortem.causes import Jump
-from toolsift_queries.review.wording import NO_CHANGE, listing
+from toolsift_queries.review.wording import NO_CHANGE
 from toolsift_queries.window import Coverage, counted
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 TABLE_ROWS = 8
 STEPS_BEFORE, STEPS_AFTER = 15, 20
 STEP_CHARACTERS = 200
+CAUTION = "Changes are ranked by timing and by the tools that they touch. Prompts and back ends are not watched."
 NOT_RECORDED = "(not recorded)"
 
 
@@ -68,6 +70,7 @@ class Spread:
     wasted_tokens: int | None
     wasted_usd: float | None
     by_day: pl.DataFrame  # Columns: day, hurt_conversations, conversations.
+    compared_days: tuple[date, date] | None = None  # The days that `jump` and the changes' counts cover.
     jump: Jump | None = None  # Where its rate rose by more than chance: `.at`, and `.before` and `.after` as shares.
 
 
@@ -188,7 +191,7 @@ class Postmortem(Report):
         return [Items([Item(f"{call.tool}, call {call.call_index} of {self.conversation_id}{when}", facts, True)])]
 
     def _spread(self, spread: Spread) -> list[Block]:
-        agents = f" of {listing(spread.agents)}" if spread.agents else ""
+        agents = f" of {joined(spread.agents)}" if spread.agents else ""
         sentences = [
             f"{spread.conversations:,} of the {counted(spread.all_conversations, 'conversation')}{agents} had it."
         ]
@@ -225,9 +228,8 @@ class Postmortem(Report):
             "after": "Hurt after",
             "reason": "Why",
         }
-        caution = (
-            "Changes are ranked by timing and by the tools that they touch. Prompts and back ends are not watched."
-        )
+        days = self.spread and self.spread.compared_days
+        caution = (f"Counts are of conversations from {days[0]} to {days[1]}. " if days else "") + CAUTION
         return [
             Paragraph(self.cause_sentence),
             *table(rows, header, TABLE_ROWS, "see --format csv"),
@@ -269,7 +271,7 @@ def _cells(step: Mapping[str, Any]) -> dict[str, str]:
         "Step": f"Call {step['call_index']}: {shortened(step['tool'], STEP_CHARACTERS)}",
         "What": _code(step["arguments"], STEP_CHARACTERS),
         "Result": _code(step["result"], STEP_CHARACTERS),
-        "Finding": listing(found) or ("failed" if step["outcome"] == "error" else ""),
+        "Finding": joined(found) or ("failed" if step["outcome"] == "error" else ""),
     }
 
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from toolsift.reports.document import Block, Chart, Document, Item, Items, Paragraph, Section, shortened
 from toolsift.reports.report import Report, table
-from toolsift_queries.review.wording import NO_CHANGE, listing
+from toolsift_queries.collapse.words import joined
+from toolsift_queries.review.wording import NO_CHANGE
 from toolsift_queries.window import LABELS, Coverage, Filters, counted
 
 if TYPE_CHECKING:
@@ -93,7 +94,7 @@ class Review(Report):
             return sentence
         trends = self.problems["trend"].to_list()
         moved = [f"{trends.count(trend)} {trend}" for trend in MOVED if trend in trends]
-        return f"{sentence} Against the {self._noun} before: {listing(moved) or 'no clear change'}."
+        return f"{sentence} Against the {self._noun} before: {joined(moved) or 'no clear change'}."
 
     @property
     def notes(self) -> list[str]:
@@ -102,7 +103,7 @@ class Review(Report):
         if labels := [
             f"{name.replace('_', ' ')} {value}" for name, value in self.filters.items() if name in LABELS and value
         ]:
-            notes.append(f"Only {listing(labels)}.")
+            notes.append(f"Only {joined(labels)}.")
         if self.first_day is None and self.coverage.calls:
             notes.append("Without times there are no weeks to compare, so this covers everything.")
         elif self.coverage.calls and self.coverage_before is None:

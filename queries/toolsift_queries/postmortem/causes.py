@@ -72,6 +72,9 @@ class Course:
             fit=pl.when(late * row > early * (pl.len() - row)).then(gain).otherwise(0.0),
         )
 
+    def span(self) -> tuple[datetime, datetime]:
+        return self.splits["started_at"][0], self.splits["started_at"][-1]
+
     def at(self, moment: datetime) -> Jump:
         index = self.splits["started_at"].search_sorted(moment, side="left")
         if index == self.splits.height:
@@ -99,7 +102,9 @@ def trace_rise(conversations: pl.DataFrame, start: datetime, end: datetime) -> t
         courses = [Course(conversations.filter(is_included & (times <= end + extra))) for extra in AFTERMATHS]
         if rises := [(course, jump) for course in courses if (jump := course.jump(end))]:
             return max(rises, key=lambda rise: rise[1].fit)
-    return Course(conversations.filter(times.is_between(start - BASELINE, end + AFTERMATHS[-1]))), None
+    # A long conversation is timed by its first bad call, which can be well before this one.
+    recent = conversations.filter(times.is_between(start - BASELINE, end + AFTERMATHS[-1]))
+    return Course(recent if recent.height else conversations.drop_nulls("started_at")), None
 
 
 def rank(

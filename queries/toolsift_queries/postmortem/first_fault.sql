@@ -9,6 +9,7 @@ select
     faults.action,
     faults.parameter,
     faults.intended_tool_id,
+    faults.conversation_id,
     faults.call_index,
     faults.evidence,
     faults.fix,

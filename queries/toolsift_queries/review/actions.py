@@ -7,8 +7,9 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from toolsift_queries.collapse.words import joined
 from toolsift_queries.review.trends import Problem
-from toolsift_queries.review.wording import TASKS, listing, phrase
+from toolsift_queries.review.wording import TASKS, phrase
 from toolsift_queries.window import counted
 
 ACTIONS = 5
@@ -21,6 +22,7 @@ STEPS = {
     "defer": ("Put {tools} with rare use behind discovery", "toolsift plan drafts the discovery tools."),
     "scope": ("Give each job a menu of its own", "toolsift plan lists the toolsets."),
 }
+GROUNDS = {"delete": "Offered and never called", "defer": "Needed too rarely to pay for a place in every request"}
 
 
 class Action(Struct, frozen=True):
@@ -90,8 +92,11 @@ def _mend(problem: Problem, conversations: int) -> Action:
 
 
 def _cuts(steps: Sequence[Mapping[str, Any]]) -> Iterator[Action]:
-    """The plan's steps by kind, in its own order, so that each saving stands given those before it."""
-    chosen = (step for step in steps if step["is_chosen"])
+    """The plan's steps by kind, in its own order, so that each saving stands given those before it.
+
+    Steps that a person has already decided on are followed up elsewhere.
+    """
+    chosen = (step for step in steps if step["is_chosen"] and not step["is_decided"])
     for kind, group in groupby(chosen, key=lambda step: "merge" if step["kind"] == "chain" else step["kind"]):
         of_kind = list(group)
         saved, menu = sum(step["tokens_saved"] or 0 for step in of_kind), of_kind[0]["tokens_before"]
@@ -104,8 +109,8 @@ def _cuts(steps: Sequence[Mapping[str, Any]]) -> Iterator[Action]:
             usd = sum(step["replayed_saved_usd"] for step in of_kind) if is_priced else None
             saving += f" Replayed on all the history, {_amount(replayed, usd)}."
         title, fix = STEPS[kind]
-        if kind in ("delete", "defer"):
-            evidence = f"{listing(tools, 9)}."
+        if kind in GROUNDS:
+            evidence = f"{GROUNDS[kind]}: {joined(tools, 10)}."
         else:
             evidence = " ".join(step["summary"] for step in of_kind[:3]) + (
                 f" And {len(of_kind) - 3:,} more." if len(of_kind) > 3 else ""

@@ -1,22 +1,23 @@
 """What changed around the agents: their menus, definitions, models and service versions."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
-from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from duckdb import DuckDBPyConnection
 from msgspec import Struct
 
 from toolsift_queries import runner
-from toolsift_queries.review.wording import listing
+from toolsift_queries.collapse.words import joined
 from toolsift_queries.window import counted
 
 ABSENCE_CHANCE = 0.001  # A tool has left a menu once so long an absence would be rarer than this.
 ROLLOUT = timedelta(days=1)  # The same change, reaching several agents within this, is one change.
 QUOTED_CHARACTERS = 160
+SENTENCE_END = re.compile(r"\.\s+|[\n。]+")
 ARRIVALS, DEPARTURES = ("tool_added", "server_added"), ("tool_removed", "server_removed")
 
 
@@ -87,9 +88,9 @@ def _change(events: Sequence[Event]) -> Change:
     detail = None
     match first.kind.partition("_"):
         case ("server", _, verb):
-            summary, detail = f"Server {first.server} {verb}, with {counted(len(tools), 'tool')}", f"{listing(tools)}."
+            summary, detail = f"Server {first.server} {verb}, with {counted(len(tools), 'tool')}", f"{joined(tools)}."
         case ("tool", _, verb):
-            summary = f"{listing(tools, 3)} {verb}"
+            summary = f"{joined(tools, 4)} {verb}"
             detail = _rewording(first) if verb == "reworded" and len(tools) == 1 else None
         case _:
             summary = f"{first.kind.replace('_', ' ').capitalize()} {first.after} came into use, after {first.before}"
@@ -98,8 +99,10 @@ def _change(events: Sequence[Event]) -> Change:
 
 
 def _rewording(event: Event) -> str:
+    from difflib import SequenceMatcher
+
     parts = []
-    old, new = ((text or "").replace("\n", ". ").split(". ") for text in (event.before, event.after))
+    old, new = (SENTENCE_END.split((text or "").strip().rstrip(".")) for text in (event.before, event.after))
     edits = [edit for edit in SequenceMatcher(None, old, new).get_opcodes() if edit[0] != "equal"]
     if edits:
         _, old_start, old_end, new_start, new_end = edits[0]
@@ -114,7 +117,7 @@ def _rewording(event: Event) -> str:
         "removed": before.keys() - after.keys(),
         "changed": {name for name in before.keys() & after.keys() if before[name] != after[name]},
     }
-    parts += [f"Parameters {verb}: {listing(sorted(names))}." for verb, names in differences.items() if names]
+    parts += [f"Parameters {verb}: {joined(sorted(names))}." for verb, names in differences.items() if names]
     return " ".join(parts) or "Its schema changed."
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from types import UnionType
 from typing import TYPE_CHECKING, Any, get_args, get_origin, get_type_hints
+from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -29,6 +30,10 @@ def frame_of(kind: type[Struct], rows: Iterable[Struct], timezone: str = "UTC") 
     hints = get_type_hints(kind)
     schema = {name: column_type(hints[name]) for name in kind.__struct_fields__}
     return in_zone(pl.DataFrame(list(map(astuple, rows)), schema, orient="row"), timezone)
+
+
+def local(moment: datetime, timezone: str) -> datetime:
+    return moment.replace(tzinfo=UTC).astimezone(ZoneInfo(timezone)).replace(tzinfo=None)
 
 
 def in_zone(frame: pl.DataFrame, timezone: str) -> pl.DataFrame:

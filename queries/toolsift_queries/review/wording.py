@@ -1,9 +1,8 @@
-"""How the reports name problems and lists of things."""
+"""How the reports name problems."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-LISTED = 6
 NO_CHANGE = "no change to a menu, a definition, a model or a service version"
 
 # For each pattern, the problem and what to do about it: without its detail (a tool or a parameter), then with it.
@@ -27,11 +26,6 @@ def phrase(problem: Mapping[str, Any], phrases: Mapping[str, Sequence[str]] = TI
     detail = problem["intended_tool_id"] or problem["parameter"]
     template = phrases[problem["pattern"]][-1 if detail else 0]
     return template.format(tool=f"{tool} ({action})" if action and not tool.endswith(action) else tool, detail=detail)
-
-
-def listing(names: Sequence[str], most: int = LISTED) -> str:
-    shown = list(names) if len(names) <= most + 1 else [*names[:most], f"{len(names) - most:,} more"]
-    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
 
 
 def times(count: int) -> str:

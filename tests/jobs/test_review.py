@@ -1,0 +1,204 @@
+from datetime import date
+from fractions import Fraction
+from math import comb
+from random import Random
+
+import pytest
+
+from jobs_traces import EXPORT, FIND, LOOKUP, MENU, NO_OP, UPDATE, WRITE, load_all, talk, week
+from toolsift import ToolsiftError
+from toolsift_queries.review.chance import Share, p_value, threshold
+from toolsift_queries.review.weeks import Calendar
+from traces import chat, load, tool, write_lines
+
+
+def trends(review):
+    return review.problems.select("tool_id", "trend", "conversations_before", "conversations").rows()
+
+
+def writes(number, lost, total=40, **options):
+    return week(number, NO_OP, count=lost, **options) + week(number, WRITE, count=total - lost, **options)
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "trend"),
+    [
+        (0, 12, "new"),
+        (2, 15, "worse"),
+        (15, 2, "better"),
+        (12, 0, "fixed"),
+        (2, 5, "no clear change"),
+        (0, 1, "no clear change"),
+        (2, 0, "no clear change"),
+    ],
+)
+def test_change_is_told_from_noise(store, before, now, trend):
+    load_all(store, writes(0, before), writes(1, now))
+    assert trends(store.review()) == [("update_order", trend, before, now)]
+
+
+def test_more_traffic_at_the_same_rate_is_not_worse(store):
+    load_all(store, writes(0, 4, total=20), writes(1, 24, total=120))
+    assert trends(store.review()) == [("update_order", "no clear change", 4, 24)]
+
+
+def test_many_mistakes_in_one_conversation_count_once(store):
+    burst = [("update_order", {"number": f"A{n}", "address": "x"}, {"updated": 0}) for n in range(30)]
+    load_all(store, writes(0, 0), writes(1, 0), [talk(8, *burst)])
+    review = store.review()
+    assert trends(review) == [("update_order", "no clear change", 0, 1)]
+    assert review.problems["findings"][0] == 30
+
+
+def test_a_problem_that_returns_is_worse_and_not_new(store):
+    load_all(store, writes(0, 1), writes(1, 0), writes(2, 12))
+    assert trends(store.review()) == [("update_order", "worse", 0, 12)]
+
+
+@pytest.mark.parametrize("later_call", [LOOKUP, ("update_order", None, None)], ids=["unused", "content off"])
+def test_a_problem_that_could_not_have_shown_is_not_fixed(store, later_call):
+    load_all(store, writes(0, 15), week(1, later_call, count=40))
+    assert trends(store.review()) == [("update_order", "less seen", 15, 0)]
+
+
+def test_the_default_is_the_last_complete_week(store):
+    load_all(store, week(0, LOOKUP), week(1, LOOKUP), [talk(14, LOOKUP), talk(15, LOOKUP)])
+    review = store.review()
+    assert (review.first_day, review.last_day, review.is_complete) == (date(2026, 6, 8), date(2026, 6, 14), True)
+    assert store.weeks().select("observed_days", "is_complete").rows() == [(2, False), (7, True), (7, True)]
+    assert store.review("2026-W23").first_day == store.review("2026-06-03").first_day == date(2026, 6, 1)
+    assert "The data does not cover this week whole." in store.review("2026-06-15").notes
+
+
+def test_a_week_is_complete_without_days_that_are_always_quiet_but_not_before_it_ends():
+    weekdays = [date(2026, 6, day) for day in range(1, 20) if date(2026, 6, day).weekday() < 5]
+    assert Calendar(weekdays, today=date(2026, 6, 22)).default_week() == date(2026, 6, 15)
+    assert Calendar(weekdays, today=date(2026, 6, 21)).default_week() == date(2026, 6, 8)
+    assert Calendar(weekdays[:-1], today=date(2026, 6, 22)).default_week() == date(2026, 6, 8)
+
+
+def test_weeks_are_those_of_the_time_zone(store):
+    load_all(store, writes(0, 0, 7), writes(1, 0, 7), [talk(7, NO_OP, hour=2)])
+    assert trends(store.review("2026-06-08")) == [("update_order", "no clear change", 0, 1)]
+    in_california = store.review("2026-06-08", timezone="America/Los_Angeles")
+    assert trends(in_california) == [("update_order", "no clear change", 1, 0)]
+    assert in_california.problems["first_at"][0].hour == 19
+
+
+def test_a_few_days_are_reviewed_without_a_comparison(store):
+    load(store, talk(2, NO_OP), talk(3, WRITE))
+    review = store.review()
+    assert trends(review) == [("update_order", "not compared", None, 1)]
+    assert not review.is_complete
+    assert "The week before holds no data, so nothing is compared." in review.notes
+
+
+def test_records_without_times_are_reviewed_whole(store):
+    load(store, chat("a", "Move it.", NO_OP), chat("b", "Move it.", WRITE))
+    review = store.review()
+    assert (review.first_day, review.headline) == (None, "1 problem in 2 conversations.")
+    assert review.actions["title"].to_list() == ["Make update_order say when it changed nothing"]
+
+
+def test_unchecked_calls_are_not_called_clean(store):
+    load_all(store, week(0, ("update_order", None, None)))
+    assert store.review().headline == "None of the 7 calls could be checked for problems."
+
+
+def test_an_empty_store_and_a_catalog_alone(store):
+    assert store.review().headline == "No tool calls to review."
+    load(store, {"tools": MENU})
+    assert "No tool calls to review." in store.review().html()
+    assert store.postmortem().bad_call is None
+    assert store.decisions().is_empty()
+
+
+def test_another_period_is_compared_with_one_as_long(store):
+    load_all(store, *(writes(number, lost, 20) for number, lost in enumerate([0, 0, 6, 6])))
+    assert trends(store.review(since="2026-06-15", until="2026-06-28")) == [("update_order", "new", 0, 12)]
+
+
+@pytest.mark.parametrize(
+    "asked", [{"week": "soon"}, {"week": "0001-01-01"}, {"week": "2026-W23", "since": "7d"}, {"until": "2026-06-07"}]
+)
+def test_an_unclear_period_is_refused(store, asked):
+    with pytest.raises(ToolsiftError, match="week"):
+        store.review(**asked)
+
+
+def test_changes_to_the_menu_model_and_version(store):
+    reworded = tool("find_order", "Find an order by its number. Never pass a name.", number="string", shop="string")
+    menu = [reworded, UPDATE, tool("refund_order", "Refund an order.")]
+    load_all(store, week(0, LOOKUP, count=14, version="1"), week(1, LOOKUP, menu=menu, version="2", model="gpt-4.1"))
+    assert store.review().changes.select("summary", "detail").rows() == [
+        ("Model gpt-4.1 came into use, after gpt-4o", None),
+        ("Service version 2 came into use, after 1", None),
+        ("export_report removed", None),
+        ("find_order reworded", 'It now says "Never pass a name". Parameters added: shop.'),
+        ("refund_order added", None),
+    ]
+    assert store.changes(until="2026-06-07").is_empty()
+
+
+def test_menus_that_take_turns_are_not_changes(store):
+    rare = [talk(day, LOOKUP, menu=[FIND, EXPORT], hour=1) for day in (0, 6, 12)]
+    load_all(store, *(week(number, LOOKUP, count=14, menu=[FIND, UPDATE]) for number in range(3)), rare)
+    assert store.changes(since="2026-06-02").is_empty()
+
+
+def test_a_tool_that_comes_back_is_removed_and_added(store):
+    load_all(store, *(week(n, LOOKUP, count=21, menu=[FIND] if n == 1 else [FIND, EXPORT]) for n in range(3)))
+    assert store.changes()["summary"].to_list() == ["export_report removed", "export_report added"]
+    assert store.removed_calls().is_empty()
+
+
+def test_dated_catalogs_show_changes_where_no_request_does(store):
+    store.ingest([write_lines({"tools": MENU})], server="shop", at="2026-06-01")
+    store.ingest([write_lines({"tools": [FIND, UPDATE]})], server="shop", at="2026-06-08")
+    store.ingest([write_lines({"tools": [tool("read_page", "Read a page.")]})], server="wiki", at="2026-06-09")
+    assert store.changes()["summary"].to_list() == ["shop/export_report removed", "Server wiki added, with 1 tool"]
+
+
+def test_a_catalog_taken_late_is_not_a_new_server(store):
+    store.ingest([write_lines({"tools": [EXPORT]})], server="reports", at="2026-06-01")
+    store.ingest([write_lines({"tools": [FIND]})], server="shop", at="2026-06-09")
+    load_all(store, week(0, LOOKUP, menu=None), week(1, LOOKUP, menu=None))
+    assert store.changes().is_empty()
+
+
+def test_what_moved_spend_adds_up(store):
+    load_all(store, week(0, LOOKUP, count=10), week(1, LOOKUP, count=15, model="gpt-4o-mini"))
+    review = store.review()
+    moved = {row["cause"]: row for row in review.spend_movers.to_dicts()}
+    assert moved["Conversations"]["change_tokens"] == 5 * 2 * 1010
+    assert review.spend_movers["change_tokens"].sum() == pytest.approx(5 * 2 * 1010, abs=2)
+    dollars = review.spend.request_usd - review.spend_before.request_usd
+    assert review.spend_movers["change_usd"].sum() == pytest.approx(dollars)
+    assert review.spend_movers["cause"][0].startswith("Dollars a million tokens")
+
+
+def test_spend_without_a_price_moves_no_dollars(store):
+    load_all(store, week(0, LOOKUP), week(1, LOOKUP, count=9, model="home-made"))
+    review = store.review()
+    assert review.spend_movers["change_usd"].to_list() == [None] * 5
+    assert "in dollars" not in review.spend_sentence
+
+
+def test_the_exact_test_agrees_with_counting():
+    random = Random(1)
+    for _ in range(200):
+        shares = [Share(random.randint(0, total), total) for total in (random.randint(1, 60), random.randint(1, 60))]
+        low, high = sorted(shares, key=lambda share: share.rate)
+        hurt = low.hurt + high.hurt
+        ways = sum(comb(high.total, n) * comb(low.total, hurt - n) for n in range(high.hurt, hurt + 1))
+        assert p_value(*shares) == pytest.approx(min(1, 2 * Fraction(ways, comb(low.total + high.total, hurt))))
+
+
+def test_weeks_that_differ_by_chance_alone_seldom_show_a_change():
+    random = Random(2)
+
+    def draw():
+        return Share(sum(random.random() < 0.08 for _ in range(100)), 100)
+
+    reviews = [[p_value(draw(), draw()) for _ in range(20)] for _ in range(200)]
+    assert sum(min(tests) <= threshold(tests) for tests in reviews) <= 0.05 * len(reviews)
