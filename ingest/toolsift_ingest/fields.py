@@ -44,7 +44,9 @@ SPELLINGS: dict[str, str] = {
     "flow": "flow, workflow, phase",
 }
 # Objects whose keys count as the record's own, unless the record has the field itself.
-_GROUPS = frozenset({"metadata", "meta", "context", "extra", "attributes", "labels", "fields", "data", "payload"})
+_GROUPS = frozenset(
+    {"metadata", "meta", "context", "extra", "attributes", "labels", "fields", "data", "payload", "requestmetadata"}
+)
 _NESTED_RANK = 100
 _WHOLE_OBJECTS = ("arguments", "result", "error")
 # Inside a group, these name the group's subject and not the call.

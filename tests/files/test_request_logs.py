@@ -135,6 +135,12 @@ def test_requests_without_responses_give_each_call_once(store):
     assert len(calls(store)) == 2
 
 
+def test_a_failed_request_has_no_time_and_repeats_no_call(store):
+    answered = {"conversation": "c", "request": REQUEST, "response": RESPONSE | {"created": 1780000000}}
+    load(store, answered, answered | {"request": REQUEST | {"messages": MESSAGES}, "response": {"error": "Overloaded"}})
+    assert (len(requests(store)), len(calls(store))) == (2, 1)
+
+
 def test_a_response_written_later_completes_its_request(store):
     load(store, REQUEST)
     load(store, REQUEST, RESPONSE)

@@ -37,6 +37,7 @@ class ClaudeCode(Reader):
         self._menus: dict[tuple[str | None, str | None], Menu | None] = {}
         self._sidechains: dict[Any, str] = {}
         self._has_started = False
+        self._time_ns: int | None = None  # Stream output dates only some of its lines.
 
     def recognises(self, document: Document) -> bool:
         kind = document.get("type")
@@ -83,12 +84,13 @@ class ClaudeCode(Reader):
             raise BadRecord('its "message" is not an object')
         if message.get("model") == _NO_MODEL or line.get("isApiErrorMessage"):
             return []
+        self._time_ns = parse_time(line.get("timestamp"), self.options.timezone) or self._time_ns
         items = read_messages({"role": role, "content": message.get("content")})
         seen: Observation = Seen(
             "request" if role == "assistant" else "turn",
             self.name,
             content_key([session, first(line, "uuid", "timestamp"), message]),
-            started_ns=parse_time(line.get("timestamp"), self.options.timezone),
+            started_ns=self._time_ns,
             items=items,
             conversation_id=session,
             agent=self.options.agent or self.name,
