@@ -2,13 +2,13 @@ import json
 
 import jsonschema_rs
 import pytest
-from menus import by, drafted
-from traces import cli
 
 import toolsift
+from menus import by, drafted
 from toolsift_ingest.records import Definition
 from toolsift_ingest.tokens.definitions import definition_tokens
 from toolsift_ingest.tokens.families import family_of
+from traces import cli
 
 ISSUE_WRITES = {"create_issue", "add_comment", "transition_issue", "assign_issue", "add_label", "link_issue"}
 

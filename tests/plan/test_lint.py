@@ -1,8 +1,8 @@
 import pytest
-from menus import MANUAL, catalog, history, mcp
-from traces import load, tool
 
 import toolsift
+from menus import MANUAL, catalog, history, mcp
+from traces import load, tool
 
 
 def text(description, **more):
@@ -116,3 +116,14 @@ def test_flaws_that_explain_findings_come_first(store):
         ("false_success", 4, 4),
         ("no_description", 0, 0),
     ]
+
+
+def test_mistakes_made_under_an_older_definition_are_no_mark_against_the_new_one(store):
+    def menu(description):
+        return [tool("list_orders", "Show what was bought.", state=text(description, enum=["open", "paid"]))]
+
+    wrong, right = ([("list_orders", {"state": state}, [1])] for state in ("Open", "open"))
+    load(store, *history(menu("Its state."), [wrong] * 8, days=8))
+    assert store.lint().select("rule", "findings").row(0) == ("loose_parameter", 8)
+    load(store, *history(menu("Its state, in lower case."), [right] * 8, days=8, first_day=8, prefix="d"))
+    assert store.lint()["findings"].sum() == 0

@@ -1,11 +1,12 @@
 from pathlib import Path
+from random import Random
 
 import jsonschema_rs
 import pytest
-from menus import by, catalog, drafted, history, mcp, wordy
-from traces import chat, load, tool
 
 import toolsift
+from menus import by, catalog, drafted, history, mcp, wordy
+from traces import chat, load, tool
 
 OPERATIONS = [
     ("get", "ticket", "Get one ticket.", ["ticket_id"]),
@@ -74,9 +75,15 @@ def test_prefixes_keep_two_systems_apart(store):
     assert any({"jira_get_user", "jira_list_users"} <= group for group in groups(store))
 
 
-def test_verbs_of_other_languages_tell_reads_from_writes(store):
-    names = ["obtener_pedido", "listar_pedidos", "crear_pedido", "actualizar_pedido", "eliminar_pedido"]
-    load(store, catalog(*(wordy(name, "Pedidos de la tienda.", pedido_id="string") for name in names)))
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["obtener_pedido", "listar_pedidos", "crear_pedido", "actualizar_pedido", "eliminar_pedido"],
+        ["获取订单", "查询订单", "创建订单", "修改订单", "删除订单"],
+    ],
+)
+def test_verbs_of_other_languages_tell_reads_from_writes(store, names):
+    load(store, catalog(*(wordy(name, "-", ref="string") for name in names)))
     assert groups(store) == {frozenset(names[:2]), frozenset(names[2:4])}
 
 
@@ -206,3 +213,29 @@ def test_breadth_flags_a_monolith_and_actions_never_used(store):
     assert (rows["notes"]["is_too_broad"], rows["notes"]["unused_actions"]) == (False, ["help", "list", "delete"])
     assert "Move delete" in rows["notes"]["advice"]
     assert "No use of list in 30 calls: drop" in rows["notes"]["advice"]
+
+
+def test_odd_names_and_schemas_give_valid_drafts_or_none(store):
+    random = Random(5)
+    values = [None, True, 3, "x", [], ["a"], {}, {"type": "string"}, {"$ref": "#"}, {"$ref": "#/properties/a"}]
+    keywords = ["type", "enum", "items", "anyOf", "required", "properties", "description", "default", "$ref", "title"]
+    words = ["get", "list", "update", "order", "Order", "_", "-", "9", "é", "订单", "to", "and", "help", "<b>"]
+
+    def schema():
+        return {random.choice(keywords): random.choice(values) for _ in range(random.randrange(3))}
+
+    tools = {
+        "_".join(random.choices(words, k=random.randint(1, 3))): {
+            "description": random.choice(["", "\n" * 5000, "a: b", "Reads.\n- one\n- two"]),
+            "inputSchema": {"properties": {name: schema() for name in random.sample(["a", "type", "action"], 2)}}
+            | (schema() if random.random() < 0.2 else {}),
+        }
+        for _ in range(300)
+    }
+    load(store, catalog(*({"name": name} | rest for name, rest in tools.items())))
+    for style in ("action", "type"):
+        drafts = [drafted(row) for row in store.collapse(style=style).to_dicts()]
+        assert all(jsonschema_rs.meta.is_valid(draft["inputSchema"]) for draft in drafts)
+        assert len({draft["name"] for draft in drafts} - tools.keys()) == len(drafts) > 3
+    assert "invalid_schema" in store.lint()["rule"]
+    assert store.planned().mapping.height == len(tools)

@@ -2,10 +2,10 @@ import json
 from pathlib import Path
 
 import pytest
-from menus import MANUAL, by, catalog, decide, history, wordy
-from traces import cli, load, tool
 
 import toolsift
+from menus import MANUAL, by, catalog, decide, history, wordy
+from traces import cli, load, tool
 
 NAMES = ["check_stock", "quote_price", "get_forecast", "show_tides", "inspect_audit", "inspect_webhook", "list_moons"]
 TOOLS = [tool(name, f"About {name.split('_')[1]}." + MANUAL * 6, **{name[:3] + name[-3:]: "string"}) for name in NAMES]
@@ -201,3 +201,23 @@ def test_the_command_exports_the_chosen_steps(shop):
     assert "1 conversation would have lacked a tool" in done.stderr
     assert "get_forecast" in json.loads(Path("menu/toolsets.json").read_text())["sea"]
     assert cli("plan", "--export", "menu/toolsets.json").returncode == 2
+
+
+def test_an_unused_tool_that_takes_over_is_not_deleted(shop):
+    decide(("show_tides", "merge", "list_moons"))
+    assert shop.plan()["step_id"][0] == "merge:list_moons"
+    assert "delete" not in shop.plan()["kind"]
+
+
+def test_a_log_of_calls_with_a_catalog_gets_toolsets_and_no_replay(store):
+    calls = [
+        {"conversation": f"{agent}{number}", "agent": agent, "tool": name, "arguments": {}, "result": "fine"}
+        for agent, names in (("clerk", SHOP), ("pilot", SEA))
+        for number, run in enumerate(both_ways(names, 60))
+        for name in run
+    ]
+    load(store, catalog(*TOOLS[:4]))
+    load(store, *calls)
+    planned = store.planned()
+    assert planned.toolsets == {"clerk": SHOP, "pilot": SEA}
+    assert planned.steps.select("replayed_tokens_saved", "conversations_lacking").rows() == [(None, 0)] * 2

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -14,8 +14,6 @@ from toolsift_ingest.errors import ToolsiftError
 
 if TYPE_CHECKING:
     import polars as pl
-
-    from toolsift_queries.collapse.settings import Style
 
 
 class DraftStyle(StrEnum):
@@ -60,7 +58,7 @@ def collapse(
     elif listing is CollapseListing.BREADTH:
         show(store.breadth(**scope.filters), output, ["tool", "server", "actions", "calls", "is_too_broad", "advice"])
     else:
-        rows = store.collapse(style=cast("Style", style.value), **scope.filters)
+        rows = store.collapse(style=style.value, **scope.filters)
         if draft is not None:
             _print_draft(rows, draft, output)
             return
@@ -99,7 +97,7 @@ def plan(
     store = database.open()
     note_coverage(store, scope)
     if export or listing in (PlanListing.STEPS, PlanListing.MAPPING):
-        planned = store.planned(skip=skip or (), style=cast("Style", style.value), **scope.filters)
+        planned = store.planned(skip=skip or (), style=style.value, **scope.filters)
         note(planned.sentence())
         for path in planned.write(export) if export else ():
             note(f"Wrote {path}.")

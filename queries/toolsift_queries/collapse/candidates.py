@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from toolsift_queries.collapse.chains import Chain, find_chains
-from toolsift_queries.collapse.drafts import Draft, draft_chain, draft_merge
+from toolsift_queries.collapse.drafts import Draft, draft_chain, draft_merge, first_free
 from toolsift_queries.collapse.jobs import Job
 from toolsift_queries.collapse.likeness import pair_of
-from toolsift_queries.collapse.merges import Apart, Merger, decided_groups
+from toolsift_queries.collapse.merges import Apart, Merger
 from toolsift_queries.collapse.settings import Style
 from toolsift_queries.collapse.survey import Survey
 from toolsift_queries.collapse.tool import Tool, names_of
@@ -49,7 +49,7 @@ def find_candidates(survey: Survey, style: Style) -> tuple[list[Candidate], list
     drafter = _Drafter(survey, style)
     found = [
         drafter.merge(tool_ids, "A person decided to merge them.", into)
-        for into, tool_ids in decided_groups(survey.merge_into, survey).items()
+        for into, tool_ids in survey.decided_merges.items()
     ]
     claimed = survey.to_delete | {tool.tool_id for each in found for tool in each.tools}
     chains, unchained = find_chains(survey)
@@ -94,10 +94,9 @@ class _Drafter:
 
     def merge(self, tool_ids: list[str], reason: str, into: str | None = None) -> Candidate:
         tools = [self.survey.tools[key] for key in tool_ids]
-        # The tool that takes over comes first, and lends the draft its server.
-        tools.sort(key=lambda tool: into not in (tool.tool_id, tool.name))
-        name = into and into.rpartition("/")[2]
-        draft = draft_merge([self.survey.traits[tool.tool_id] for tool in tools], self.style, self.names, name)
+        # A tool that takes over keeps its name.
+        name = tools[0].name if into == tool_ids[0] else into and first_free([into.rpartition("/")[2]], self.names)
+        draft = draft_merge([self.survey.traits[key] for key in tool_ids], self.style, self.names, name)
         self.names.add(draft.tool.name)
         candidate = Candidate(tools, draft, reason, is_decided=not self.survey.merge_into.keys().isdisjoint(tool_ids))
         saves = self.survey.history.tokens(tools) > self.survey.history.tokens([draft.tool])
@@ -123,7 +122,7 @@ class _Drafter:
 
 def candidate_row(candidate: Candidate, survey: Survey) -> dict[str, Any]:
     history, draft, chain = survey.history, candidate.draft, candidate.chain
-    row = {
+    row: dict[str, Any] = {
         "kind": candidate.kind,
         "name": draft.tool.name,
         "tools": names_of(candidate.tools),

@@ -101,7 +101,8 @@ def _likely_paths(survey: Survey) -> list[list[str]]:
 
 def _count_walks(survey: Survey, paths: list[list[str]]) -> list[Chain]:
     chains = [Chain(path[0], survey.history.use_counts[path[0]], list(map(Link, path[1:]))) for path in paths]
-    links, wanted = [], []
+    links: list[Link] = []
+    wanted = []
     for chain in chains:
         for length, link in enumerate(chain.links, 1):
             earlier = dict(enumerate(reversed(chain.tool_ids[:length]), 1))

@@ -35,6 +35,8 @@ def draft_merge(members: list[Traits], style: Style, taken: Collection[str], nam
     """A past call to a member is `{selector: action, **arguments}` to the draft, and stays valid."""
     tools = [each.tool for each in members]
     subject = subject_of(members)
+    if members[0].namespace and not any(set(subject).intersection(each.nouns) for each in members):
+        subject = []  # The prefix names it better than an id parameter does.
     actions = _action_names(members, subject)
     properties, differing = shared_parameters(dict(zip(actions, tools, strict=True)))
     selector = first_free((style, "operation", "op"), properties)

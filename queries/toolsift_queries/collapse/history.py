@@ -1,7 +1,7 @@
 """What the traces show of each job: the menus that it sent, what they cost, and the tools that it used."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -56,6 +56,7 @@ class History:
     today: list[Load]  # Today's menus and definitions, each weighted by its job's past requests.
     uses: list[Use]
     dispatchers: set[str]
+    can_replay: bool  # `past` holds recorded requests with menus.
     runs_using: dict[str, Counter[Job]] = field(default_factory=lambda: defaultdict(Counter))
     runs_offered: dict[str, Counter[Job]] = field(default_factory=lambda: defaultdict(Counter))
     runs: Counter[Job] = field(default_factory=Counter)
@@ -139,17 +140,38 @@ def read_history(connection: DuckDBPyConnection, settings: PlanSettings) -> Hist
     live = {labels: _live_menus(seen) for labels, seen in sightings.items()}
     current = [load for (job, menu, _), load in past.items() if menu in live.get((job.agent, job.flow), ())]
 
-    agents_with_menus = {load.job.agent for load in current}
     tools, listed, family = _read_tools(connection)
     # Where a menu is known, a called name that is not on it is a mistake or a removed tool.
-    called = {use.tool_id for use in uses if use.opening.agent not in agents_with_menus}
-    wanted = listed.union(called, *(load.sizes for load in current))
+    agents_with_menus = {load.job.agent for load in current}.union(*listed.values())
+    is_for_all = any(None in agents for agents in listed.values())
+    called = {use.tool_id for use in uses if not is_for_all and use.opening.agent not in agents_with_menus}
+    wanted = called.union(listed, *(load.sizes for load in current))
     tools = {tool_id: tool for tool_id, tool in tools.items() if tool_id in wanted}
+
+    def catalog_of(agent: str | None) -> dict[str, int]:
+        return {key: tools[key].tokens(family) for key, agents in listed.items() if agents & {None, agent}}
+
+    loads = list(past.values())
     if current:
-        today = _as_of_today(current, past.values(), tools)
+        today = _as_of_today(current, loads, tools)
+    elif listed and uses and not rows:
+        loads = today = _guessed_loads(uses, job_of, family, catalog_of)
     else:
-        today = [Load(Job(None, None), family, {key: tool.tokens(family) for key, tool in tools.items()}, requests=1)]
-    return History(tools, family, job_of, list(past.values()), today, uses, dispatchers)
+        agents = sorted(filter(None, set().union(*listed.values())))
+        today = [Load(Job(agent, None), family, catalog_of(agent), requests=1) for agent in agents or [None]]
+    return History(tools, family, job_of, loads, today, uses, dispatchers, can_replay=bool(current))
+
+
+def _guessed_loads(
+    uses: list[Use], job_of: dict[Opening, Job], family: str, catalog_of: Callable[[str | None], dict[str, int]]
+) -> list[Load]:
+    """For a log of calls alone: a request for each call and one for each answer, all carrying the agent's catalog."""
+    loads = {job: Load(job, family, catalog_of(job.agent)) for job in sorted(set(job_of.values()), key=str)}
+    for use in uses:
+        load, runs = loads[job_of[use.opening]], use.runs * (use.tool_id == use.opening.opener_id)
+        load.runs = load.watched_runs = load.runs + runs
+        load.requests = load.menu_fit = load.requests + use.calls + runs
+    return list(loads.values())
 
 
 _SUMS = (
@@ -215,15 +237,15 @@ def _read_uses(connection: DuckDBPyConnection) -> tuple[list[Use], set[str]]:
     return uses, dispatchers - {None}
 
 
-def _read_tools(connection: DuckDBPyConnection) -> tuple[dict[str, Tool], set[str], str]:
-    """Every known tool, those that a current catalog lists, and the family of models to count for."""
-    tools, listed, family = {}, set(), "generic"
+def _read_tools(connection: DuckDBPyConnection) -> tuple[dict[str, Tool], dict[str, set[str | None]], str]:
+    """Every known tool, the agents that current catalogs list each for, and the family of models to count for."""
+    tools, listed, family = {}, {}, "generic"
     for row in runner.run(connection, "collapse/questions/tools").fetchall():
-        tool_id, name, bare_name, server, offered_as, description, schema, hints, *flags, is_listed, sized_for = row
+        tool_id, name, bare_name, server, offered_as, description, schema, hints, *flags, agents, sized_for = row
         schema, hints = (text and msgspec.json.decode(text) for text in (schema, hints))
         definition = Definition(offered_as or name, description, schema, hints, server, *flags)
         tools[tool_id] = Tool(tool_id, name, bare_name, server, definition)
         family = sized_for or family
-        if is_listed:
-            listed.add(tool_id)
+        if agents:
+            listed[tool_id] = set(agents)
     return tools, listed, family

@@ -1,7 +1,7 @@
 """Groups the tools that share a subject, a permission and a failure mode, and says why others stay apart."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable
 from functools import cache
 from itertools import combinations, product
 from typing import NamedTuple
@@ -70,7 +70,18 @@ class Merger:
         found = (
             self._explain(tool_id, other, group_of.get(other, [other])) for tool_id, other in sorted(pairs.items())
         )
-        return [apart for apart in found if apart]
+        rows = {apart.tool_id: apart for apart in found if apart}
+        # Two lone tools that keep each other apart for one cause need one row.
+        return [
+            apart
+            for tool_id, apart in rows.items()
+            if not any(
+                other < tool_id
+                and other in rows
+                and (rows[other].others, rows[other].cause) == ([tool_id], apart.cause)
+                for other in apart.others
+            )
+        ]
 
     def _explain(self, tool_id: str, other: str, others: list[str]) -> Apart | None:
         why = self.survey.why_alone(tool_id) or self.survey.why_apart(tool_id, other)
@@ -170,21 +181,3 @@ def _shape_keys(traits: Traits) -> list[Hashable]:
     if not traits.verb and not traits.namespace:
         return []
     return [(traits.tool.server, traits.namespace, traits.verb, traits.is_read, frozenset(traits.tool.required))]
-
-
-def decided_groups(merge_into: Mapping[str, str | None], survey: Survey) -> dict[str, list[str]]:
-    """The tools that people chose to merge, by the name that takes over. A tool that has that name is one of them."""
-    groups: dict[str, set[str]] = {}
-    for tool_id, into in sorted(merge_into.items()):
-        if into:
-            groups.setdefault(into, set()).add(tool_id)
-    for into, members in groups.items():
-        servers = {survey.tools[tool_id].server for tool_id in members}
-        free = (
-            tool for key, tool in survey.tools.items() if key not in survey.choices or merge_into.get(key, "") is None
-        )
-        takers = sorted(
-            (tool.server not in servers, tool.tool_id) for tool in free if into in (tool.tool_id, tool.name)
-        )
-        members.update(tool_id for _, tool_id in takers[:1])
-    return {into: sorted(members) for into, members in groups.items() if len(members) > 1}

@@ -31,7 +31,7 @@ with labelled as (
 
 followers as (
     select
-        labelled.*,
+        *,
         lag(tool_id) over turn as earlier_1,
         lag(arguments_hash) over turn as earlier_arguments_hash,
         lag(result_hash) over turn as earlier_result_hash,
@@ -43,7 +43,7 @@ followers as (
 )
 
 select
-    followers.*,
+    *,
     lead(place, 1, turn_calls + 1) over turn - place as calls,
     lag(earlier_1, 1) over turn as earlier_2,
     lag(earlier_1, 2) over turn as earlier_3,

@@ -16,6 +16,7 @@ from toolsift_queries.collapse.tool import Tool
 from toolsift_queries.collapse.traits import Traits, read_traits
 from toolsift_queries.collapse.words import APPROVAL, singular
 from toolsift_queries.patterns.schemas import schema_error
+from toolsift_queries.patterns.vocabulary import role_of
 from toolsift_queries.usage.consequences import is_pinned
 
 Why = tuple[str, str]  # A cause, and a sentence.
@@ -83,8 +84,28 @@ class Survey:
         return holders
 
     @cached_property
+    def decided_merges(self) -> dict[str, list[str]]:
+        """The tools that people chose to merge, by the name that takes over. A tool that has that name comes first."""
+        groups: dict[str, list[str]] = {}
+        for tool_id, into in sorted(self.merge_into.items()):
+            if into:
+                taker = self._taker(into, self.tools[tool_id].server)
+                groups.setdefault(taker or into, [taker] if taker else []).append(tool_id)
+        merges = {into: list(dict.fromkeys(members)) for into, members in groups.items()}
+        return {into: members for into, members in merges.items() if len(members) > 1}
+
+    def _taker(self, into: str, server: str | None) -> str | None:
+        named = [tool for tool in self.tools.values() if into in (tool.tool_id, tool.name)]
+        for tool in sorted(named, key=lambda tool: tool.server != server):
+            is_leaving = self.choices.get(tool.tool_id) in ("delete", "defer")
+            if not is_leaving and self.merge_into.get(tool.tool_id) in (None, tool.tool_id, tool.name):
+                return tool.tool_id
+        return None
+
+    @cached_property
     def to_delete(self) -> set[str]:
-        unused = {key for key, each in self.verdicts.items() if each.verdict == "delete" and key not in self.choices}
+        unused = {key for key, each in self.verdicts.items() if each.verdict == "delete"}
+        unused.difference_update(self.choices, *self.decided_merges.values())
         return (unused | {key for key, choice in self.choices.items() if choice == "delete"}) & self.tools.keys()
 
     def is_discovery(self, tool_id: str) -> bool:
@@ -122,9 +143,15 @@ class Survey:
             return "approval", "It is approved on its own. Inside another tool, the gate would be a string comparison."
         if traits.is_irreversible:
             return "failure_mode", "Its effect leaves the system or cannot be taken back, so a wrong pick costs more."
+        if not traits.is_read and any(
+            role_of(name, "parameters") in ("statement", "command") for name in traits.tool.required
+        ):
+            return "permission", "It runs any statement or command, which is a permission of its own."
         if definition.is_hosted or definition.is_free_form or self.is_discovery(tool_id):
             return "shape", "It is run by the provider, takes free text, or reaches other tools."
-        if not WHOLE_SCHEMA_KEYWORDS.isdisjoint(traits.tool.schema) or schema_error(traits.tool.schema):
+        # A draft is in today's JSON Schema, whichever version its tools declared.
+        schema = {keyword: value for keyword, value in traits.tool.schema.items() if keyword != "$schema"}
+        if not WHOLE_SCHEMA_KEYWORDS.isdisjoint(schema) or schema_error(schema):
             return "shape", "Its schema is not a valid, plain list of parameters."
         return None
 

@@ -14,6 +14,7 @@ from toolsift_queries.patterns.schemas import normalise
 Schema = dict[str, Any]
 # References are written out so that two tools' parameters can share a schema. Past this many, the rest accept anything.
 MAX_REFERENCES = 200
+MAX_NESTED_REFERENCES = 8
 # `name (str): text`, with the lines indented below it. Servers made from functions describe their parameters so.
 _ARGUMENT_LINE = re.compile(
     r"^(?P<indent>[ \t]*+)(?:[-*] +|:param +)?`?(?P<name>\w+)`?(?: ?\([^)\n]{0,80}\))?(?: ?[:：]| -) *"
@@ -111,7 +112,8 @@ def _without_references(root: Schema) -> Schema:
         reference = value.get("$ref")
         if not isinstance(reference, str):
             return {key: expand(each, open_references) for key, each in value.items()}
-        is_followed = reference not in open_references and next(budget, None) is not None
+        is_new = reference not in open_references and len(open_references) <= MAX_NESTED_REFERENCES
+        is_followed = is_new and next(budget, None) is not None
         siblings = {key: each for key, each in value.items() if key != "$ref"}
         return expand((_target(root, reference) if is_followed else {}) | siblings, open_references | {reference})
 

@@ -3,10 +3,21 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from toolsift_ingest.actions import ACTION_KEYS, action_parameter
 from toolsift_queries.collapse.tool import Tool
-from toolsift_queries.collapse.words import IRREVERSIBLE, MODIFIERS, MONEY, PREPOSITIONS, singular, stems
+from toolsift_queries.collapse.words import (
+    DOERS,
+    IRREVERSIBLE,
+    MODIFIERS,
+    MONEY,
+    PREPOSITIONS,
+    READ_ONLY,
+    sentences,
+    singular,
+    stems,
+)
 from toolsift_queries.patterns.vocabulary import WRITING_KINDS, Verb, meanings, name_words, role_of, verb_of
 from toolsift_queries.usage.consequences import consequence_of
 
@@ -49,7 +60,7 @@ class _Server:
         self.things = frozenset(taken)
         is_large = len(tools) >= MIN_AMBIENT_TOOLS
         self.ambient = frozenset(thing for thing, count in taken.items() if is_large and count > 0.6 * len(tools))
-        names = [name_words(tool.bare_name) for tool in tools]
+        names = [_words(tool.bare_name) for tool in tools]
         self.namespaces = self._namespaces(names, ())
         plain = [words for words in (name[len(self._namespace(name)) :] for name in names) if len(words) > 1]
         firsts, lasts = (sum(_verb(words[place]) is not None for words in plain) for place in (0, -1))
@@ -88,7 +99,7 @@ class _Server:
         return usual if is_no_noun or _verb(usual) else None
 
     def traits(self, tool: Tool) -> Traits:
-        name = name_words(tool.bare_name)
+        name = _words(tool.bare_name)
         namespace = self._namespace(name)
         words = name[len(namespace) :]
         verb = self._verb_in(words)
@@ -105,7 +116,8 @@ class _Server:
         also_writes = not {"and", "or"}.isdisjoint(words) and any(
             meanings("verbs").get(word) in WRITING_KINDS for word in words
         )
-        is_read = hint if isinstance(hint, bool) else kind in READING_KINDS and not also_writes
+        says_read_only = kind not in WRITING_KINDS and any(map(READ_ONLY.search, sentences(tool.description)[:1]))
+        is_read = hint if isinstance(hint, bool) else (kind in READING_KINDS or says_read_only) and not also_writes
         is_drastic = kind == "delete" or consequence_of(tool.bare_name, tool.description, tool.annotations) is not None
         return Traits(
             tool,
@@ -123,16 +135,28 @@ class _Server:
         )
 
 
+def _words(name: str) -> tuple[str, ...]:
+    """Chinese and Japanese leave no gap between a verb and its noun."""
+    words: list[str] = []
+    for word in name_words(name):
+        verb = None if word.isascii() else verb_of(word)
+        words += filter(None, word.partition(verb.word)) if verb else [word]
+    return tuple(words)
+
+
+@lru_cache(maxsize=16384)
 def _verb(word: str) -> Verb | None:
     """`rerun` and `unstar` are verbs because `run` and `star` are."""
     stem = word[2:] if word.startswith(("re", "un")) and len(word) > 4 else ""
     again = verb_of(stem)
-    return verb_of(word) or (Verb(word, "act") if again and again.kind not in READING_KINDS else None)
+    return verb_of(DOERS.get(word, word)) or (Verb(word, "act") if again and again.kind not in READING_KINDS else None)
 
 
 def _is_verb(word: str) -> bool:
     """Hardly ever a noun, or at least listed as such."""
-    return word in meanings("verbs") or (word.startswith("re") and meanings("verbs").get(word[2:]) == "run")
+    return DOERS.get(word, word) in meanings("verbs") or (
+        word.startswith("re") and meanings("verbs").get(word[2:]) == "run"
+    )
 
 
 def _unlisted_selector(tool: Tool) -> tuple[str, list[str]] | None:

@@ -23,6 +23,16 @@ IRREVERSIBLE = listed(
     "send post publish notify invite email pay charge refund transfer deploy release merge cancel void book purchase "
     "reset clear restart reboot enviar envoyer senden pagar cancelar annuler stornieren 发送 退款 取消 送信"
 )
+# `article_getter` gets an article.
+DOERS = {
+    "getter": "get",
+    "reader": "read",
+    "fetcher": "fetch",
+    "searcher": "search",
+    "finder": "find",
+    "lister": "list",
+}
+READ_ONLY = re.compile(r"\bread[- ]only\b|solo lectura|lecture seule|只读", re.IGNORECASE)
 MONEY = listed("credit refund charge payout")
 APPROVAL = re.compile(
     r"\b(?:requires?|needs?|after|subject to|ask(?:s|ing)? for|obtain|only with)\s+(?:[\w'-]+\s+){0,4}"
@@ -39,7 +49,7 @@ STEERING = re.compile(
 )
 CAUTION = re.compile(r"\b(?:must|warning|caution|important|expensive|irreversible|cannot)\b|必须|注意", re.IGNORECASE)
 
-_SENTENCE_END = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<=[.!?])\s+|(?<=[。！？])|\n\s*(?![\sa-z])")
+_SENTENCE_END = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<=[.!?])\s+|(?<=[。！？])|\n\s*+(?![a-z*•-])")
 _TERMS = re.compile(r"[\u3000-\u9fff]|[^\W\d_]{2,}").findall
 
 

@@ -10,7 +10,7 @@ from toolsift_queries.collapse.breadth import dangerous_actions, excess_of
 from toolsift_queries.collapse.tool import Schema, Tool
 from toolsift_queries.collapse.traits import READING_KINDS, Traits
 from toolsift_queries.collapse.words import joined, listed, stems, terms
-from toolsift_queries.lint.flaws import Flaw, Harm
+from toolsift_queries.lint.flaws import Flaw, Harm, Severity
 from toolsift_queries.patterns.schemas import schema_error
 from toolsift_queries.patterns.vocabulary import WRITING_KINDS, meanings, name_words, role_of
 
@@ -130,7 +130,7 @@ def _schema(traits: Traits, harm: Harm) -> Iterator[Flaw]:
         evidence = f"It requires {len(tool.required)} parameters: {joined(tool.required, 8)}."
         fix = "Give defaults, or take from the session what the server already knows."
         broken = [each for each in harm.in_arguments(tool, tool.required) if each.rule == "schema_violation"]
-        severity = "warning" if len(tool.required) > 2 * MAX_REQUIRED else "note"
+        severity: Severity = "warning" if len(tool.required) > 2 * MAX_REQUIRED else "note"
         yield Flaw("many_required", severity, tool, evidence, fix, broken, len(tool.required))
     bare = [
         name

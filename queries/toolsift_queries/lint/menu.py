@@ -50,7 +50,9 @@ def _neighbours(harm: Harm) -> Iterator[Flaw]:
     survey = harm.survey
     pairs = survey.likeness.pairs({key: _keys(each) for key, each in survey.traits.items()})
     scores = {pair: _rivalry(survey, pair) for pair in pairs if _share_a_menu(survey, pair)}
-    scores |= {pair: 1 + count for pair, count in survey.confusions.items() if survey.tools.keys() >= set(pair)}
+    known = (pair for pair in survey.confusions if survey.tools.keys() >= set(pair))
+    confused = {pair for pair in known if harm.between(*(survey.tools[key] for key in pair))}
+    scores |= {pair: 1 + survey.confusions[pair] for pair in confused}
     overlapping: set[str] = set()
     for rivals in _rival_servers(survey, scores):
         overlapping.update(*rivals)
@@ -59,7 +61,7 @@ def _neighbours(harm: Harm) -> Iterator[Flaw]:
     for pair in sorted(scores, key=lambda pair: (-scores[pair], pair)):
         one, other = (survey.tools[key] for key in pair)
         is_new_rival = scores[pair] >= SAME_JOB and not overlapping.issuperset(pair)
-        if pair in survey.confusions or (is_new_rival and not (_steers(one, other) and _steers(other, one))):
+        if pair in confused or (is_new_rival and not (_steers(one, other) and _steers(other, one))):
             overlapping.update(pair)
             yield _overlap(one, other, scores[pair], harm)
         elif scores[pair] >= CLOSE:

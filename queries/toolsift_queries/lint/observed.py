@@ -25,7 +25,10 @@ _ENUM_VALUE = re.compile(r"[^\W\d][^\W\d]*(?:[ _-][^\W\d]+){0,2}").fullmatch
 OPEN_SETS = listed("owner repo repository user assignee author org organization branch team account customer city")
 # Kinds of phrase in patterns/vocabulary.toml that tell the model what to do next.
 HELPFUL_PHRASES = ("demand", "precondition")
-_ADVICE = r"\b(?:use|try|retry\w*|call|instead|did you mean|closest|one of|valid|allowed|available|please|hint|ask|but|because|only|e\.g)\b|请"
+_ADVICE = (
+    r"\b(?:use|try|retry\w*|call|instead|did you mean|closest|one of|valid|allowed|available|please|hint|ask|but"
+    r"|because|only|e\.g)\b|请"
+)
 
 
 def observed_flaws(harm: Harm) -> Iterator[Flaw]:

@@ -162,7 +162,7 @@ def _draft_discovery(tools: list[Tool], taken: Collection[str]) -> list[Tool]:
 
 
 def trade_row(trade: Trade) -> dict[str, Any]:
-    has_history = trade.offered > 0
+    has_history = trade.offered > 0 and trade.survey.history.can_replay
     return trade.tool.labels() | {
         "verdict": "defer" if trade.is_deferred else "resident",
         "reason": trade.reason,

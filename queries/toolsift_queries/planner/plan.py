@@ -92,7 +92,7 @@ def make_plan(survey: Survey, style: Style, skip: Collection[str]) -> Plan:
             del resident[tool.tool_id]
         resident |= {tool.tool_id: tool for tool in step.change.added}
         deferred += step.change.removed if step.kind == "defer" else []
-    menus = defaultdict(set)
+    menus: dict[str, set[str]] = defaultdict(set)
     for load in today.loads:
         menus[load.job.name].update(load.sizes)
     drafts = [step.candidate.draft for step in chosen if step.candidate]
@@ -118,7 +118,6 @@ def _waterfall(steps: list[Step], today: Menus, survey: Survey) -> list[dict[str
     lacking = count_lacking(survey, [step.loss if step.is_chosen else Loss() for step in steps], is_once=True)
     requests = sum(load.requests for load in today.loads)
     total = sum(load.requests * sum(load.sizes.values()) for load in today.loads)
-    has_menus = any(load.sizes for load in history.past)
     rows = []
     for step, missed in zip(steps, lacking, strict=True):
         change, before, saving, summary = step.change, round(total / requests), Saving(), step.summary
@@ -141,13 +140,13 @@ def _waterfall(steps: list[Step], today: Menus, survey: Survey) -> list[dict[str
             "tokens_after": round(total / requests),
             "tokens_saved": before - round(total / requests),
         }
-        if has_menus:
+        if history.can_replay:
             row |= {
                 "replayed_tokens_saved": round(saving.tokens),
                 "replayed_saved_usd": saving.usd if saving.is_priced else None,
                 "is_cost_partial": saving.is_partial,
             }
-        if has_menus or history.uses:
+        if history.can_replay or history.uses:
             trips = sum(change.round_trips_saved.values()) if step.is_chosen else 0
             row |= {"round_trips_saved": trips, "conversations_lacking": missed}
         rows.append(row)

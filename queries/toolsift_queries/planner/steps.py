@@ -127,7 +127,7 @@ class _Planner:
     def _scope(self, toolset: Toolset, done: list[Candidate]) -> Step:
         """A drafted tool leaves a menu only when everything that it stands for may."""
         removed: list[Tool] = []
-        lost, hidden = set(toolset.left_out), set()
+        lost, hidden = set(toolset.left_out), set[str]()
         for candidate in done:
             members = {tool.tool_id for tool in candidate.tools}.intersection(toolset.offered)
             hidden.update(tool.tool_id for tool in candidate.replaced)

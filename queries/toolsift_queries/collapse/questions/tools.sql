@@ -1,4 +1,13 @@
 -- One row per tool, with its latest definition if it was offered or catalogued. Run after usage/offers.sql.
+with listings as (
+    select
+        tool_id,
+        list(distinct agent) as listed_for  -- NULL in it: any agent
+    from catalog_tools
+    where is_current and passes('agent', coalesce(agent, getvariable('agent')))
+    group by tool_id
+)
+
 select
     tool_id,
     directory.tool,
@@ -11,10 +20,11 @@ select
     coalesce(latest.is_deferred, false) as is_deferred,
     coalesce(latest.is_hosted, false) as is_hosted,
     coalesce(definitions.is_free_form, false) as is_free_form,
-    tool_id in (select listed.tool_id from tool_versions as listed where listed.is_in_current_catalog) as is_listed,
+    listings.listed_for,
     latest.family
 from tool_directory as directory
-left join (from tool_versions where is_latest) as latest using (tool_id)
+left join tool_versions as latest using (tool_id)
 left join definitions using (definition_hash)
-where passes('server', directory.server)
+left join listings using (tool_id)
+where passes('server', directory.server) and coalesce(latest.is_latest, true)
 order by tool_id;
