@@ -26,14 +26,12 @@ def yesterday() -> date:
 def build_demo(folder: Path, last_day: date | None = None) -> Path:
     """Write 90 days of traces that end on `last_day` (yesterday) into a new folder, load them, and return the store."""
     story = Story(last_day or yesterday())
-    catalogs, traces = write_demo(folder, story)
+    files = write_demo(folder, story)
     # With settings of its own, the demo never reads or writes those of the working folder.
     settings = folder / FILE_NAME
     settings.write_text("# The demo's own settings.\n", encoding="utf-8")
     with toolsift.open(folder / STORE_NAME, config=settings) as store:
-        for catalog in catalogs:
-            store.ingest([catalog.path], server=catalog.server, at=catalog.taken_at)
-        store.ingest([traces])
+        store.ingest(files)
         decided_on = (story.monday + TOOL_REMOVED).date() - timedelta(days=1)
         tool_id = f"tracker/{REMOVED_TOOL}"
         [spent] = store.spend(until=decided_on).filter(tool_id=tool_id).to_dicts()

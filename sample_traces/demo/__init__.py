@@ -1,8 +1,7 @@
 """A seeded generator of synthetic traces: ninety days of two agents that carry too many tools."""
 
 import json
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 
 import msgspec
@@ -16,29 +15,23 @@ from .traffic import conversations
 SEED = 1
 
 
-@dataclass(frozen=True)
-class CatalogFile:
-    path: Path
-    server: str
-    taken_at: datetime
-
-
-def write_demo(folder: Path, story: Story, seed: int = SEED) -> tuple[list[CatalogFile], Path]:
-    """Write an MCP catalog for each version of each server, and the OTLP traces. Returns both."""
+def write_demo(folder: Path, story: Story, seed: int = SEED) -> list[Path]:
+    """Write an MCP catalog for each version of each server, and the OTLP traces. Returns the two files."""
     start = timedelta(days=story.days[0])
     listings = [(start, server, list_tools(server)) for server in SERVERS] + [
         (TOOL_REMOVED, "tracker", list_tools("tracker", without=[REMOVED_TOOL])),
         (SEARCH_REWORDED, "tracker", list_tools("tracker", without=[REMOVED_TOOL], is_reworded=True)),
         (SERVER_ARRIVED, NEW_SERVER, list_tools(NEW_SERVER)),
     ]
-    (folder / "catalogs").mkdir(parents=True, exist_ok=True)
-    catalogs, offers, in_force = [], {}, {}
-    for when, server, tools in listings:
-        taken_at = story.monday + when
-        catalogs.append(CatalogFile(folder / "catalogs" / f"{server}-{taken_at:%Y-%m-%d}.json", server, taken_at))
-        catalogs[-1].path.write_text(json.dumps({"tools": tools}, indent=2), encoding="utf-8")
-        in_force[server] = tools
-        offers[when] = Offer([tool for listed in in_force.values() for tool in listed])
+    folder.mkdir(parents=True, exist_ok=True)
+    catalogs, offers, in_force = folder / "catalogs.jsonl", {}, {}
+    with catalogs.open("w", encoding="utf-8") as listed:
+        for when, server, tools in listings:
+            print(
+                json.dumps({"server": server, "time": (story.monday + when).isoformat(), "tools": tools}), file=listed
+            )
+            in_force[server] = tools
+            offers[when] = Offer([tool for catalog in in_force.values() for tool in catalog])
 
     traces = folder / "traces.jsonl.zst"
     with zstandard.open(traces, "wb") as lines:
@@ -48,4 +41,4 @@ def write_demo(folder: Path, story: Story, seed: int = SEED) -> tuple[list[Catal
                 for flow, script in conversations(day, seed)
             ]
             lines.write(msgspec.json.encode({"resourceSpans": exports}) + b"\n")
-    return catalogs, traces
+    return [catalogs, traces]

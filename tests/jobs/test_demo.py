@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+import toolsift
 from toolsift.demo import STAMP_NAME, yesterday
 from toolsift_samples.demo import SEED
 from toolsift_samples.demo.story import Story
@@ -78,3 +79,16 @@ def test_the_command_keeps_to_its_own_folder_and_builds_once(tmp_path):
     assert ("Generating" in first.stderr, "Generating" in second.stderr) == (True, False)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["cache", "toolsift.toml"]
     assert sorted(path.name for path in demos.glob("2*")) == ["2020-01-02", str(yesterday())]
+
+
+def test_the_queue_holds_each_kind_of_candidate_and_a_merge_is_predicted_as_planned(demo_path, tmp_path):
+    (tmp_path / "toolsift.toml").touch()
+    store = toolsift.open(demo_path, config=tmp_path / "toolsift.toml")  # So that decisions go in this test's folder.
+    queue = store.decision_queue()
+    assert set(queue["proposal"]) == {"delete", "merge", "defer", "keep"}
+    assert queue.filter(proposal="keep")["tool_ids"].to_list() == [["deploy/rollback_deploy"]]
+    [writes] = queue.filter(pl.col("tool_ids").list.contains("tracker/add_label")).to_dicts()
+    decisions = store.decide(writes["tool_ids"], "merge", "One subject.")
+    assert {decision.into for decision in decisions} == {writes["into"]}
+    assert sum(decision.predicted_tokens for decision in decisions) == pytest.approx(writes["tokens_saved"], abs=3)
+    assert writes["tool_ids"] not in store.decision_queue()["tool_ids"].to_list()

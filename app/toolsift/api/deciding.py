@@ -161,16 +161,20 @@ class DecidingApi(CollapseApi, SpendApi):
             for tool_id, one in decided.items()
             if one.review_on and one.review_on <= today
         ]
-        unused = {row["tool_id"]: row for row in self.unused(**filters).iter_rows(named=True)}
-        for step in self.plan(**filters).iter_rows(named=True):
-            tool_ids = step["tool_ids"]
-            if step["kind"] not in PROPOSALS or all(tool_id in decided for tool_id in tool_ids):
-                continue
-            proposal = PROPOSALS[step["kind"]]
-            evidence = (
-                _no_calls(unused[tool_ids[0]]) if proposal == "delete" and tool_ids[0] in unused else step["summary"]
-            )
-            into = step["new_tool"] if proposal == "merge" else None
+        steps = [
+            step
+            for step in self.plan(**filters).iter_rows(named=True)
+            if step["kind"] in PROPOSALS and not decided.keys() >= set(step["tool_ids"])
+        ]
+        kinds = {PROPOSALS[step["kind"]] for step in steps}
+        unused = {row["tool_id"]: row for row in self.unused(**filters).to_dicts()} if "delete" in kinds else {}
+        reasons = dict(self.collapse(**filters).select("step_id", "reason").rows()) if "merge" in kinds else {}
+        for step in steps:
+            tool_ids, proposal, evidence, into = step["tool_ids"], PROPOSALS[step["kind"]], step["summary"], None
+            if proposal == "merge":
+                evidence, into = reasons.get(step["step_id"], evidence), step["new_tool"]
+            elif proposal == "delete" and tool_ids[0] in unused:
+                evidence = _no_calls(unused[tool_ids[0]])
             candidates.append(Candidate(tool_ids, proposal, evidence, step["tokens_saved"], into))
         candidates += [
             Candidate([row["tool_id"]], "keep", _rare(row))
@@ -191,19 +195,17 @@ class DecidingApi(CollapseApi, SpendApi):
         }
         sizes = {tool_id: size for tool_id, size in sizes.items() if size}
         steps = [] if choice == "delete" else self.plan(**filters).to_dicts()
-        steps = [step for step in steps if PROPOSALS.get(step["kind"]) == choice]
-        drafted, part = None, 1.0
-        if choice == "merge":
-            steps = [step for step in steps if set(step["tool_ids"]) == set(tool_ids)]
-            if not steps:
-                return {}, None
-            drafted = steps[0]["new_tool"]
+        steps = [
+            step for step in steps if PROPOSALS.get(step["kind"]) == choice and set(step["tool_ids"]) <= {*tool_ids}
+        ]
+        planned = {tool_id for step in steps for tool_id in step["tool_ids"]}
+        if choice == "merge" and (len(steps) != 1 or planned != {*tool_ids}):
+            return {}, None
+        drafted = steps[0]["new_tool"] if choice == "merge" else None
+        if not planned <= sizes.keys() or any(step["tokens_saved"] is None for step in steps):
+            return {}, drafted
         # What replaces the tools, be it one merged tool or the discovery tools, is shared among them by size.
-        if steps:
-            group = {tool_id for step in steps for tool_id in step["tool_ids"]}
-            if not group <= sizes.keys() or any(step["tokens_saved"] is None for step in steps):
-                return {}, drafted
-            part = sum(step["tokens_saved"] for step in steps) / sum(sizes[tool_id] for tool_id in group)
+        part = sum(step["tokens_saved"] for step in steps) / sum(map(sizes.__getitem__, planned)) if steps else 1
         return {tool_id: round(sizes[tool_id] * part) for tool_id in tool_ids if tool_id in sizes}, drafted
 
     def _events(self, filters: Filters) -> list[Event]:

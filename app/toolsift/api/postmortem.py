@@ -11,7 +11,6 @@ from msgspec import Struct
 from toolsift.api.browse import BrowseApi
 from toolsift.api.deciding import without_window
 from toolsift.api.review import ReviewApi
-from toolsift.reports.postmortem import BadCall, Postmortem, Spread
 from toolsift_ingest.errors import BadRecord, ToolsiftError
 from toolsift_queries import runner
 from toolsift_queries.collapse.words import joined
@@ -25,6 +24,8 @@ from toolsift_queries.window import Coverage, Filters
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from toolsift.reports.postmortem import BadCall, Postmortem, Spread
 
 Fault: TypeAlias = dict[str, Any]  # The row of postmortem/first_fault.sql.
 
@@ -46,6 +47,8 @@ class PostmortemApi(BrowseApi, ReviewApi):
 
         With no id it takes the problem that rose most in the window against the four weeks before.
         """
+        from toolsift.reports.postmortem import Postmortem
+
         zone = self._zone(filters)
         window, sightings = None, []
         if id and id.strip():
@@ -159,6 +162,8 @@ class PostmortemApi(BrowseApi, ReviewApi):
 
 
 def _bad_call(fault: Fault, timeline: pl.DataFrame) -> BadCall:
+    from toolsift.reports.postmortem import BadCall
+
     steps = timeline.to_dicts()
     call = next(step for step in steps if step["call_index"] == fault["call_index"])
     asked, told = exchange(steps, fault["call_index"])
@@ -170,6 +175,8 @@ def _bad_call(fault: Fault, timeline: pl.DataFrame) -> BadCall:
 
 def _spread(reach: pl.DataFrame) -> Spread:
     import polars as pl
+
+    from toolsift.reports.postmortem import Spread
 
     hurt = reach.filter("is_hurt")
     times = hurt["started_at"].drop_nulls()

@@ -9,10 +9,8 @@ from typing import TYPE_CHECKING, Unpack
 from msgspec import Struct
 
 from toolsift.api.deciding import DecidingApi, without_window
-from toolsift.reports.review import Review
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_queries import runner
-from toolsift_queries.review.actions import Action, first_actions
 from toolsift_queries.review.changes import Change, changes_of, removals
 from toolsift_queries.review.frames import frame_of
 from toolsift_queries.review.movers import Mover, Spent, ToolMover, movers, tool_movers
@@ -24,6 +22,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from toolsift.api.spend_totals import SpendTotals
+    from toolsift.reports.review import Review
 
 CHART_SPAN = 4 * WEEK
 
@@ -62,6 +61,9 @@ class ReviewApi(DecidingApi):
         `week` is any date in it, or a number such as `2026-W33`. With `since` in its place, that window is
         compared with the one of the same length before it.
         """
+        from toolsift.reports.review import Review
+        from toolsift_queries.review.actions import Action, first_actions
+
         labels, zone = without_window(filters), self._zone(filters)
         period = self._period(week, filters)
         coverage = self.coverage(**period.now)

@@ -126,7 +126,7 @@ def decide(
 def _show_queue(store: "Store", scope: Scope, output: Output) -> None:
     note_coverage(store, scope)
     queue = store.decision_queue(**scope.filters)
-    show(queue, output, ["proposal", "tool_ids", "tokens_saved", "evidence"])
+    show(queue, output, ["proposal", "tool_ids", "into", "tokens_saved", "evidence"])
     if queue.height:
         note('Record a choice with: toolsift decide delete|keep|merge|defer TOOL... --reason "Why"')
     if "delete" not in queue["proposal"]:

@@ -21,8 +21,7 @@ traced as (
     where trace_id = getvariable('trace_id')
 )
 
-select
-    conversation_id,
-    trace_id
-from (from named union all from traced)
+from named
+union all
+from traced
 order by trace_id nulls first, conversation_id;

@@ -28,10 +28,15 @@ select
     wasted_tokens,
     wasted_usd
 from hurt
-union all by name
+union all
 select
     false as is_hurt,
-    others.started_at
+    null as conversation_id,
+    others.started_at,
+    null as agent,
+    null as is_unrecovered,
+    null as wasted_tokens,
+    null as wasted_usd
 from scoped_conversations as others
 semi join hurt_agents on others.agent is not distinct from hurt_agents.agent
 anti join hurt on others.conversation_id = hurt.conversation_id

@@ -38,6 +38,27 @@ menu_stretches as (
     group by agent, menu_hash, first_at::date
 ),
 
+holdings as (
+    select
+        agent,
+        'tool' as kind,
+        menu_tools.tool_id as subject,
+        first_at,
+        last_at,
+        conversations
+    from menu_stretches
+    inner join menu_tools using (menu_hash)
+    union all
+    select
+        agent,
+        unnest(['model', 'service_version']) as kind,
+        unnest([model, service_version]) as subject,
+        first_at,
+        last_at,
+        conversations
+    from stretches
+),
+
 -- What an agent had, day by day.
 sightings as (
     select
@@ -47,28 +68,25 @@ sightings as (
         min(first_at) as first_at,
         max(last_at) as last_at,
         sum(conversations) as conversations
-    from (
-        select
-            agent,
-            'tool' as kind,
-            menu_tools.tool_id as subject,
-            first_at,
-            last_at,
-            conversations
-        from menu_stretches
-        inner join menu_tools using (menu_hash)
-        union all
-        select
-            agent,
-            unnest(['model', 'service_version']) as kind,
-            unnest([model, service_version]) as subject,
-            first_at,
-            last_at,
-            conversations
-        from stretches
-    )
+    from holdings
     where subject is not null
     group by agent, kind, subject, first_at::date
+),
+
+recordings as (
+    select
+        agent,
+        'tool' as kind,
+        first_at,
+        conversations
+    from menu_stretches
+    union all
+    select
+        agent,
+        unnest([if(model is null, null, 'model'), if(service_version is null, null, 'service_version')]) as kind,
+        first_at,
+        conversations
+    from stretches
 ),
 
 -- A count of the conversations so far that recorded each kind, by which absences are measured.
@@ -80,21 +98,7 @@ clocks as (
         sum(sum(conversations)) over by_time as conversations_by,
         sum(sum(conversations)) over by_time - sum(conversations) as conversations_before,
         lead(first_at) over by_time as next_at
-    from (
-        select
-            agent,
-            'tool' as kind,
-            first_at,
-            conversations
-        from menu_stretches
-        union all
-        select
-            agent,
-            unnest([if(model is null, null, 'model'), if(service_version is null, null, 'service_version')]) as kind,
-            first_at,
-            conversations
-        from stretches
-    )
+    from recordings
     where kind is not null
     group by agent, kind, first_at
     window by_time as (partition by agent, kind order by first_at)
@@ -117,6 +121,7 @@ clocked as (
         on sightings.agent = ends.agent and sightings.kind = ends.kind and sightings.last_at >= ends.first_at
 ),
 
+-- How many conversations lacked the subject just before and after each of its days, and how often one does by chance.
 absences as (
     select
         agent,
@@ -128,7 +133,8 @@ absences as (
         conversations_before - lag(conversations_by, 1, 0) over by_time as missed_before,
         lead(conversations_before, 1, conversations_in_all) over by_time - conversations_by as missed_after,
         1 - least(
-            sum(conversations) over whole / (max(conversations_by) over whole - min(conversations_before) over whole + 1),
+            sum(conversations) over whole
+            / (max(conversations_by) over whole - min(conversations_before) over whole + 1),
             0.999
         ) as miss_chance
     from clocked
@@ -160,7 +166,10 @@ events as (
     left join first_answers using (agent, kind, subject)
     where
         missed_before > 0
-        and if(is_first, coalesce(answered_at >= first_at, true), pow(miss_chance, missed_before) < getvariable('chance'))
+        and case
+            when is_first then coalesce(answered_at >= first_at, true)
+            else pow(miss_chance, missed_before) < getvariable('chance')
+        end
     union all
     select
         agent,
@@ -193,7 +202,10 @@ changes as (
         if(kind = 'tool', if(is_arrival, 'tool_added', 'tool_removed'), kind) as kind,
         subject,
         if(kind = 'tool', null, (
-            select arg_max(earlier.subject, (least(earlier.last_at, events.changed_at), earlier.conversations, earlier.subject))
+            select
+                arg_max(
+                    earlier.subject, (least(earlier.last_at, events.changed_at), earlier.conversations, earlier.subject)
+                )
             from sightings as earlier
             where
                 earlier.agent = events.agent and earlier.kind = events.kind and earlier.kind != 'tool'

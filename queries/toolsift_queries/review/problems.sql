@@ -39,7 +39,7 @@ counted as (
         count(distinct conversation_id) filter (is_now and not is_recovered) as unrecovered_conversations,
         sum(wasted_tokens) filter (is_now) as wasted_tokens,
         sum(wasted_usd) filter (is_now) as wasted_usd,
-        unnest(arg_min(
+        arg_min(
             {
                 'problem_id': problem_id,
                 'conversation_id': conversation_id,
@@ -48,7 +48,7 @@ counted as (
                 'fix': fix
             },
             (not is_now, confidence, started_at, conversation_id, call_index, problem_id)
-        ))
+        ) as example
     from placed
     group by problem_key, pattern, tool_id, action, parameter, intended_tool_id
 ),
@@ -62,7 +62,7 @@ beginnings as (
 )
 
 select
-    counted.problem_id,
+    counted.example['problem_id'] as problem_id,
     counted.problem_ids,
     counted.pattern,
     counted.confidence,
@@ -78,10 +78,10 @@ select
     counted.wasted_usd,
     beginnings.first_at,
     coalesce(beginnings.first_at >= getvariable('split')::timestamp, false) as is_first_seen,
-    counted.conversation_id,
-    counted.call_index,
-    counted.evidence,
-    counted.fix
+    counted.example['conversation_id'] as conversation_id,
+    counted.example['call_index'] as call_index,
+    counted.example['evidence'] as evidence,
+    counted.example['fix'] as fix
 from counted
 inner join beginnings on counted.problem_key = beginnings.problem_key
 order by counted.problem_key;
