@@ -66,17 +66,17 @@ class FindingsApi(StoreBase):
         """
         return self._frame("patterns/questions/confusions", filters)
 
-    def rates(self, *, tool: str | None = None, **filters: Unpack[Filters]) -> pl.DataFrame:
-        """One row per pattern, always four. `rate` is findings per call checked, and null where none could be.
+    def rates(self, *, pattern: str | None = None, tool: str | None = None, **filters: Unpack[Filters]) -> pl.DataFrame:
+        """One row per pattern, found or not. `rate` is findings per call checked, and null where none could be.
 
         Columns: pattern, findings, calls_checked, calls_not_checked, rate, conversations, recovered, wasted_tokens,
         wasted_usd. For silent_no_op the calls are the writes that did not fail.
         """
-        return self._frame("patterns/questions/rates", filters, tool=tool, by_day=False).drop("day")
+        return self._frame("patterns/questions/rates", filters, pattern=_known(pattern), tool=tool, by_day=False).drop("day")
 
-    def rates_by_day(self, *, tool: str | None = None, **filters: Unpack[Filters]) -> pl.DataFrame:
+    def rates_by_day(self, *, pattern: str | None = None, tool: str | None = None, **filters: Unpack[Filters]) -> pl.DataFrame:
         """One row per pattern and day that holds a dated call. Columns: day, and those of `rates`."""
-        return self._frame("patterns/questions/rates", filters, tool=tool, by_day=True)
+        return self._frame("patterns/questions/rates", filters, pattern=_known(pattern), tool=tool, by_day=True)
 
     def blind_writes(self, **filters: Unpack[Filters]) -> pl.DataFrame:
         """One row per write whose results could never show a no-op, such as a bare `ok`.

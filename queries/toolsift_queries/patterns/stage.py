@@ -62,11 +62,13 @@ def user_rules(settings: PatternSettings, folder: Path) -> dict[str, str]:
 
 def classify(connection: DuckDBPyConnection, settings: PatternSettings) -> None:
     """Make temp table batch_outcomes, with the columns that schema.sql adds to calls."""
+    from toolsift_ingest.store.derive import collector_paused
     from toolsift_queries.patterns.extraction import extract_summaries
 
     _prepare(connection, settings)
     runner.run(connection, "patterns/evidence/tables")
-    extract_summaries(connection, settings)
+    with collector_paused():
+        extract_summaries(connection, settings)
     if column(connection, "select 1 from argument_summaries where statement is not null limit 1"):
         runner.run(connection, "patterns/evidence/statement_kinds")
     runner.run(connection, "patterns/evidence/steps")
@@ -75,12 +77,14 @@ def classify(connection: DuckDBPyConnection, settings: PatternSettings) -> None:
 
 def find(connection: DuckDBPyConnection, settings: PatternSettings, rules: dict[str, str]) -> None:
     """Store the batch's findings and candidates, and tally what it shows."""
+    from toolsift_ingest.store.derive import collector_paused
     from toolsift_queries.patterns.extraction import extract_fields
 
     if column(connection, "select 1 from steps where is_fruitless limit 1"):
         runner.run(connection, "patterns/evidence/failures")
     runner.run(connection, "patterns/evidence/pairs")
-    extract_fields(connection)
+    with collector_paused():
+        extract_fields(connection)
     leads = set(column(connection, runner.sql_text("patterns/evidence/leads")))
     for name, needed_by in EVIDENCE.items():
         if leads & needed_by:

@@ -9,17 +9,10 @@ from duckdb import DuckDBPyConnection
 
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_queries import runner
+from toolsift_queries.browse.sandbox import LOCKED_DOWN
 from toolsift_queries.patterns.settings import PATTERNS, PatternSettings
 
 SECONDS = 60
-LOCKED_DOWN: dict[str, Any] = {
-    "enable_external_access": False,
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "python_enable_replacements": False,
-    "memory_limit": "500MB",
-    "temp_directory": "",
-}
 REQUIRED_COLUMNS = ("conversation_id", "call_index", "pattern", "evidence")
 OPTIONAL_COLUMNS = {"fix": "''", "confidence": "'suspected'", "parameter": "null", "intended_tool": "null"}
 

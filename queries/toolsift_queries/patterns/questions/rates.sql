@@ -78,5 +78,5 @@ select
     found.wasted_usd
 from denominators
 left join found on denominators.pattern = found.pattern and denominators.day is not distinct from found.day
-where denominators.day is not null or not getvariable('by_day')
+where passes('pattern', denominators.pattern) and (denominators.day is not null or not getvariable('by_day'))
 order by denominators.day, list_position(['wrong_tool', 'bad_argument', 'thrash', 'silent_no_op'], denominators.pattern);
