@@ -44,13 +44,15 @@ def groups(store, **options):
     return {frozenset(tools) for tools in store.collapse(**options).filter(kind="merge")["tools"].to_list()}
 
 
-@pytest.mark.parametrize("style", STYLES)
-def test_reads_and_writes_of_a_subject_merge_in_any_naming_style(store, style):
-    tools = desk(STYLES[style])
-    load(store, catalog(*tools))
-    names = [each["function"]["name"] for each in tools]
-    assert groups(store) == {frozenset(names[0:3]), frozenset(names[3:6]), frozenset(names[7:9])}
-    assert store.kept_apart().select("tool", "cause").rows() == [(names[6], "destructive")]
+def test_reads_and_writes_of_a_subject_merge_in_any_naming_style(store):
+    """Each style is a server of its own."""
+    load(store, *(catalog(*desk(spell), server=style) for style, spell in STYLES.items()))
+    merges, apart = store.collapse(), store.kept_apart()
+    for style, spell in STYLES.items():
+        names = [each["function"]["name"] for each in desk(spell)]
+        found = set(map(frozenset, merges.filter(server=style)["tools"].to_list()))
+        assert found == {frozenset(names[0:3]), frozenset(names[3:6]), frozenset(names[7:9])}, style
+        assert apart.filter(server=style).select("tool", "cause").rows() == [(names[6], "destructive")], style
 
 
 def test_a_draft_is_named_in_the_style_of_its_tools(store):

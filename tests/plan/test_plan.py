@@ -1,4 +1,6 @@
 import json
+import shutil
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -16,13 +18,20 @@ def both_ways(names, count):
     return [names[:: 1 if n % 2 else -1] for n in range(count)]
 
 
-@pytest.fixture
-def shop(store):
+@pytest.fixture(scope="module")
+def shop_path(tmp_path_factory):
     """Two flows of 100 conversations. Two tools are rare, one is never called, and one sea run checks the stock."""
     shopping, sailing = both_ways(SHOP, 100), both_ways(SEA, 100)
     shopping[10], shopping[20], sailing[30] = ["inspect_audit"], ["inspect_webhook"], [*SEA, "check_stock"]
-    load(store, *history(TOOLS, shopping, flow="shop"), *history(TOOLS, sailing, flow="sea", prefix="s"))
-    return store
+    with chdir(tmp_path_factory.mktemp("shop")):
+        store = toolsift.open("shop.duckdb")
+        load(store, *history(TOOLS, shopping, flow="shop"), *history(TOOLS, sailing, flow="sea", prefix="s"))
+    return store.path
+
+
+@pytest.fixture
+def shop(shop_path):
+    return toolsift.open(shutil.copy(shop_path, "toolsift.duckdb"))
 
 
 def size(store, name):

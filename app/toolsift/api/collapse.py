@@ -45,7 +45,7 @@ class CollapseApi(UsageApi, FindingsApi):
         """One row per tool that resembles others, or follows one, and should still stay on its own.
 
         Columns: tool, tool_id, server, apart_from (names), cause (`destructive`, `approval`, `permission`,
-        `failure_mode`, `server`, `agents`, `already_merged`, `size`, `decision`), reason.
+        `failure_mode`, `server`, `agents`, `already_merged`, `shape`, `size`, `decision`), reason.
         """
         from toolsift_queries.collapse.candidates import apart_row, find_candidates
 

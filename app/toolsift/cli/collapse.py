@@ -34,6 +34,15 @@ class PlanListing(StrEnum):
     MAPPING = "mapping"
 
 
+# The plan's own column names would leave a terminal no room for the summary.
+SHORT_HEADINGS = {
+    "tokens_saved": "saves",
+    "tokens_after": "leaves",
+    "replayed_tokens_saved": "past_tokens",
+    "replayed_saved_usd": "past_usd",
+    "round_trips_saved": "trips_saved",
+    "conversations_lacking": "lacking",
+}
 StyleOption = Annotated[DraftStyle, Option(help="Draft merged tools with an `action` enum, or `type` with `help`.")]
 
 
@@ -109,11 +118,17 @@ def plan(
         show(store.toolsets(**scope.filters), output, [*columns, "has_evidence"])
     elif listing is PlanListing.MAPPING:
         show(planned.mapping, output, ["tool", "server", "fate", "new_tool", "action", "is_deferred"])
+    elif _is_table(output):
+        steps = planned.steps.rename(SHORT_HEADINGS)
+        known = [name for name in SHORT_HEADINGS.values() if steps[name].count()]
+        chosen = [] if steps["is_chosen"].all() else ["is_chosen"]
+        show(steps, output, ["step_id", *chosen, *known, "summary"])
     else:
-        replayed = ["replayed_tokens_saved", "replayed_saved_usd", "round_trips_saved", "conversations_lacking"]
-        known = [name for name in replayed if planned.steps[name].count()]
-        chosen = [] if planned.steps["is_chosen"].all() else ["is_chosen"]
-        show(planned.steps, output, ["step_id", *chosen, "tokens_saved", "tokens_after", *known, "summary"])
+        show(planned.steps, output)
+
+
+def _is_table(output: Output) -> bool:
+    return output.output is None and output.format in (None, "table")
 
 
 def lint(
@@ -132,8 +147,7 @@ def lint(
     rows = store.lint(rule=rule, **scope.filters)
     counts = Counter(rows["severity"])
     note(f"Errors: {counts['error']:,}. Warnings: {counts['warning']:,}. Notes: {counts['note']:,}.")
-    is_table = output.output is None and output.format in (None, "table")
-    if is_table and not notes and rule is None:
+    if _is_table(output) and not notes and rule is None:
         pressing = rows.filter((rows["severity"] != "note") | (rows["findings"] > 0))
         if hidden := rows.height - pressing.height:
             note(f"--notes shows {hidden:,} more.")

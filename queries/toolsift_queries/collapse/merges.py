@@ -61,12 +61,16 @@ class Merger:
                     rank = self.score(pair) + is_like + (other in group_of) / 2
                     nearest[tool_id] = max(nearest.get(tool_id, (0, "")), (rank, other))
         pairs = {tool_id: other for tool_id, (_, other) in nearest.items()}
-        # A confusion that no merge will cure is worth a row even where both tools are in groups.
-        for one, other in sorted(
-            filter(self._is_confused, sorted(self.by_subject)), key=self.survey.confusions.__getitem__
-        ):
-            if one in group_of and other in group_of and group_of[one] is not group_of[other]:
-                pairs[one] = other
+        # A confusion that no merge will cure is worth a row even for a tool that is in a group.
+        for pair, _ in sorted(self.survey.confusions.items(), key=lambda each: each[::-1]):
+            for one, other in (pair, pair[::-1]) if self._is_confused(pair) else ():
+                if (
+                    one in group_of
+                    and other in self.survey.tools
+                    and other not in group_of[one]
+                    and pairs.get(other) != one
+                ):
+                    pairs[one] = other
         found = (
             self._explain(tool_id, other, group_of.get(other, [other])) for tool_id, other in sorted(pairs.items())
         )
@@ -88,7 +92,7 @@ class Merger:
         if why is None and not self._fits([tool_id, *others]):
             why = "size", "One tool for them all would have too many actions or parameters."
         mixups = self.survey.confusions.get(pair_of(tool_id, other), 0)
-        name = self.traits[other].tool.name
+        name = self.survey.tools[other].name
         advice = f" It and {name} were confused {counted(mixups, 'time')}: say in each when to use the other."
         return why and Apart(tool_id, others, why[0], why[1] + (advice if mixups else ""))
 
@@ -108,7 +112,7 @@ class Merger:
         settings = self.survey.settings
         if len(tool_ids) > settings.max_actions:
             return False
-        return len({name for key in tool_ids for name in self.traits[key].tool.parameters}) < settings.max_parameters
+        return len({name for key in tool_ids for name in self.survey.tools[key].parameters}) < settings.max_parameters
 
     def _score(self, pair: Pair) -> float:
         likeness, (one, other) = self.likeness, (self.traits[key] for key in pair)

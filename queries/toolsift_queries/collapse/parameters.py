@@ -26,10 +26,10 @@ def shared_parameters(
                 versions[name][action] = schema
     properties, differing = {}, []
     for name, by_action in versions.items():
-        shapes: dict[str, Schema] = {}
+        shapes: dict[str, tuple[Schema, list[str]]] = {}
         for action, bare in without(by_action, *NOTES).items():
             whole = {key: value for key, value in by_action[action].items() if key not in NOTES}
-            shapes.setdefault(json.dumps(bare, sort_keys=True), whole)
+            shapes.setdefault(json.dumps(bare, sort_keys=True), (whole, []))[1].append(action)
         if len(shapes) > 1:
             differing.append(name)
         properties[name] = _either(list(shapes.values())) | _notes(by_action)
@@ -44,12 +44,15 @@ def without(properties: Mapping[str, Schema], *keywords: str) -> dict[str, Schem
     return copied
 
 
-def _either(shapes: list[Schema]) -> Schema:
+def _either(versions: list[tuple[Schema, list[str]]]) -> Schema:
+    """Each version is a schema and the actions that take it."""
+    shapes = [shape for shape, _ in versions]
     if len(shapes) == 1:
         return shapes[0]
     kind = shapes[0].get("type")
     if kind not in ("string", "integer", "number", "boolean") or any(shape.get("type") != kind for shape in shapes):
-        return {"anyOf": shapes} if all(shapes) else {}
+        labelled = [shape | {"description": f"For {', '.join(actions)}"} for shape, actions in versions]
+        return {"anyOf": labelled} if all(shapes) else {}
     if all("enum" in shape for shape in shapes):
         values = {json.dumps(value): value for shape in shapes for value in shape["enum"]}
         return {"type": kind, "enum": list(values.values())}

@@ -109,7 +109,7 @@ def _overlap(one: Tool, other: Tool, score: float, harm: Harm) -> Flaw:
         evidence = f"It and {_label(other, one)} could answer the same request, by their names and descriptions."
     if one.name == other.name:
         fix = "Offer only one of the two, or rename them for what differs"
-    elif not any(map(harm.survey.why_alone, (one.tool_id, other.tool_id))):
+    elif not mistakes and not any(map(harm.survey.why_alone, (one.tool_id, other.tool_id))):
         fix += ", or merge them" if one.server == other.server else ", or offer only one"
     return Flaw("overlap", "warning", one, evidence, f"{fix}.", mistakes, score)
 

@@ -115,7 +115,7 @@ def _why_resident(tool_id: str, survey: Survey) -> str | None:
     if survey.consequences.get(tool_id) == "recovery":
         return "A recovery tool must be at hand when it is needed."
     traits = survey.traits[tool_id]
-    if traits.is_destructive or survey.needs_approval(tool_id):
+    if traits.is_destructive or traits.is_irreversible or survey.needs_approval(tool_id):
         return "Behind a dispatcher it could no longer be gated by its name."
     if tool_id in survey.verdicts and survey.verdicts[tool_id].ground == "others":
         return "Only other agents call it: take it off this menu."
