@@ -1,0 +1,1 @@
+"""A tool-selection eval: cases drawn from traces, put to a model, and scored."""

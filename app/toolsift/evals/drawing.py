@@ -1,0 +1,170 @@
+"""Turns the openings of conversations into a small, varied set of cases."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from hashlib import sha256
+from itertools import chain, islice, zip_longest
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+from rapidfuzz.distance import LCSseq
+
+from toolsift.evals.cases import HELP, Case, Choice, Source, Turn, asking_for_help
+from toolsift.evals.key_arguments import MAX_WORDS, key_arguments, needs_more
+from toolsift_ingest.actions import ACTION_KEYS, NAME_KEYS, TARGET_KEYS, VERB_KEYS
+from toolsift_ingest.masking import Masker
+from toolsift_ingest.messages.values import mapping, parse_json
+from toolsift_queries.collapse.tool import Tool
+from toolsift_queries.evals.openings import Call, Opening
+from toolsift_queries.patterns.schemas import violations
+
+MAX_CHARACTERS = 4000  # Of a case's turns. A person must be able to read and edit it.
+MIN_BYTES = 16  # A shorter message, such as "yes, go ahead", answers a turn that the trace lacks.
+SIMILARITY = 0.6  # The share of words that two cases have in the same order, key values and numbers aside.
+# In scripts that put no space between words, each character stands for one.
+_WORDS = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|[^\W\d_\u0e00-\u0eff\u3040-\u9fff]+").findall
+
+
+class Candidate(NamedTuple):
+    case: Case
+    words: list[str]  # What the user said, without the values that the call took from it.
+    is_mistake: bool
+
+
+def draw_cases(openings: Iterable[Opening], tools: Mapping[str, Tool], size: int, masker: Masker) -> list[Case]:
+    """Each tool and action takes its turn, so that the busiest cannot crowd out the rest."""
+    candidates = list(filter(None, (_candidate(opening, tools) for opening in openings)))
+    answers = defaultdict(set)
+    for case, *_ in candidates:
+        answers[case.agent, case.user_text.casefold()].add(_answer(case))
+    groups = defaultdict(list)
+    for candidate in candidates:
+        # Where the same words led to different tools, the traces do not say which is right.
+        if len(answers[candidate.case.agent, candidate.case.user_text.casefold()]) == 1:
+            groups[_answer(candidate.case)].append(candidate)
+    ranked = sorted(groups, key=lambda answer: (-len(groups[answer]), answer))
+    chosen = islice(_taking_turns(_varied(groups[answer]) for answer in ranked), size)
+    return sorted((_masked(each.case, masker) for each in chosen), key=lambda case: (_answer(case), case.id))
+
+
+def _answer(case: Case) -> tuple[str, ...]:
+    return (case.server or "", case.tool or "", *case.action.values())
+
+
+def _taking_turns(groups: Iterable[Iterable[Candidate]]) -> Iterator[Candidate]:
+    return filter(None, chain.from_iterable(zip_longest(*groups)))
+
+
+def _varied(candidates: list[Candidate]) -> Iterator[Candidate]:
+    """Mistakes alternate with clean calls. Those that need the fewest earlier turns come first."""
+    ordered = sorted(candidates, key=lambda each: (len(each.case.history), each.case.id))
+    seen: list[list[str]] = []
+    for each in _taking_turns([each for each in ordered if each.is_mistake is kind] for kind in (True, False)):
+        if all(LCSseq.normalized_similarity(each.words, other) < SIMILARITY for other in seen):
+            seen.append(each.words)
+            yield each
+
+
+def _candidate(opening: Opening, tools: Mapping[str, Tool]) -> Candidate | None:
+    """None where the answer is in doubt, or does not follow from what the case can hold."""
+    told, right = _told(opening), _right_call(opening)
+    if told is None or right is None:
+        return None
+    (system, turns), (call, recorded), first = told, right, opening.calls[0][0]
+    tool, arguments = tools.get(call.tool_id), mapping(parse_json(recorded))
+    if tool is None or tool.definition.is_hosted or call.action == HELP:
+        return None
+    choice = _choice(call, arguments, tool)
+    if choice is None or (arguments and violations(tool.schema, arguments)):
+        return None
+    if needs_more(arguments, tool.required, "\n".join([system, *(turn.content for turn in turns)])):
+        return None
+
+    *history, last = turns
+    case_id = sha256(opening.conversation_id.encode()).hexdigest()[:10]
+    case = Case(case_id, last.content, choice.tool, choice.server, choice.action, history=history, system=system)
+    names = (name for name in tool.parameters or arguments if name in arguments and name not in choice.action)
+    keys = key_arguments({name: arguments[name] for name in names}, tool.parameters, case.user_text, first.parameter)
+    if not keys and len(case.user_text.encode()) < MIN_BYTES:
+        return None
+    accept = asking_for_help(choice, tool)
+    for also, given in _equally_first(call, opening, tools, case.user_text):
+        if also == choice:
+            keys = {name: value for name, value in keys.items() if given.get(name) == arguments[name]}
+        elif also not in accept:
+            accept.append(also)
+
+    source = Source("trace", "clean_first_call", opening.conversation_id, call.call_index)
+    if first.pattern:
+        source = replace(source, basis=f"recovered_{first.pattern}", first_tried=first.tool)
+    wording = case.user_text.casefold()
+    for value in (str(each).casefold() for each in arguments.values()):
+        if len(value) > 2 and len(value.split()) <= MAX_WORDS:
+            wording = wording.replace(value, " ")
+    case = replace(case, arguments=keys, accept=accept, agent=call.agent, source=source)
+    return Candidate(case, _WORDS(wording), first.pattern is not None)
+
+
+def _equally_first(
+    call: Call, opening: Opening, tools: Mapping[str, Tool], text: str
+) -> Iterator[tuple[Choice, dict[str, Any]]]:
+    """Calls of one reply have no order, and nor have lookups that each need only what the user said."""
+    for other, recorded in opening.calls:
+        tool, given = tools.get(other.tool_id), mapping(parse_json(recorded))
+        is_same_turn = (other.thread_index, other.turn_index) == (call.thread_index, call.turn_index)
+        if other is call or not (tool and other.is_clean and is_same_turn):
+            continue
+        is_parallel = other.request_index is not None and other.request_index == call.request_index
+        spelt_out = key_arguments(given, tool.parameters, text)
+        is_independent = spelt_out and spelt_out.keys() >= set(tool.required) and not (call.is_write or other.is_write)
+        if (is_parallel or is_independent) and (choice := _choice(other, given, tool)):
+            yield choice, given
+
+
+def _told(opening: Opening) -> tuple[str, list[Turn]] | None:
+    """The system prompt, and the turns up to the user's last. What the model said next would give the answer away."""
+    system = "\n\n".join(text for role, text in opening.messages if role == "system" and text)
+    said = [(role, text) for role, text in opening.messages if role != "system"]
+    while said and said[-1][0] != "user":
+        said.pop()
+    turns = [Turn("user" if role == "user" else "assistant", text) for role, text in said if text and text.strip()]
+    is_whole = bool(turns) and len(turns) == len(said)
+    return (system, turns) if is_whole and sum(len(turn.content) for turn in turns) <= MAX_CHARACTERS else None
+
+
+def _right_call(opening: Opening) -> tuple[Call, str | None] | None:
+    """The first call, or the one that put it right with no help from the user or from another tool."""
+    first = opening.calls[0][0]
+    for call, arguments in opening.calls:
+        if (call.thread_index, call.turn_index) != (first.thread_index, first.turn_index):
+            return None
+        if call.pattern is None:
+            wanted = first.intended_tool_id if first.pattern == "wrong_tool" else first.target_id or first.tool_id
+            return (call, arguments) if call.is_clean and (call.target_id or call.tool_id) == wanted else None
+    return None
+
+
+def _choice(call: Call, arguments: dict[str, Any], tool: Tool) -> Choice | None:
+    if call.action is None:
+        return Choice(tool.name, tool.server)
+    for key in ACTION_KEYS + VERB_KEYS + TARGET_KEYS + NAME_KEYS:
+        if arguments.get(key) == call.action:
+            return Choice(tool.name, tool.server, {key: call.action})
+    return None
+
+
+def _masked(case: Case, masker: Masker) -> Case:
+    """The store masked by the patterns of its day. A case leaves the store, so today's apply too."""
+    texts = [case.message, case.system or "", msgspec.json.encode(case.arguments).decode()]
+    message, system, arguments, *said = masker.mask_all([*texts, *(turn.content for turn in case.history)])
+    history = [Turn(turn.role, text) for turn, text in zip(case.history, said, strict=True)]
+    case = replace(case, message=message, system=system or None, history=history)
+    masked, text = mapping(parse_json(arguments)), case.user_text.casefold()
+    kept = {
+        name: value
+        for name, value in case.arguments.items()
+        if masked.get(name) == value and (isinstance(value, list | dict) or str(value).casefold() in text)
+    }
+    return replace(case, arguments=kept)

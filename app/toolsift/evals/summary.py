@@ -1,0 +1,64 @@
+"""One or two scores as a short document for a pull request."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from toolsift.evals.scoring import Score, compare
+from toolsift.reports.document import Document, Paragraph, Section, Table, shortened
+
+ROWS_SHOWN = 15
+NOT_CHECKED = "not checked"
+
+
+def figures(score: Score) -> dict[str, tuple[str, str]]:
+    """Each measure's title, with its value and what that rests on."""
+    totals = score.totals
+
+    def share(part: str, whole: str) -> tuple[str, str]:
+        if not totals[whole]:
+            return NOT_CHECKED, ""
+        return f"{totals[part] / totals[whole]:.1%}", f"{totals[part]:,} of {totals[whole]:,}"
+
+    accuracy, basis = share("right", "answered")
+    interval = basis and f"{basis}; {totals['accuracy_low']:.1%} to {totals['accuracy_high']:.1%}"
+    return {
+        "Top-1 accuracy": (accuracy, interval),
+        "Valid arguments": share("arguments_valid", "arguments_checked"),
+        "Key arguments right": share("key_arguments_right", "key_arguments_checked"),
+        "Errors": (f"{totals['errors']:,}", f"of {totals['cases']:,}"),
+    }
+
+
+def side_by_side(scores: Sequence[Score]) -> list[list[str]]:
+    """A row for each measure: its title, then its value in each run."""
+    columns = [
+        {"Model": each.run.model or "-", "Tools": str(len(each.run.tools) or "-")}
+        | {title: f"{value} ({basis})" if basis else value for title, (value, basis) in figures(each).items()}
+        for each in scores
+    ]
+    return [[title, *(column[title] for column in columns)] for title in columns[0]]
+
+
+def summarise(scores: Sequence[Score], fail_under: float | None) -> Document:
+    """The last score is the one judged."""
+    last = scores[-1]
+    opening = [Paragraph(last.sentence())]
+    if fail_under is not None:
+        why = last.why_under(fail_under)
+        opening.insert(0, Paragraph(f"Failed. {why}" if why else f"Passed: at least {fail_under:.1%} were right."))
+    sections = [Section("Scores", [Table(["", *(each.run.name for each in scores)], side_by_side(scores))])]
+    if len(scores) == 2:
+        comparison = compare(*scores)
+        opening.append(Paragraph(comparison.sentence()))
+        sections += _listing("Cases that changed", comparison.changes)
+    sections += _listing("Confusion pairs", last.confusions())
+    sections += _listing("Errors", last.cases.filter(outcome="error").select("id", "problem"))
+    return Document("Tool-selection eval", opening, sections)
+
+
+def _listing(heading: str, frame: pl.DataFrame) -> list[Section]:
+    header = [name.replace("_", " ").capitalize() for name in frame.columns]
+    table = Table(header, [[shortened(str(cell), 120) for cell in row] for row in frame.head(ROWS_SHOWN).rows()])
+    rest = [Paragraph(f"And {frame.height - ROWS_SHOWN:,} more.", is_aside=True)] * (frame.height > ROWS_SHOWN)
+    return [Section(heading, [table, *rest])] if frame.height else []

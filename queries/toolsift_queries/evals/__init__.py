@@ -1,0 +1,1 @@
+"""The openings of conversations, from which eval cases are drawn."""
