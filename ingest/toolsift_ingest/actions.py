@@ -18,7 +18,8 @@ VERBS = frozenset(
     "query read remove rename replace run search send set start stop undo update upsert view write".split()
 )
 
-_SELECTING_KEYS = frozenset(ACTION_KEYS + VERB_KEYS + TARGET_KEYS + NAME_KEYS)
+_SELECTING_KEYS = frozenset(ACTION_KEYS + VERB_KEYS + TARGET_KEYS)
+_NAMING_KEYS = frozenset(NAME_KEYS)
 _LABEL = re.compile(r"[^\W\d][\w.:/-]{0,127}").fullmatch
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])").findall
 
@@ -30,9 +31,12 @@ def words(name: str) -> frozenset[str]:
     return frozenset(word.lower() for word in _WORDS(name))
 
 
-def selectors(tool: str, arguments: dict[str, Any]) -> dict[str, str]:
+def selectors(tool: str | None, arguments: dict[str, Any]) -> dict[str, str]:
     """The arguments that may select something, by parameter, or by role for a dispatcher."""
-    if _SELECTING_KEYS.isdisjoint(arguments):
+    tool = tool or ""
+    if _SELECTING_KEYS.isdisjoint(arguments) and (
+        _NAMING_KEYS.isdisjoint(arguments) or RUN_WORDS.isdisjoint(words(tool))
+    ):
         return {}
     found = {key: arguments[key] for key in ACTION_KEYS + VERB_KEYS if _is_label(arguments.get(key))}
     runs, has_payload = not RUN_WORDS.isdisjoint(words(tool)), any(key in arguments for key in PAYLOAD_KEYS)

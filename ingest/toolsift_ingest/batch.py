@@ -1,6 +1,7 @@
 """Seals records for storage: texts are fingerprinted, counted and masked, and each is kept once."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple, Self, cast
 
@@ -53,6 +54,12 @@ class Batch(Struct):
         return msgspec.msgpack.decode(data, type=cls)
 
 
+class _History(NamedTuple):
+    items: Sequence[Item]
+    marks: Sequence[Mark]
+    body_hash: int
+
+
 class Sealer:
     """Gathers records into batches. A record is changed as it is added."""
 
@@ -61,6 +68,7 @@ class Sealer:
         self._key_hash = digest(key)
         self._keyed = blake2b(key=key, digest_size=8)
         self._masker = Masker(settings)
+        self._is_no_secret = lru_cache(4096)(lambda label: self._masker.mask_all([label]) == [label])
         self._keeps_content = settings.store_content
         self._begin()
 
@@ -74,6 +82,8 @@ class Sealer:
         self._definitions: dict[int, Definition] = {}
         self._texts: dict[int, tuple[str, int | None]] = {}
         self._links: set[tuple[str, int]] = set()
+        self._histories: dict[str, _History] = {}  # The latest of each conversation or trace.
+        self._hashes: dict[str, int] = {}
 
     def add(self, record: Record) -> None:
         """Raises BadRecord for a record that no store could hold."""
@@ -83,15 +93,7 @@ class Sealer:
                 menu_hash = self._menu(record.menu)[1]
                 self._batch.catalogs.append(CatalogRow(self.origin, record.server, record.agent, taken_us, menu_hash))
                 return
-            _estimate(record)
-            if record.kind == "transcript" or (record.key is None and record.started_ns is not None):
-                record.position = 0  # It needs none, and the same record in another file must be the same bytes.
-            body = stored.encode(self._seal(record))
-            seen = stored.decode(body)  # One value of the wrong type, once stored, would fail every later analysis.
-            strand = strand_of(seen)
-            self._batch.observations.append((digest(identity(seen)), digest(body), strand, 1 + len(seen.steps), body))
-            self._links.update([(link, strand) for link in links_of(seen)])
-            self.size += len(body)
+            self._add_observation(record)
         except msgspec.ValidationError as error:
             raise BadRecord("an id, a time or a token count is of the wrong type or out of range") from error
         except (UnicodeError, OverflowError, RecursionError, TypeError) as error:
@@ -111,6 +113,29 @@ class Sealer:
         self._begin()
         return batch
 
+    def _add_observation(self, record: Observation) -> None:
+        if record.kind == "request" or record.steps:
+            _estimate(record)
+        if record.kind == "transcript" or (record.key is None and record.started_ns is not None):
+            record.position = 0  # It needs none, and the same record in another file must be the same bytes.
+        # Each request repeats its conversation so far. Stored whole, histories would grow with the square of it.
+        items, owner = record.history, record.conversation_id or record.trace_id
+        before = self._histories.get(owner) if items and owner else None
+        known: Sequence[Mark] = ()
+        if before and items[: len(before.items)] == before.items:
+            record.history, record.extends, known = items[len(before.items) :], before.body_hash, before.marks
+        seen = self._seal(record)
+        body = stored.encode(seen)
+        stored.decode(body)  # One value of the wrong type, once stored, would fail every later analysis.
+        body_hash, strand = digest(body), strand_of(seen)
+        if items and owner:
+            seen.history = [*known, *seen.history]
+            self._histories[owner] = _History(items, seen.history, body_hash)
+        self._batch.observations.append((digest(identity(seen)), body_hash, strand, 1 + len(seen.steps), body))
+        for link in links_of(seen):
+            self._links.add((link, strand))
+        self.size += len(body)
+
     def _seal(self, record: Observation) -> Stored:
         seen, known, mark = cast("Stored", record), self._marks.get, self._mark
         self.steps += 1
@@ -126,29 +151,29 @@ class Sealer:
 
     def _mark(self, item: Item) -> Mark:
         content, text_hash, selectors = item.content, None, ()
-        if content is not None:
-            if isinstance(content, str):
-                text, data = content, content.encode()
-            else:
-                data = _compact(content) if item.kind == "call" else _as_recorded(content)
-                text = data.decode()
-            text_hash = self._fingerprint(data)
-            self.size += len(data)
-            if text_hash not in self._texts:
-                self._texts[text_hash] = (text, self._respelt(data))
-            if item.kind == "call" and isinstance(content, dict):
-                found = actions.selectors(item.tool or "", content)
-                selectors = found and self._harmless(found) or ()
+        if isinstance(content, str):
+            text_hash = self._hashes.get(content) or self._keep(content)
+        elif content is not None:
+            text = (_compact(content) if item.kind == "call" else _as_recorded(content)).decode()
+            text_hash = self._hashes.get(text) or self._keep(text, is_compact=item.kind == "call")
+            if item.kind == "call" and isinstance(content, dict) and (found := actions.selectors(item.tool, content)):
+                selectors = self._harmless(found)
         mark = self._marks[item] = Mark(item.kind, text_hash, item.call_id, item.tool, item.is_error, selectors)
         return mark
 
+    def _keep(self, text: str, *, is_compact: bool = False) -> int:
+        data = text.encode()
+        self.size += len(data)
+        text_hash = self._hashes[text] = self._fingerprint(data)
+        self._texts[text_hash] = (text, None if is_compact or text[:1] not in "{[" else self._respelt(data))
+        return text_hash
+
     def _harmless(self, selectors: dict[str, str]) -> Any:
         """A dispatched tool's name is kept even with content off, or the tool would look unused."""
-        masked = self._masker.mask_all(list(selectors.values()))
         return tuple(
             (key, value)
-            for (key, value), shown in zip(selectors.items(), masked, strict=True)
-            if shown == value and (self._keeps_content or key in (actions.TARGET, actions.TARGET_SERVER))
+            for key, value in selectors.items()
+            if self._is_no_secret(value) and (self._keeps_content or key in (actions.TARGET, actions.TARGET_SERVER))
         )
 
     def _fingerprint(self, data: bytes) -> int:
@@ -157,8 +182,6 @@ class Sealer:
         return int.from_bytes(keyed.digest(), signed=True)
 
     def _respelt(self, data: bytes) -> int | None:
-        if data[:1] not in (b"{", b"["):
-            return None
         try:
             compact = _compact(_parse(data))
         except (msgspec.DecodeError, RecursionError):

@@ -1,7 +1,7 @@
 """Reads files as records. What a file holds is known from its content, never from its name."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
@@ -77,19 +77,29 @@ def _next_boundary(stream: BinaryIO, layout: Layout, boundary: int, target: int)
     return boundary
 
 
-def read_piece(piece: Piece, options: ReadOptions) -> Iterator[Record | Reject | Progress | PieceEnd]:
-    """Stream the piece's records. Bad content gives a `Reject` or a refusal; only a failure to read raises."""
+def read_piece(
+    piece: Piece, options: ReadOptions, accept: Callable[[Record], None] | None = None
+) -> Iterator[Record | Reject | Progress | PieceEnd]:
+    """Stream the piece's records. Bad content gives a `Reject` or a refusal; only a failure to read raises.
+
+    `accept` gets each record first, and may raise BadRecord to have it rejected with its line.
+    """
     with nullcontext(sys.stdin.buffer) if piece.path == STDIN else Path(piece.path).open("rb") as stream:
         if piece.start:
             stream.seek(piece.start)
         size = None if piece.end is None else piece.end - piece.start
-        yield from _Reading(piece, Content(stream, size, Layout(piece.layout) if piece.layout else None), options).run()
+        yield from _Reading(
+            piece, Content(stream, size, Layout(piece.layout) if piece.layout else None), options, accept
+        ).run()
 
 
 class _Reading:
     """One pass over a piece."""
 
-    def __init__(self, piece: Piece, content: Content, options: ReadOptions) -> None:
+    def __init__(
+        self, piece: Piece, content: Content, options: ReadOptions, accept: Callable[[Record], None] | None
+    ) -> None:
+        self._accept = accept
         self._piece = piece
         self._content = content
         self._options = options
@@ -128,23 +138,32 @@ class _Reading:
 
     def _finalise(self, records: Records, line: int) -> Iterator[Record | Reject]:
         for record in records:
-            if isinstance(record, BadRecord):
-                self._waiting.append(Reject(line, str(record)))
-                self._first_reject = self._first_reject or self._waiting[-1]
-                if len(self._waiting) > MAX_UNKNOWN_RECORDS:
-                    if not self._is_recognised():
-                        return
-                    yield from self._release_rejects()
+            fault = record if isinstance(record, BadRecord) else self._take(record)
+            if fault is None:
+                yield record  # type: ignore[misc]
                 continue
-            self._has_records = True
-            if not isinstance(record, Catalog):
-                record.position = self._position
-                self._position += 1
-            if self._has_defaults:
-                self._apply_defaults(record)
-            yield record
+            self._waiting.append(Reject(line, str(fault)))
+            self._first_reject = self._first_reject or self._waiting[-1]
+            if len(self._waiting) > MAX_UNKNOWN_RECORDS:
+                if not self._is_recognised():
+                    return
+                yield from self._release_rejects()
         if self._waiting and self._is_recognised():
             yield from self._release_rejects()
+
+    def _take(self, record: Record) -> BadRecord | None:
+        self._has_records = True
+        if not isinstance(record, Catalog):
+            record.position = self._position
+            self._position += 1
+        if self._has_defaults:
+            self._apply_defaults(record)
+        if self._accept:
+            try:
+                self._accept(record)
+            except BadRecord as fault:
+                return fault
+        return None
 
     def _is_recognised(self) -> bool:
         return bool(self._readers.used or self._piece.layout)

@@ -108,6 +108,7 @@ class Seen(Struct, Generic[ItemT, MenuT], array_like=True, omit_defaults=True, g
     has_cut_values: bool = False  # A length limit cut a value, which is therefore left out.
     steps: "Sequence[Seen[ItemT, MenuT]]" = ()
     given_agent: str | None = None  # From `ingest --agent`: stands in where no span above names one either.
+    extends: int | None = None  # When stored: the hash of the body whose history comes before this one's.
 
 
 Observation: TypeAlias = Seen[Item, Menu]

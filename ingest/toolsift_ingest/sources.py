@@ -110,7 +110,7 @@ def finish(reading: Reading) -> list[tuple[str, int, str]]:
     source, line, rejects = reading.source, reading.first_line, []
     reports = sorted(reading.reports, key=lambda report: report.piece.start)
     for report in reports:
-        rejects += [(source.path, reject.line and line + reject.line, reject.cause) for reject in report.rejects]
+        rejects += [(source.path, line + reject.line, reject.cause) for reject in report.rejects]
         line += report.end.lines
     if not reading.start and all(report.end.refusal for report in reports):
         source.refusal = reports[0].end.refusal

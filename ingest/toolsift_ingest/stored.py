@@ -38,6 +38,22 @@ def identity(seen: Stored) -> str:
     return seen.key or f"{seen.kind} {seen.trace_id} {seen.span_id}"
 
 
+def decode_all(bodies: Iterable[bytes]) -> list[Stored]:
+    """The observations of one bundle, each with its whole history."""
+    by_body = {body: decode(body) for body in bodies}
+    if extending := [seen for seen in by_body.values() if seen.extends is not None]:
+        by_hash = {digest(body): seen for body, seen in by_body.items() if seen.kind != "call"}
+        for seen in extending:
+            chain = [seen]
+            while (earlier := by_hash.get(chain[-1].extends or 0)) is not None:
+                chain.append(earlier)
+            history = chain.pop().history
+            for later in reversed(chain):
+                history = later.history = [*history, *later.history]
+                later.extends = None
+    return list(by_body.values())
+
+
 def with_steps(observations: Iterable[Stored]) -> Iterator[Stored]:
     for seen in observations:
         yield seen

@@ -16,7 +16,7 @@ import msgspec
 from msgspec import Struct
 
 from toolsift_ingest.batch import Batch, Sealer
-from toolsift_ingest.errors import BadRecord, ToolsiftError
+from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.files import read_piece
 from toolsift_ingest.masking import MaskingSettings
 from toolsift_ingest.options import ReadOptions
@@ -68,18 +68,15 @@ def read_pieces(job: Job, sealer: Sealer, pieces: Iterable[tuple[Piece, int]]) -
     for piece, length in pieces:
         sealer.origin, offset = piece.path, piece.start
         report = PieceReport(piece, PieceEnd(None), [], 0)
-        for event in _events(piece, job.options):
-            if isinstance(event, Progress):
+        for event in _events(piece, job.options, sealer):
+            if type(event) is Progress:
                 bytes_read, offset = bytes_read + event.offset - offset, event.offset
-            elif isinstance(event, PieceEnd):
+            elif type(event) is PieceEnd:
                 report.end = event
-            elif isinstance(event, Reject):
-                _reject(report, event)
-            else:
-                try:
-                    sealer.add(event)
-                except BadRecord as error:
-                    _reject(report, Reject(0, str(error)))
+            elif type(event) is Reject:
+                report.rejected += 1
+                if len(report.rejects) < REJECTS_KEPT:
+                    report.rejects.append(event)
             if sealer.steps >= BATCH_STEPS or sealer.size >= BATCH_BYTES:
                 yield take()
         bytes_read += max(0, piece.start + length - offset)
@@ -87,21 +84,15 @@ def read_pieces(job: Job, sealer: Sealer, pieces: Iterable[tuple[Piece, int]]) -
     yield take(is_last=True)
 
 
-def _events(piece: Piece, options: ReadOptions) -> Iterator[Record | Reject | Progress | PieceEnd]:
+def _events(piece: Piece, options: ReadOptions, sealer: Sealer) -> Iterator[Record | Reject | Progress | PieceEnd]:
     try:
-        yield from read_piece(piece, options)
+        yield from read_piece(piece, options, sealer.add)
     except OSError as error:
         yield PieceEnd(None, refusal=unreadable(error))
 
 
 def unreadable(error: OSError) -> str:
     return f"cannot be read ({error.strerror})"
-
-
-def _reject(report: PieceReport, reject: Reject) -> None:
-    report.rejected += 1
-    if len(report.rejects) < REJECTS_KEPT:
-        report.rejects.append(reject)
 
 
 Task = list[tuple[Piece, int]]

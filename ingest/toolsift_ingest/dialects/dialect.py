@@ -8,12 +8,13 @@ from msgspec import Struct, structs
 
 from toolsift_ingest.dialects.calls import Call, unquote
 from toolsift_ingest.messages import Exchange, read_exchange, read_menu, read_messages
-from toolsift_ingest.messages.values import is_cut, label, parse_beginning
+from toolsift_ingest.messages.values import RecentlyRead, is_cut, label, parse_beginning
 from toolsift_ingest.records import Item, Menu, Observation, Usage
 from toolsift_ingest.spans import Span
 
 Kind: TypeAlias = Literal["request", "call", "context"]
 
+_latest_history: RecentlyRead[tuple[str, list[Item]]] = RecentlyRead(4 * 2**20)
 _encode = msgspec.json.Encoder().encode
 
 
@@ -46,6 +47,26 @@ def history_in(value: Any, seen: Observation, role: str = "user") -> list[Item]:
     items = read_messages(as_json(value), role)
     if not items and is_cut(value):
         seen.has_cut_values = True
+    return items
+
+
+def growing_history_in(value: Any, seen: Observation) -> list[Item]:
+    """As `history_in`, reading only what follows the trace's last history, where this one extends it."""
+    if type(value) is not str or value[:1] != "[":
+        return history_in(value, seen)
+    before, items = _latest_history.get(seen.trace_id, ("", []))
+    end = len(before)
+    if (
+        items
+        and value[end : end + 1] == ","
+        and value.startswith(before)
+        and (new := read_messages(f"[{value[end + 1 :]}"))
+    ):
+        items = items + new
+    else:
+        items = history_in(value, seen)
+    if value[-1] == "]":
+        _latest_history.keep(seen.trace_id, len(value), (value[:-1], items))
     return items
 
 

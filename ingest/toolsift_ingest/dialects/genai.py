@@ -4,7 +4,16 @@ from functools import lru_cache
 from typing import Any
 
 from toolsift_ingest.dialects.calls import Call
-from toolsift_ingest.dialects.dialect import Dialect, Kind, history_in, offer_menu, offer_usage, output_in, text_of
+from toolsift_ingest.dialects.dialect import (
+    Dialect,
+    Kind,
+    growing_history_in,
+    history_in,
+    offer_menu,
+    offer_usage,
+    output_in,
+    text_of,
+)
 from toolsift_ingest.dialects.message_events import read_message_events
 from toolsift_ingest.messages.usage import read_count, settle_usage
 from toolsift_ingest.messages.values import first
@@ -119,7 +128,7 @@ def _read_request(span: Span, seen: Observation) -> None:
     offer_menu(seen, get("gen_ai.tool.definitions") or get("gen_ai.request.available_tools"))
 
     if not seen.history:
-        history = history_in(get("gen_ai.input.messages") or get("gen_ai.prompt"), seen)
+        history = growing_history_in(get("gen_ai.input.messages") or get("gen_ai.prompt"), seen)
         if history and "gen_ai.system_instructions" in attributes and history[0].kind != "system":
             history = history_in(get("gen_ai.system_instructions"), seen, "system") + history
         seen.history = history

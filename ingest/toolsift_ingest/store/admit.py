@@ -9,7 +9,7 @@ from toolsift_ingest import stored
 from toolsift_ingest.batch import Batch, ObservationRow
 from toolsift_ingest.links import Groups
 from toolsift_ingest.store.catalogs import add_catalogs
-from toolsift_ingest.store.derive import decode_bundles, derive, read_directory, rebuild, touched_bodies
+from toolsift_ingest.store.derive import by_bundle, derive, read_directory, rebuild, touched_bodies
 from toolsift_ingest.store.file import Analyser
 from toolsift_ingest.store.tables import column, insert, stage, stage_hashes
 
@@ -54,7 +54,7 @@ def admit(connection: DuckDBPyConnection, analyser: Analyser, batches: Sequence[
         connection.execute("delete from catalog_tools")
         insert(connection, "catalog_tools", read_directory(connection).catalog_rows)
     if bodies:
-        derive(connection, analyser, read_directory(connection), decode_bundles(bodies))
+        derive(connection, analyser, read_directory(connection), by_bundle(bodies))
         analyser.finish(connection)
     return counts
 

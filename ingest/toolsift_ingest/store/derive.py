@@ -13,13 +13,13 @@ from toolsift_ingest import stored
 from toolsift_ingest.reconcile.directory import Directory, Snapshot, Version
 from toolsift_ingest.reconcile.rows import Rows
 from toolsift_ingest.store.tables import column, insert, script, stage, stage_hashes
-from toolsift_ingest.stored import Stored
 
 if TYPE_CHECKING:
     from toolsift_ingest.store.file import Analyser
 
 NOTICEABLE_RECORDS = 50_000
-Bundles = dict[int, list[Stored]]
+BUNDLES_AT_ONCE = 200
+Bundles = dict[int, list[bytes]]
 OWN_OBJECTS = """
     select 'view ' || view_name from duckdb_views() where database_name = current_database() and not internal
     union all
@@ -61,7 +61,7 @@ def all_bundles(connection: DuckDBPyConnection) -> Iterator[Bundles]:
     connection.execute(script("slices"))
     for index in column(connection, "select distinct slice from slices order by slice"):
         connection.execute(f"create or replace temp table touched_strands as from slices where slice = {index}")
-        yield decode_bundles(touched_bodies(connection))
+        yield by_bundle(touched_bodies(connection))
 
 
 def touched_bodies(connection: DuckDBPyConnection) -> list[tuple[int, bytes]]:
@@ -78,23 +78,26 @@ def touched_bodies(connection: DuckDBPyConnection) -> list[tuple[int, bytes]]:
     ).fetchall()
 
 
-def decode_bundles(bodies: Iterable[tuple[int, bytes]]) -> Bundles:
-    bundles: Bundles = defaultdict(list)
-    with collector_paused():
-        for bundle, body in bodies:
-            bundles[bundle].append(stored.decode(body))
+def by_bundle(bodies: Iterable[tuple[int, bytes]]) -> Bundles:
+    bundles: dict[int, list[bytes]] = defaultdict(list)
+    for bundle, body in bodies:
+        bundles[bundle].append(body)
     return bundles
 
 
 def derive(connection: DuckDBPyConnection, analyser: "Analyser", directory: Directory, bundles: Bundles) -> None:
     """Reconcile and analyse bundles of which nothing derived is stored. Empties `bundles` as it goes."""
-    menu_hashes = stored.menu_hashes(seen for members in bundles.values() for seen in members)
-    for menu_hash, (versions, is_partial) in _read_menus(connection, menu_hashes - directory.menus.keys()).items():
-        directory.add_menu(menu_hash, versions, is_partial)
     rows = Rows(directory)
     with collector_paused():
         while bundles:
-            rows.add_bundle(*bundles.popitem())
+            # A few at a time, which keeps their objects in the processor's cache.
+            some = [bundles.popitem() for _ in range(min(len(bundles), BUNDLES_AT_ONCE))]
+            decoded = [(bundle, stored.decode_all(bodies)) for bundle, bodies in some]
+            wanted = stored.menu_hashes(seen for _, members in decoded for seen in members) - directory.menus.keys()
+            for menu_hash, (versions, is_partial) in _read_menus(connection, wanted).items():
+                directory.add_menu(menu_hash, versions, is_partial)
+            for bundle, members in decoded:
+                rows.add_bundle(bundle, members)
         connection.execute(script("batch"))
         insert(connection, "batch_calls", rows.calls)
         insert(connection, "batch_requests", rows.requests)

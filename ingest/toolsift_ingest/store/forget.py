@@ -29,7 +29,8 @@ def forget(store: StoreFile, conversation_ids: Collection[str], *, bars_ids: boo
         targets = frozenset(conversation_ids)
         for bundles in all_bundles(connection):
             hashes, kept_texts = set[int](), set[int]()
-            for bundle, observations in bundles.items():
+            for bundle, bodies in bundles.items():
+                observations = stored.decode_all(bodies)
                 gone, kept = _divide(observations, targets) if bundle in touched else ([], observations)
                 hashes |= _tombstones(gone, kept, bars_ids)
                 kept_texts |= stored.text_hashes(kept)

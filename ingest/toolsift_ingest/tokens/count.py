@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from functools import cache
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -25,7 +26,9 @@ SLICE_CHARACTERS = 100_000
 REMEMBERED_WORDS = 200_000
 REMEMBERED_WORD_CHARACTERS = 80
 
-_split_words = re.compile(r" (?=\S)").split
+LONG_TEXT_CHARACTERS = 2**20
+_SPACE = re.compile(r" (?=\S)")
+_split_words = _SPACE.split
 
 
 def count_tokens(text: str) -> int:
@@ -34,6 +37,17 @@ def count_tokens(text: str) -> int:
     No token reaches back over a space that stands before a non-space, so words are counted once and summed.
     The count can be off by one for each 100,000 characters in a row that hold no such space.
     """
+    if len(text) > LONG_TEXT_CHARACTERS:  # Its words would take ten times its memory.
+        starts = (
+            _SPACE.search(text, at, at + LONG_TEXT_CHARACTERS // 4)
+            for at in range(0, len(text), LONG_TEXT_CHARACTERS // 2)
+        )
+        cuts = [0, *(start.start() for start in starts if start), len(text)]
+        return sum(_count_words(text[start:end]) for start, end in pairwise(cuts))
+    return _count_words(text)
+
+
+def _count_words(text: str) -> int:
     words = _split_words(text)
     first = _first_words[words[0]]
     del words[0]
@@ -60,7 +74,7 @@ _later_word = _WordCounts(" ").__getitem__
 
 @cache
 def encoding() -> Encoding:
-    """Takes a third of a second to build. A parent that calls this before it forks saves each worker that time."""
+    """Takes a quarter of a second to build."""
     import gzip
     from binascii import a2b_base64
     from itertools import count
