@@ -1,5 +1,7 @@
 """A real dashboard process and a real browser, one of each to a module."""
 
+import os
+import re
 import socket
 import subprocess
 import sys
@@ -14,7 +16,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 import chromium
 
-PATIENCE_SECONDS = 120  # Only a failing test waits this long.
+PATIENCE_SECONDS = int(os.environ.get("BROWSER_PATIENCE", "120"))  # Only a failing test waits this long.
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
 
@@ -50,7 +52,7 @@ class Visitor:
         self.rows = self.page.locator(".ts-table tbody tr")
         self.outside = []  # Requests for anything but the dashboard, and those that its policy blocked.
         self._runs = 0
-        self.page.route(lambda address: not address.startswith(f"{url}/"), self._refuse)
+        self.page.route(re.compile(f"^(?!{re.escape(url)}/)"), self._refuse)
         self.page.on(
             "console", lambda message: "Content Security" in message.text and self.outside.append(message.text)
         )

@@ -52,7 +52,7 @@ def test_a_pattern_has_one_colour_in_every_chart(demo):
 
 
 def test_labels_are_escaped_wrapped_and_kept_apart():
-    names = ['<a href="x">go</a>', "2026", "2026", "long_" * 12]
+    names = ['<a href="x">go</a>', "2026", "2026", "long_" * 15]
     tools = pl.DataFrame({"tool_id": names, "calls": [4, 3, 2, 1], "tier": "head"})
     labels = charts.call_distribution(tools).layout.yaxis.ticktext
     assert labels[:3] == ('&lt;a href="x"&gt;go&lt;/a&gt;', "2026", "2026")

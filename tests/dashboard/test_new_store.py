@@ -53,8 +53,12 @@ def test_a_store_fills_by_upload_and_by_another_process(visitor, store):
 
     visitor.open("/calls")
     expect(visitor.answer).to_have_text("1 call.")
+    visitor.page.get_by_role("textbox", name="Search").fill("half a thou")
     load(toolsift.open(store.path), chat("second", "Find Ulysses", ("find_book", {"title": "Ulysses"}, {"shelf": 2})))
     expect(visitor.answer).to_have_text("2 calls.")
+
+    expect(visitor.page.get_by_role("textbox", name="Search")).to_have_value("half a thou")
+    visitor.page.get_by_role("textbox", name="Search").fill("")
 
     store.settings_path.write_text("timezone = 5\n")
     expect(visitor.page.locator(".ts-note")).to_contain_text("toolsift.toml")

@@ -16,7 +16,7 @@ FIGURES = {
     "distribution": lambda store: f"of {store.tools().height} called tools",
     "findings": lambda store: f"wasted {store.findings()['wasted_tokens'].sum():,} tokens",
     "spend": lambda store: f"{store.spend_totals().tool_tokens:,}",
-    "unused": lambda store: "9 can be deleted",
+    "unused": lambda store: "9 tools can be deleted",
     "collapse": lambda store: f"merge into {store.collapse().filter(kind='merge').height}",
     "plan": lambda store: f"to {store.plan()['tokens_after'][-1]:,} tokens a request",
     "lint": lambda store: f"{store.lint().height:,} flaws",
@@ -34,13 +34,12 @@ def url(serve, demo_path):
 @pytest.fixture(scope="module")
 def visitor(url, visit):
     visitor = visit(url)
-    visitor.load("/sources")
+    visitor.load("/conversation")
     return visitor
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if page.name in FIGURES], ids=lambda page: page.name)
 def test_a_page_opens_with_its_figure_and_no_tab_clips(visitor, demo, page):
-    visitor.open("/conversation")
     visitor.click(visitor.page.get_by_test_id("stSidebar").get_by_role("link", name=page.title))
     expect(visitor.answer).to_contain_text(FIGURES[page.name](demo))
     assert visitor.clipped() == []
@@ -68,6 +67,16 @@ def test_a_number_leads_to_its_calls_and_a_call_to_its_conversation(visitor, dem
     with visitor.redrawing():
         visitor.page.go_back()
     assert visitor.parameters() == {"tool": tool["tool_id"], "pattern": "any"}
+
+
+def test_a_bar_leads_to_the_calls_of_its_day(visitor, demo):
+    day = demo.call_trend()["day"][0]
+    visitor.open("/calls")
+    bar = visitor.page.locator(".js-plotly-plot .bars .point").first.bounding_box()
+    with visitor.redrawing():
+        visitor.page.mouse.click(bar["x"] + bar["width"] / 2, bar["y"] + bar["height"] / 2, delay=100)
+    assert visitor.parameters() == {"since": str(day), "until": str(day)}
+    expect(visitor.answer).to_have_text(f"{demo.count_calls(since=day, until=day)} calls.")
 
 
 def test_a_tool_has_its_actions_arguments_and_history(visitor, demo):
@@ -139,6 +148,11 @@ def test_ticking_steps_recomputes_the_plan_and_its_export(visitor, demo):
     expect(visitor.answer).to_contain_text(f"to {plan.steps['tokens_after'][-1]:,} tokens")
     visitor.click("Export")
     assert visitor.download("catalog.jsonl") == plan.files()["catalog.jsonl"]
+
+
+def test_a_skipped_step_that_is_no_longer_in_the_plan_is_passed_over(visitor, demo):
+    visitor.open("/plan?skip=delete:gone")
+    expect(visitor.answer).to_contain_text(FIGURES["plan"](demo))
 
 
 def test_sql_runs_and_its_guards_explain_themselves(visitor, demo):

@@ -26,7 +26,8 @@ class CallMatch(TypedDict, total=False):
     outcome: str | None
     action: str | None
     pattern: str | None  # Calls with a finding of this pattern, or of `any`.
-    problem: str | None  # Calls with a finding of this `problem_id`.
+    problem: str | None  # Calls with a finding of this `problem_id`, or of several joined by commas.
+    intended: str | None  # Calls that should have been to this `tool_id`.
     text: str | None  # Part of a tool's name, arguments or result in any letter case, or a whole id.
 
 
@@ -134,7 +135,7 @@ class BrowseApi(StoreBase):
                 raise ToolsiftError(f"No {name} is called {match[name]!r}. Choose from {', '.join(known)}.")
         if len(match["text"] or "") > PREVIEW_CHARACTERS:
             raise ToolsiftError(f"A search takes at most {PREVIEW_CHARACTERS:,} characters. Search for a part of it.")
-        if match["problem"] and not match["pattern"]:
+        if (match["problem"] or match["intended"]) and not match["pattern"]:
             match["pattern"] = "any"
         with self._reading(**cast("Filters", scope)) as connection:
             runner.run(connection, "browse/matching_calls", spellings=_spellings(match["text"]), **match)

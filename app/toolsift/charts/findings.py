@@ -4,7 +4,7 @@ import plotly.graph_objects as go
 import polars as pl
 
 from toolsift.charts.shapes import Part, daily_by, ranked_bars
-from toolsift.charts.style import PATTERN_COLOURS, VERMILION, figure, label, named_axis, rows_height, title_of
+from toolsift.charts.style import FAINT, PATTERN_COLOURS, VERMILION, figure, label, named_axis, rows_height, title_of
 
 
 def findings_by_day(rates_by_day: pl.DataFrame) -> go.Figure:
@@ -17,10 +17,8 @@ def worst_problems(problems: pl.DataFrame, top: int = 10) -> go.Figure:
     """From `store.problems()`."""
     worst = problems.head(top)
     names = [
-        f"{row['tool_id']} → {row['intended_tool']}"
-        if row["intended_tool"]
-        else f"{row['tool_id']}: {row['parameter'] or row['rule'].replace('_', ' ')}"
-        for row in worst.iter_rows(named=True)
+        f"{' → '.join(filter(None, (tool, intended)))}{f' ({parameter})' if parameter else ''}: {title_of(rule)}"
+        for tool, intended, parameter, rule in worst["tool", "intended_tool", "parameter", "rule"].rows()
     ]
     parts = [
         Part(title_of(pattern), worst["conversations"] * (worst["pattern"] == pattern), colour)
@@ -29,7 +27,7 @@ def worst_problems(problems: pl.DataFrame, top: int = 10) -> go.Figure:
     return ranked_bars(names, parts, "Conversations hurt").update_layout(hovermode="closest")
 
 
-def confusion_heatmap(confusions: pl.DataFrame, top: int = 12) -> go.Figure:
+def confusion_heatmap(confusions: pl.DataFrame, top: int = 10) -> go.Figure:
     """From `store.confusions()`: its commonest pairs, with the tool called in rows and the right one in columns."""
     pairs = confusions.drop_nulls("intended_tool_id").sort("findings", descending=True, maintain_order=True).head(top)
     called = pairs["tool_id"].unique(maintain_order=True).to_list()
@@ -37,7 +35,7 @@ def confusion_heatmap(confusions: pl.DataFrame, top: int = 12) -> go.Figure:
     counts = {
         (tool, right): count for tool, right, count in confusions["tool_id", "intended_tool_id", "findings"].rows()
     }
-    cells = [[counts.get((tool, right)) for right in intended] for tool in called]
+    cells = [[counts.get((tool, right), 0) for right in intended] for tool in called]
     heatmap = go.Heatmap(
         z=cells,
         zmin=0,
@@ -46,8 +44,7 @@ def confusion_heatmap(confusions: pl.DataFrame, top: int = 12) -> go.Figure:
         textfont={"color": "#111", "size": 13},
         customdata=[[f"{label(tool)}<br>in place of {label(right)}" for right in intended] for tool in called],
         hovertemplate="%{customdata}<br>%{z:,} times<extra></extra>",
-        hoverongaps=False,
-        colorscale=[[0, "#fbe6d5"], [1, VERMILION]],
+        colorscale=[[0, FAINT], [1e-9, "#fbe6d5"], [1, VERMILION]],
         showscale=False,
         xgap=3,
         ygap=3,
@@ -55,6 +52,6 @@ def confusion_heatmap(confusions: pl.DataFrame, top: int = 12) -> go.Figure:
     return figure(
         [heatmap],
         rows_height(called, 38) + 90,
-        xaxis=named_axis(intended, 22) | {"title": "Should have been"},
+        xaxis=named_axis(intended, max(14, 110 // max(len(intended), 1))) | {"title": "Should have been"},
         yaxis=named_axis(called) | {"title": "Called", "autorange": "reversed"},
     )

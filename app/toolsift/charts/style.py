@@ -1,7 +1,7 @@
 """Colours, titles and layout that every chart shares. They read on a light and on a dark background."""
 
 import html
-import textwrap
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -62,8 +62,9 @@ TITLES = {
     "carried_tokens": "Carried forward",
 }
 
-LABEL_WIDTH = 42
+LABEL_WIDTH = 56
 LABEL_LINES = 3
+WORDS = re.compile(r"[^ /_.-]+[ /_.-]*|[ /_.-]+")  # A line may break after a separator of a name too.
 
 
 def colour_of(value: str) -> str:
@@ -77,10 +78,15 @@ def title_of(name: str) -> str:
 
 def label(text: str, width: int = LABEL_WIDTH) -> str:
     """Trace text as a chart shows it: wrapped, and with none of the tags that Plotly would obey."""
-    lines = textwrap.wrap(for_terminal(text[: width * (LABEL_LINES + 1)]), width)
+    lines = [""]
+    for word in WORDS.findall(" ".join(for_terminal(text[: width * (LABEL_LINES + 1)]).split())):
+        for start in range(0, len(word), width):
+            if len(lines[-1] + word[start : start + width].rstrip()) > width:
+                lines.append("")
+            lines[-1] += word[start : start + width]
     if len(lines) > LABEL_LINES:
         lines = [*lines[: LABEL_LINES - 1], lines[LABEL_LINES - 1] + "…"]
-    return "<br>".join(html.escape(line, quote=False) for line in lines)
+    return "<br>".join(html.escape(line.strip(), quote=False) for line in lines)
 
 
 def named_axis(names: Sequence[str], width: int = LABEL_WIDTH) -> dict[str, Any]:
@@ -100,7 +106,14 @@ def rows_height(names: Sequence[str], row: int = 25) -> int:
 
 
 def figure(traces: Sequence[Any], height: int = 300, **layout: Any) -> go.Figure:
-    axis = {"automargin": True, "gridcolor": FAINT, "zeroline": False, "fixedrange": True, "showline": False}
+    axis = {
+        "automargin": True,
+        "gridcolor": FAINT,
+        "zeroline": False,
+        "fixedrange": True,
+        "showline": False,
+        "ticks": "",
+    }
     shared = {
         "template": "none",
         "height": height,

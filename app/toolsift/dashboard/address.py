@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast
 from urllib.parse import urlencode
+from zlib import crc32
 
 import streamlit as st
 
@@ -73,8 +74,10 @@ def text_box(label: str, name: str, *, placeholder: str = "", width: int = 190) 
 
 def bound(name: str, value: Any, write: Callable[[Any], None] | None = None) -> dict[str, Any]:
     """The arguments that make a widget show `value`, and write its changes to the URL."""
-    key = f"url-{name}"
-    st.session_state[key] = value
+    # A new value makes a new widget: one that lags behind a link could otherwise write its old value back.
+    key = f"url-{name}-{crc32(repr(value).encode())}"
+    if key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
     store_value = write or (lambda changed: choose(**{name: changed}))
     return {"key": key, "on_change": lambda: store_value(st.session_state[key])}
 

@@ -35,7 +35,7 @@ def _parameter(schema: Any, is_required: bool) -> Markup:
     kind = _member(schema, "type", str) or " or ".join(map(str, _member(schema, "type", list)))
     values = cut(", ".join(map(str, _member(schema, "enum", list))), 300)
     traits = joined([kind, "required" if is_required else "", values and f"one of {values}"], ", ")
-    return html('<span class="muted">{}</span> {}', traits, cut(_member(schema, "description", str), 300))
+    return html('<span class="muted">{}</span> &ensp;{}', traits, cut(_member(schema, "description", str), 300))
 
 
 def _member(schema: Any, key: str, kind: type) -> Any:

@@ -1,8 +1,6 @@
-"""What every page shares: navigation, title and filters, the empty state, and watching for new data."""
+"""What every page shares: navigation, title and filters, and the empty state."""
 
-import os
 from base64 import b64encode
-from collections.abc import Hashable
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -10,17 +8,14 @@ from typing import NamedTuple
 
 import streamlit as st
 
-import toolsift
 from toolsift.dashboard import address, filter_bar, layout
 from toolsift.dashboard.markup import html
+from toolsift.dashboard.source import Source
 from toolsift.dashboard.upload import welcome
 from toolsift.dashboard.view import View
 from toolsift_ingest.errors import ToolsiftError
 
 ASSETS = Path(__file__).parent / "assets"
-POLL_SECONDS = 4
-
-Config = str | os.PathLike[str] | None
 
 
 class Page(NamedTuple):
@@ -53,7 +48,7 @@ PAGES = (
 )
 
 
-def draw(path: Path, config: Config) -> None:
+def draw(source: Source) -> None:
     st.set_page_config(
         page_icon=_logo(),
         layout="wide",
@@ -63,7 +58,7 @@ def draw(path: Path, config: Config) -> None:
     st.html(ASSETS / "style.css")
     links = {
         page: st.Page(
-            partial(_draw_page, page, path, config),
+            partial(_draw_page, page, source),
             title=f"{page.title} · toolsift",
             url_path=page.name,
             default=page is PAGES[0],
@@ -82,19 +77,18 @@ def draw(path: Path, config: Config) -> None:
     current.run()
 
 
-def _draw_page(page: Page, path: Path, config: Config) -> None:
-    unseen = st.container(key="unseen")
-    unseen.html(f"<script>{(ASSETS / 'links.js').read_text(encoding='utf-8')}</script>", unsafe_allow_javascript=True)
+def _draw_page(page: Page, source: Source) -> None:
+    version = source.version()
+    with st.container(key="unseen"):
+        st.html(f"<script>{(ASSETS / 'browser.js').read_text(encoding='utf-8')}</script>", unsafe_allow_javascript=True)
+        st.html(html('<div id="drawn" data-version="{}"></div>', version))
     header = st.container(horizontal=True, vertical_alignment="bottom")
     with header:
         layout.put(html("<h1>{}</h1>", page.title))
     # Keyed, so that the browser drops one page's blocks before it draws the next.
     with st.container(key=f"page-{page.name}"):
         try:
-            version = _version(path, config)
-            with unseen:
-                _watch(path, config, version)
-            store = toolsift.open(path, config=config)
+            store = source.open()
             view = View(store, address.filters(), version)
             layout.waiting_notes()
             if page.needs_data and view.ask_unfiltered(store.is_empty):
@@ -106,20 +100,6 @@ def _draw_page(page: Page, path: Path, config: Config) -> None:
             import_module(f"toolsift.dashboard.pages.{page.name}").show(view)
         except ToolsiftError as error:
             layout.note(str(error), "error")
-
-
-@st.fragment(run_every=POLL_SECONDS)
-def _watch(path: Path, config: Config, shown: Hashable) -> None:
-    if _version(path, config) != shown:
-        st.rerun()
-
-
-def _version(path: Path, config: Config) -> Hashable:
-    """A store that cannot be opened has a version too, so that its page comes back once it is mended."""
-    try:
-        return toolsift.open(path, config=config).version()
-    except ToolsiftError as error:
-        return str(error)
 
 
 def _logo() -> str:

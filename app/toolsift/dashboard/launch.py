@@ -13,10 +13,13 @@ from typing import Any
 import streamlit as st
 import uvicorn
 from starlette.middleware import Middleware
+from starlette.responses import PlainTextResponse
+from starlette.routing import Route
 from streamlit.web.bootstrap import load_config_options
 
 import toolsift
 from toolsift.dashboard.guard import OwnPagesOnly
+from toolsift.dashboard.source import Source
 from toolsift_ingest.errors import ToolsiftError
 
 ADDRESS = "127.0.0.1"
@@ -63,14 +66,14 @@ def serve(
 ) -> None:
     """Serve the dashboard of a store, which is created if absent, until interrupted."""
     with _listen(port) as listener:
-        path = toolsift.open(store_path, config=config).path
+        source = Source(toolsift.open(store_path, config=config).path, config)
         url = f"http://{ADDRESS}:{port}"
         load_config_options(STREAMLIT_OPTIONS | {"server.port": port})
 
         def draw() -> None:
             from toolsift.dashboard import frame  # Imported while the browser starts, not before.
 
-            frame.draw(path, config)
+            frame.draw(source)
 
         @asynccontextmanager
         async def announce(_: st.App) -> AsyncIterator[None]:
@@ -79,7 +82,11 @@ def serve(
                 threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
             yield
 
-        app = st.App(draw, lifespan=announce, middleware=[Middleware(OwnPagesOnly)])
+        # The page polls this. A timed Streamlit fragment would do, but its reruns can undo a click that is under way.
+        version = Route(
+            "/version", lambda _: PlainTextResponse(source.version(), headers={"Cache-Control": "no-store"})
+        )
+        app = st.App(draw, routes=[version], lifespan=announce, middleware=[Middleware(OwnPagesOnly)])
         server = uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=2))
         with suppress(KeyboardInterrupt):
             server.run([listener])

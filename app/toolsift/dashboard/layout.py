@@ -74,7 +74,9 @@ def tabs(titles: Mapping[str, str], name: str = "tab") -> str:
     return current
 
 
-def chart(figure: Figure, name: str) -> None:
+def chart(figure: Figure, name: str, *, days_to: str | None = None, rows_to: Iterable[str] = ()) -> None:
+    """browser.js makes a day's bar lead to `days_to` for that day, or each row's bar to its address."""
+    figure.update_layout(meta={"days": days_to, "rows": list(rows_to)})
     st.plotly_chart(figure, key=f"chart-{name}", config={"displayModeBar": False})
 
 

@@ -104,8 +104,10 @@ def cut(text: str, characters: int) -> str:
 
 def prose(text: str) -> Markup:
     """The opening of a text, with the rest folded away."""
+    if len(text) < 2 * PROSE_CHARACTERS and text.count("\n") < 2 * PROSE_LINES:
+        return html('<div class="ts-prose">{}</div>', text.strip())
     opening = cut("\n".join(text.strip().split("\n", PROSE_LINES)[:PROSE_LINES]), PROSE_CHARACTERS)
-    whole = folded(f"All {len(text):,} characters", preformatted(text)) if opening != text.strip() else ""
+    whole = folded(f"All {len(text):,} characters", preformatted(text))
     return html('<div class="ts-prose">{}</div>{}', opening, whole)
 
 

@@ -59,6 +59,7 @@ class Column:
     to: Callable[[Row], str | None] | None = None  # Where its cells lead.
     draw: Callable[[Row], Any] | None = None
     is_long: bool = False
+    is_kept: bool = False  # Shown even where no row has a value, since `draw` has something to say then.
 
 
 CONVERSATION = Column(
@@ -94,7 +95,7 @@ def grid(frame: pl.DataFrame, columns: Sequence[str | Column]) -> None:
 
 def _with_values(frame: pl.DataFrame, columns: Sequence[str | Column]) -> list[Column]:
     described = (Column(column) if isinstance(column, str) else column for column in columns)
-    return [column for column in described if column.draw or _has_values(frame[column.name])]
+    return [column for column in described if column.is_kept or _has_values(frame[column.name])]
 
 
 def _has_values(values: pl.Series) -> bool:
@@ -152,7 +153,7 @@ def _style(values: pl.Series, column: Column) -> str:
 
 def _heading(column: Column, style: str, sort_key: str | None) -> Markup:
     title = title_of(column.name) if column.title is None else column.title
-    if sort_key is None:
+    if sort_key is None or not title:
         return html("{}", title)
     ascending, descending = column.name, f"-{column.name}"
     current = chosen(f"{sort_key}_sort") or ""

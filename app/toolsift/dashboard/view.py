@@ -1,6 +1,6 @@
 """What a page is given: the store, the filters in force, and answers kept until the store changes."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
@@ -16,7 +16,7 @@ Answer = TypeVar("Answer")
 class View:
     store: Store
     filters: Filters
-    version: Hashable
+    version: str
 
     def ask(self, question: Callable[..., Answer], *arguments: Any, **options: Any) -> Answer:
         """Call a method of the store with the window and filters."""

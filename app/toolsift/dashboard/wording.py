@@ -18,7 +18,8 @@ def in_units(column: str, value: Any) -> str:
         return ", ".join(map(str, value))
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M}"
-    return format_value(column, value)
+    is_whole = isinstance(value, float) and value.is_integer() and not column.endswith(("usd", "share", "rate"))
+    return format_value(column, int(value) if is_whole else value)
 
 
 def dollars(amount: float | Decimal | None) -> str:

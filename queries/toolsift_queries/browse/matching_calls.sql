@@ -11,7 +11,8 @@ matching_findings as (
     from findings
     where
         (getvariable('pattern') = 'any' or pattern = getvariable('pattern'))
-        and passes('problem', problem_id)
+        and (getvariable('problem') is null or problem_id in string_split(getvariable('problem'), ','))
+        and passes('intended', intended_tool_id)
 )
 
 from scoped_calls

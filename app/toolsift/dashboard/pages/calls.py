@@ -18,6 +18,7 @@ from toolsift_queries.window import counted
 ROWS = 50
 DOWNLOAD_ROWS = 50_000
 FINDINGS = ("any", *PATTERNS)
+NARROWERS = {"action": "action", "problem": "problem", "intended": "in place of"}  # Set by links alone.
 ORDERS = {"slowest": "Slowest", "largest": "Largest result"}
 
 
@@ -29,7 +30,7 @@ def _where(row: Row) -> Any:
 
 
 CALL_COLUMNS: list[str | Column] = [
-    Column("started_at", "Call", conversation_address, _where),
+    Column("started_at", "Call", conversation_address, _where, is_kept=True),
     "tool_id",
     "action",
     "arguments",
@@ -57,12 +58,13 @@ def _calls(view: View) -> None:
             "pattern": select("Finding", "pattern", FINDINGS, titles=titled(FINDINGS), width=160),
             "action": chosen("action"),
             "problem": chosen("problem"),
+            "intended": chosen("intended"),
         }
         select("Order", "order", list(ORDERS), placeholder="Newest", titles=ORDERS, width=150)
     total = view.ask(view.store.count_calls, **match)
     narrowed = (
-        html("Only {} {} ({}).", key, name(value), anchor("show all", here(**{key: None, "calls_page": None})))
-        for key in ("action", "problem")
+        html("Only {} {} ({}).", words, name(value), anchor("show all", here(**{key: None, "calls_page": None})))
+        for key, words in NARROWERS.items()
         if (value := match[key])
     )
     verb = "" if not any(match.values()) else " matches" if total == 1 else " match"
@@ -73,7 +75,11 @@ def _calls(view: View) -> None:
         return
     trend = view.ask(view.store.call_trend, **match)
     if trend["day"].n_unique() > 1:
-        layout.chart(charts.calls_by_day(trend).update_layout(height=200), "calls")
+        layout.chart(
+            charts.calls_by_day(trend).update_layout(height=200),
+            "calls",
+            days_to=here(calls_page=None, since=None, until=None),
+        )
     order = chosen("order") if chosen("order") in ORDERS else "newest"
     offset = tables.page_offset("calls", ROWS, total)
     tables.grid(view.ask(view.store.calls, order=order, limit=ROWS, offset=offset, **match), CALL_COLUMNS)

@@ -38,7 +38,8 @@ def show(view: View) -> None:
     merges, chains = (candidates.filter(pl.col("kind") == kind) for kind in ("merge", "chain"))
     parts = [
         merges.height and f"{merges['tools'].list.len().sum():,} tools could merge into {merges.height:,}.",
-        chains.height and f"{counted(chains.height, 'chain')} of calls could each be one call.",
+        chains.height
+        and f"{counted(chains.height, 'chain')} of calls could {'each ' * (chains.height > 1)}be one call.",
     ]
     sentence = " ".join(part for part in parts if part) or "No tools look like they should be one."
     layout.answer(sentence, view.coverage.sentence())
@@ -125,7 +126,8 @@ def _one_candidate(row: Row) -> None:
     layout.put(card(fields(facts)))
     if row["definition"]:
         layout.section("Draft definition", "A starting point: toolsift never edits your agent.")
-        style_choice()
+        if row["kind"] == "merge":
+            style_choice()
         layout.put(definition_card(row["definition"]))
         if row["help"]:
             layout.put(folded("Its help text", preformatted(row["help"])))

@@ -76,7 +76,9 @@ def _form(view: View, queue: pl.DataFrame) -> None:
     with evidence_side:
         layout.cards(_evidence(view, queue, tool_ids, choice))
     with form_side:
-        st.multiselect("Tools", known, format_func=for_terminal, placeholder="Choose tools", **bound("tool", tool_ids))
+        st.multiselect(
+            "Tools", known, format_func=for_terminal, placeholder="Choose tools", wrap=True, **bound("tool", tool_ids)
+        )
         st.segmented_control("Decision", CHOICES, format_func=title_of, **bound("choice", choice))
         with st.form("decision", border=False):
             into = st.text_input("Merge into", chosen("into") or "") if choice == "merge" else ""

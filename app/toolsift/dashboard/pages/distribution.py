@@ -1,5 +1,7 @@
 """How calls spread over tools: the head and the long tail."""
 
+import polars as pl
+
 from toolsift import charts
 from toolsift.dashboard import layout, tables
 from toolsift.dashboard.address import link
@@ -8,6 +10,8 @@ from toolsift.dashboard.tables import Column, calls_of_tool
 from toolsift.dashboard.view import View
 from toolsift.dashboard.wording import percent
 from toolsift_queries.window import counted
+
+BARS = 20
 
 
 def show(view: View) -> None:
@@ -26,7 +30,9 @@ def show(view: View) -> None:
     by_action = layout.tabs({"tools": "By tool", "actions": "By action"}) == "actions"
     if by_action:
         tools = view.ask(view.store.tools, by_action=True)
-    layout.chart(charts.call_distribution(tools, top=20), "distribution")
+    bars = tools.filter(pl.col("calls") > 0).head(BARS).iter_rows(named=True)
+    addresses = (link("calls", tool=row["tool_id"], action=row.get("action")) for row in bars)
+    layout.chart(charts.call_distribution(tools, top=BARS), "distribution", rows_to=addresses)
     columns: list[str | Column] = [
         "tool_id",
         *(["action"] if by_action else []),

@@ -32,7 +32,8 @@ def _subject(row: Row) -> Any:
 
 
 def _kind(row: Row) -> Any:
-    return html("{}{}", badge(row["pattern"]), small("suspected" if row["confidence"] == "suspected" else ""))
+    doubt = ", suspected" if row["confidence"] == "suspected" else ""
+    return html("{}{}", badge(row["pattern"]), small(f"{title_of(row['rule'])}{doubt}"))
 
 
 def _advice(row: Row) -> Any:
@@ -44,13 +45,13 @@ PROBLEM_COLUMNS: list[str | Column] = [
     Column("tool_id", draw=_subject),
     Column("fix", draw=_advice, is_long=True),
     Column("conversations", to=_problem_address),
-    Column("findings", to=_problem_address),
     Column("wasted_tokens", to=_problem_address),
+    Column("last_at", to=_problem_address, draw=lambda row: f"{row['last_at']:%Y-%m-%d}" if row["last_at"] else None),
 ]
 CONFUSION_COLUMNS: list[str | Column] = [
     Column("tool_id", "Called"),
     "intended_tool_id",
-    calls_of_tool("findings", pattern="wrong_tool"),
+    Column("findings", to=lambda row: link("calls", tool=row["tool_id"], intended=row["intended_tool_id"])),
     "conversations",
     "recovered",
     "wasted_tokens",
@@ -87,8 +88,10 @@ def show(view: View) -> None:
             f"{counted(findings, 'mistake')} wasted {rates['wasted_tokens'].sum():,} tokens. "
             f"The commonest is {title_of(commonest['pattern']).lower()}, with {commonest['findings']:,}."
         )
-    else:
+    elif rates["calls_checked"].sum():
         sentence = "No mistake was found in the calls that could be checked."
+    else:
+        sentence = "No call could be checked for mistakes."
     layout.answer(sentence, view.coverage.sentence())
     rate_stats(rates)
     tabs = {
@@ -106,7 +109,8 @@ def _problems(view: View) -> None:
     if problems.is_empty():
         layout.empty("No problems", anchor("See what these traces let toolsift check", link("sources")))
         return
-    layout.chart(charts.worst_problems(problems), "problems")
+    worst = problems.head(10)
+    layout.chart(charts.worst_problems(worst), "problems", rows_to=map(_problem_address, worst.iter_rows(named=True)))
     tables.table("problems", problems, PROBLEM_COLUMNS, rows=15)
 
 
@@ -122,7 +126,7 @@ def _confusions(view: View) -> None:
 def _rates(view: View) -> None:
     by_day = view.ask(view.store.rates_by_day)
     if by_day["findings"].sum():
-        layout.chart(charts.findings_by_day(by_day), "rates")
+        layout.chart(charts.findings_by_day(by_day), "rates", days_to=link("calls", pattern="any"))
     findings = Column("findings", to=lambda row: link("calls", pattern=row["pattern"]))
     columns = [
         "calls_checked",
@@ -179,7 +183,9 @@ def _one_problem(view: View, problem_id: str) -> None:
     layout.put(card(fields(facts)))
     trend = view.ask(view.store.call_trend, problem=problem_id)
     if trend["day"].n_unique() > 1:
-        layout.chart(charts.calls_by_day(trend).update_layout(height=220), "problem")
+        layout.chart(
+            charts.calls_by_day(trend).update_layout(height=220), "problem", days_to=link("calls", problem=problem_id)
+        )
     if problem["findings"] > NEWEST_FINDINGS:
         layout.put(small(f"The newest {NEWEST_FINDINGS:,} findings."))
     findings = view.ask(view.store.findings, problem=problem_id, limit=NEWEST_FINDINGS)

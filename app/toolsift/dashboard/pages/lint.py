@@ -22,6 +22,7 @@ FLAW_COLUMNS: list[str | Column] = [
             tool_link(row["tool_id"]) if row["tool_id"] else "The whole menu",
             small(row["parameter"] and name(row["parameter"])),
         ),
+        is_kept=True,
     ),
     Column("evidence", "Flaw and fix", draw=lambda row: html("{}{}", row["evidence"], small(row["fix"])), is_long=True),
     Column("rule", draw=lambda row: title_of(row["rule"])),
@@ -33,8 +34,10 @@ FLAW_COLUMNS: list[str | Column] = [
 def show(view: View) -> None:
     flaws = view.ask(view.store.lint)
     if flaws.is_empty():
-        layout.answer("No flaw was found.", view.coverage.sentence())
-        layout.empty("Nothing to mend", anchor("Check that tool definitions were recorded", link("sources")))
+        is_checked = view.ask(view.store.definitions)["tokens"].count()
+        sentence = "No flaw was found." if is_checked else "No definition was recorded, so none could be checked."
+        layout.answer(sentence, view.coverage.sentence())
+        layout.empty("Nothing to show", anchor("See what the sources recorded", link("sources")))
         return
     harmful = flaws.filter(pl.col("findings") > 0).height
     harm = (

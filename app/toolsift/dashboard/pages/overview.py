@@ -9,6 +9,7 @@ from toolsift.dashboard.address import link
 from toolsift.dashboard.layout import Stat
 from toolsift.dashboard.markup import anchor, html, joined
 from toolsift.dashboard.pages.findings import PROBLEM_COLUMNS
+from toolsift.dashboard.pages.unused import deletable
 from toolsift.dashboard.view import View
 from toolsift.dashboard.wording import compact, dollars, percent
 from toolsift_queries.window import counted
@@ -54,7 +55,9 @@ def show(view: View) -> None:
         *_spend_stats(totals),
     )
     if coverage.observed_days > 1 and mistakes:
-        layout.chart(charts.findings_by_day(view.ask(view.store.rates_by_day)), "overview")
+        layout.chart(
+            charts.findings_by_day(view.ask(view.store.rates_by_day)), "overview", days_to=link("calls", pattern="any")
+        )
     elif coverage.calls:
         layout.chart(charts.call_distribution(view.ask(view.store.tools), top=10), "overview")
     if mistakes:
@@ -67,8 +70,8 @@ def show(view: View) -> None:
 
 
 def _menu_sentence(unused: pl.DataFrame, doomed: pl.DataFrame) -> str:
-    if tokens := doomed["tokens_per_request"].sum():
-        return f"{counted(doomed.height, 'tool')} can be deleted, which saves up to {tokens:,} tokens a request."
+    if doomed.height:
+        return deletable(doomed)
     if unused.height:
         return f"{counted(unused.height, 'offered tool')} had no call."
     return "Every offered tool was called."

@@ -24,14 +24,16 @@ PAGE_STEPS = 30
 
 
 def show(view: View) -> None:
-    skipped = st.query_params.get_all("skip")
-    plan = view.ask(view.store.planned, skip=tuple(sorted(skipped)), style=draft_style())
+    plan = view.ask(view.store.planned, style=draft_style())
+    # A step that was skipped under other filters, or before a load, may no longer be in the plan.
+    if skipped := {*st.query_params.get_all("skip")} & {*plan.steps["step_id"], *plan.steps["kind"]}:
+        plan = view.ask(view.store.planned, skip=sorted(skipped), style=draft_style())
     steps = plan.steps
     if steps.is_empty():
-        layout.answer("There is nothing to take off this menu.", view.coverage.sentence())
-        layout.empty("No steps", anchor("A plan needs tool definitions: see what was recorded", link("sources")))
+        layout.answer(plan.sentence(), view.coverage.sentence())
+        layout.empty("No steps", anchor("See what the sources recorded", link("sources")))
         return
-    before, after = steps["tokens_before"][0], steps["tokens_after"][-1]
+    before, after = plan.tokens_before, plan.tokens_after
     ticked = f"With {steps['is_chosen'].sum():,} of {counted(steps.height, 'step')}"
     if before:
         change = f"{percent(abs(1 - after / before))} {'more' if after > before else 'less'}"

@@ -43,6 +43,8 @@ def show(view: View) -> None:
     report = view.ask(view.store.postmortem, incident_id, **window)
     with toolbar:
         layout.exports(report, "postmortem")
+    if report.bad_call:
+        layout.section(html("{} &ensp;{}", report.bad_call.title, badge(report.bad_call.pattern)))
     cleared = anchor("Use a time range instead", here(id=None))
     layout.answer(
         report.headline,
@@ -62,7 +64,7 @@ def show(view: View) -> None:
         titles["others"] = f"Other problems ({report.problems.height - 1:,})"
     match layout.tabs(titles):
         case "cause":
-            _cause(report, report.spread, report.bad_call)
+            _cause(report, report.spread)
         case "call":
             _bad_call(report, report.bad_call)
         case "timeline":
@@ -96,8 +98,8 @@ def _reach(spread: Spread, call: BadCall) -> None:
     layout.stats(*figures)
 
 
-def _cause(report: Postmortem, spread: Spread, call: BadCall) -> None:
-    layout.note(html("{} <b>{}.</b> {}", badge(call.pattern), call.title, report.cause_sentence), call.pattern)
+def _cause(report: Postmortem, spread: Spread) -> None:
+    layout.note(report.cause_sentence)
     if spread.by_day.height > 1:
         layout.chart(charts.problem_course(spread.by_day, report.changes), "course")
     if report.changes.height:
@@ -122,7 +124,7 @@ def _bad_call(report: Postmortem, call: BadCall) -> None:
     doubt = " This is suspected, not confirmed." if call.evidence and call.confidence != "confirmed" else ""
     facts = {
         "User asked": call.asked and prose(call.asked),
-        "Agent called": html("{}, {}{}", tool_link(call.tool_id), place, f", at {when}" if when else ""),
+        "Agent called": html("{} in {}{}", tool_link(call.tool_id), place, f", at {when}" if when else ""),
         "Arguments": payload(call.arguments),
         "Result": payload(call.result),
         "Finding": html(
@@ -132,4 +134,4 @@ def _bad_call(report: Postmortem, call: BadCall) -> None:
         "Agent then said": prose(call.told) if call.told else "No later message is recorded.",
         "Fix": call.fix,
     }
-    layout.put(html('<div class="ts-roomy">{}</div>', card(html("<h3>{}</h3>", call.title), fields(facts))))
+    layout.put(html('<div class="ts-roomy">{}</div>', card(fields(facts))))

@@ -81,10 +81,10 @@ def _problems(review: Review) -> None:
         layout.empty("No problems", "None was found in the calls that could be checked.")
         return
     if review.rates_by_day["findings"].sum():
-        layout.chart(charts.findings_by_day(review.rates_by_day), "review")
+        layout.chart(charts.findings_by_day(review.rates_by_day), "review", days_to=link("calls", pattern="any"))
 
     def calls(row: Row) -> str | None:
-        return _in_week(review, "calls", tool=row["tool_id"], pattern=row["pattern"]) if row["conversations"] else None
+        return _in_week(review, "calls", problem=",".join(row["problem_ids"])) if row["conversations"] else None
 
     def title(row: Row) -> Markup:
         change = row["related_change"] and f"At the same time: {row['related_change']}."

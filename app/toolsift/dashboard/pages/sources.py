@@ -46,7 +46,7 @@ def show(view: View) -> None:
     match layout.tabs({"doctor": "What was recorded", **titles}):
         case "doctor" if facts.height:
             gaps_first = facts.sort(pl.col("status") == "ok", maintain_order=True)
-            tables.table("doctor", gaps_first, [*FACT_COLUMNS, *([GAP] if gaps.height else [])], rows=50)
+            tables.table("doctor", gaps_first, [*FACT_COLUMNS, GAP], rows=50)
         case "files" if files.height:
             size, refusal = Column("size_bytes", "Bytes"), Column("refusal", "Why it was skipped")
             tables.table(

@@ -54,7 +54,8 @@ def _grouped(spend: pl.DataFrame, by: str) -> None:
         return
     subject = "tool_id" if by == "tool" else by
     if spend["total_tokens"].sum():
-        layout.chart(charts.spend_by_day(spend) if by == "day" else charts.spend_ranking(spend, subject), "spend")
+        figure = charts.spend_by_day(spend) if by == "day" else charts.spend_ranking(spend, subject)
+        layout.chart(figure, "spend", days_to=link("spend") if by == "day" else None)
 
     def calls(row: Row, **match: Any) -> str | None:
         value = row[subject]
@@ -62,7 +63,7 @@ def _grouped(spend: pl.DataFrame, by: str) -> None:
         return link("calls", **narrowed, **match) if value and row["calls"] else None
 
     columns: list[str | Column] = [
-        "tool_id" if by == "tool" else Column(by, draw=lambda row: str(row[by] or "Not recorded")),
+        "tool_id" if by == "tool" else Column(by, draw=lambda row: str(row[by] or "Not recorded"), is_kept=True),
         Column("calls", to=calls),
         *TOKEN_COLUMNS,
         Column("wasted_share", "Wasted", lambda row: row["wasted_share"] and calls(row, pattern="any")),

@@ -1,13 +1,13 @@
 """Your own questions, in SQL that can only read the store."""
 
-import polars as pl
 import streamlit as st
+from markupsafe import Markup
 
 from toolsift.api.browse import SQL_ROWS, SQL_SECONDS
 from toolsift.dashboard import layout, tables
 from toolsift.dashboard.address import choose, chosen, link
 from toolsift.dashboard.markup import anchor, cut, fields, folded, html, joined, name
-from toolsift.dashboard.tables import Column, conversation_address
+from toolsift.dashboard.tables import CELL_CHARACTERS, Column, Row
 from toolsift.dashboard.view import View
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_queries.window import counted
@@ -54,13 +54,19 @@ def show(view: View) -> None:
     if rows.height > SQL_ROWS:
         layout.note(f"Only the first {counted(SQL_ROWS, 'row')} are here. `toolsift sql` has no limit.", "warning")
     rows = rows.head(SQL_ROWS)
-    tables.table("result", rows, [_column(column, kind) for column, kind in rows.schema.items()], rows=50)
+    tables.table("result", rows, [_column(column) for column in rows.columns], rows=50)
 
 
-def _column(column: str, kind: pl.DataType) -> Column:
+def _column(column: str) -> Column:
     """A query can give any name to any value, so nothing is assumed from a name, and no number is rounded."""
-    if column == "conversation_id" and kind == pl.String:
-        return Column(
-            column, column, draw=lambda row: row[column] and anchor(name(row[column]), conversation_address(row))
+
+    def draw(row: Row) -> Markup | None:
+        if row[column] is None:
+            return None
+        text = cut(str(row[column]), CELL_CHARACTERS)
+        return anchor(
+            text,
+            link("conversation", id=row[column], call=row.get("call_index")) if column == "conversation_id" else None,
         )
-    return Column(column, column, draw=lambda row: None if row[column] is None else cut(str(row[column]), 600))
+
+    return Column(column, column, draw=draw, is_kept=True)

@@ -59,11 +59,10 @@ def _every_tool(view: View) -> None:
     if tools.height:
         about = Column("description", draw=lambda row: cut(row["description"] or "", 160), is_long=True)
         counts = [calls_of_tool("calls"), calls_of_tool("findings", pattern="any")]
-        described = [about] if tools["description"].count() else []
         tables.table(
             "tools",
             tools,
-            ["tool_id", *described, *counts, Column("tokens", "Tokens a request"), "last_call_at"],
+            ["tool_id", about, *counts, Column("tokens", "Tokens a request"), "last_call_at"],
             rows=50,
         )
 
@@ -121,7 +120,7 @@ def _activity(view: View, tool_id: str, total: Row) -> None:
     if drawn := {key: figure for key, figure in figures.items() if figure}:
         for column, (key, figure) in zip(st.columns([3, 2][: len(drawn)]), drawn.items(), strict=True):
             with column:
-                layout.chart(figure, key)
+                layout.chart(figure, key, days_to=link("calls", tool=tool_id) if key == "trend" else None)
     layout.section("Newest calls", anchor("See them all", link("calls", tool=tool_id)))
     newest = view.ask(view.store.calls, tool=tool_id, limit=NEWEST_CALLS)
     tables.grid(newest, [column for column in CALL_COLUMNS if column != "tool_id"])

@@ -8,7 +8,7 @@ from toolsift.dashboard.address import here, link
 from toolsift.dashboard.markup import anchor, badge, html, small
 from toolsift.dashboard.tables import Column, calls_of_tool
 from toolsift.dashboard.view import View
-from toolsift.dashboard.wording import dollars, percent
+from toolsift.dashboard.wording import compact, dollars, percent
 from toolsift_queries.window import counted
 
 VERDICT_COLUMNS: list[str | Column] = [
@@ -82,11 +82,17 @@ def _sentence(unused: pl.DataFrame) -> str:
     sentence, doomed = f"{counted(unused.height, 'offered tool')} had no call.", unused.filter(verdict="delete")
     if doomed.is_empty():
         return f"{sentence} The evidence does not support deleting any."
-    tokens, cost = doomed["tokens_per_request"].sum(), doomed["saving_usd"].sum()
-    at_least = "at least " if doomed["is_partial"].any() else ""
-    saving = f", which saves up to {tokens:,} tokens a request" if tokens else ""
-    history = f" They have cost {at_least}{dollars(cost)} in this window." if cost else ""
-    return f"{sentence} {doomed.height:,} can be deleted{saving}.{history}"
+    return f"{sentence} {deletable(doomed)}"
+
+
+def deletable(doomed: pl.DataFrame) -> str:
+    sentence = f"{counted(doomed.height, 'tool')} can be deleted"
+    if not (tokens := doomed["saving_tokens"].sum()):
+        return f"{sentence}."
+    at_least, cost = "at least " if doomed["is_partial"].any() else "", doomed["saving_usd"].sum()
+    return (
+        f"{sentence}, which would have saved {at_least}{compact(tokens)} tokens{f' ({dollars(cost)})' if cost else ''}."
+    )
 
 
 def _verdicts(unused: pl.DataFrame) -> None:
