@@ -40,7 +40,7 @@ def visitor(url, visit):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if page.name in FIGURES], ids=lambda page: page.name)
 def test_a_page_opens_with_its_figure_and_no_tab_clips(visitor, demo, page):
-    visitor.click(visitor.page.get_by_test_id("stSidebar").get_by_role("link", name=page.title))
+    visitor.click(visitor.page.get_by_test_id("stSidebar").get_by_text(page.title, exact=True))
     expect(visitor.answer).to_contain_text(FIGURES[page.name](demo))
     assert visitor.clipped() == []
     for tab in visitor.tabs():
@@ -60,7 +60,7 @@ def test_a_number_leads_to_its_calls_and_a_call_to_its_conversation(visitor, dem
     visitor.click(visitor.rows.first.get_by_role("link"))
     assert visitor.parameters() == {"id": call["conversation_id"], "call": str(call["call_index"])}
     finding = demo.findings(conversation=call["conversation_id"]).filter(call_index=call["call_index"])
-    expect(visitor.page.locator(".ts-step.focus")).to_contain_text(finding["evidence"][0].split("`")[0])
+    expect(visitor.page.locator(".ts-step.focus")).to_contain_text(finding["evidence"][0])
     expect(visitor.page.locator(".ts-step.focus")).to_be_in_viewport()
     expect(visitor.answer).to_contain_text(f"{demo.count_calls(text=call['conversation_id'])} call")
 

@@ -1,6 +1,7 @@
 """Plotly figures from the API's DataFrames, shared by the dashboard, the HTML review and the notebooks."""
 
 from toolsift.charts.calls import call_distribution, calls_by_day, latency_histogram
+from toolsift.charts.evals import eval_outcomes
 from toolsift.charts.findings import confusion_heatmap, findings_by_day, worst_problems
 from toolsift.charts.jobs import problem_course
 from toolsift.charts.menu import chain_diagram, flaws_by_rule, merge_savings, plan_waterfall
@@ -12,6 +13,7 @@ __all__ = [
     "chain_diagram",
     "confusion_heatmap",
     "definition_sizes",
+    "eval_outcomes",
     "findings_by_day",
     "flaws_by_rule",
     "latency_histogram",

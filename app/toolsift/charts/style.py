@@ -16,7 +16,7 @@ PALE, FAINT = "rgba(128,138,157,0.45)", "rgba(128,138,157,0.2)"
 
 PATTERN_COLOURS = {"wrong_tool": VERMILION, "bad_argument": ORANGE, "thrash": PURPLE, "silent_no_op": SKY}
 TONES = {
-    RED: ("error", "delete", "new", "worse", "removed", "deleted", "missing", "likely"),
+    RED: ("error", "delete", "new", "worse", "removed", "deleted", "missing", "likely", "wrong"),
     YELLOW: (
         "warning",
         "remove_from_this_agent's_menu",
@@ -27,7 +27,7 @@ TONES = {
         "pending",
         "partly_done",
     ),
-    GREEN: ("success", "keep", "fixed", "better", "done", "added", "kept", "resident"),
+    GREEN: ("success", "keep", "fixed", "better", "done", "right", "added", "kept", "resident"),
     ACCENT: ("info", "ok", "merge", "chain", "defer", "scope", "merged", "chained", "deferred", "head"),
 }
 COLOURS = PATTERN_COLOURS | {value: colour for colour, values in TONES.items() for value in values}

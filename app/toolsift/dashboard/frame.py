@@ -40,6 +40,7 @@ PAGES = (
     Page("Shrink the menu", "collapse", "Collapse candidates", "merge"),
     Page("Shrink the menu", "plan", "Plan", "waterfall_chart"),
     Page("Shrink the menu", "lint", "Lint", "rule"),
+    Page("Shrink the menu", "evals", "Evals", "fact_check", has_window=False, has_filters=False, needs_data=False),
     Page("Data", "tool", "Tools", "build"),
     Page("Data", "calls", "Calls and search", "search"),
     Page("Data", "sources", "Sources", "database", has_window=False, has_filters=False, needs_data=False),
