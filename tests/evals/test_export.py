@@ -5,9 +5,10 @@ import pytest
 
 import toolsift
 from toolsift.evals.carrying import ExportedPlan
+from toolsift.evals.cases import Case
 from toolsift.evals.menus import all_tools
 from toolsift.evals.naming import Directory
-from traces import chat, cli, load, tool
+from traces import chat, cli, load, tool, write_lines
 
 TOOLS = [
     tool("get_order", "Get an order.", ["order"], order="string", limit="integer", reason="string"),
@@ -143,4 +144,20 @@ def test_a_plan_carries_expectations_to_its_new_tools(demo, style):
             fate = fates[old.tool]
             assert (new.tool, new.action) == (fate["new_tool"], {fate["selector"]: fate["action"]})
             assert new.arguments == old.arguments
-    assert {case.carried.fate for case in after if case.carried} == {"merged", "chained", "deferred"}
+    assert {case.carried.fate for case in after if case.carried} >= {"merged", "deferred"}
+
+
+def test_a_chain_takes_the_arguments_that_it_has_and_a_deleted_tool_is_still_expected():
+    Path("plan").mkdir()
+    write_lines(
+        {"tools": [tool("order_summary", "An order and its parcel.", order="string")]}, name="plan/catalog.jsonl"
+    )
+    fates = [("get_order", "chained", "order_summary"), ("search_documents", "deleted", None)]
+    rows = [{"tool": name, "server": None, "fate": fate, "new_tool": new} for name, fate, new in fates]
+    write_lines(rows, name="plan/mapping.json")
+    plan = ExportedPlan(Path("plan"))
+    chained = plan.carry(Case("a", "Where is A-1?", "get_order", arguments={"order": "A-1", "limit": 5}))
+    assert (chained.tool, chained.arguments) == ("order_summary", {"order": "A-1"})
+    assert plan.carry(chained) == chained
+    deleted = plan.carry(Case("b", "What is the policy?", "search_documents"))
+    assert (deleted.tool, deleted.carried.fate) == ("search_documents", "deleted")

@@ -1,6 +1,7 @@
 """From traces to a gate, through the real commands and the real SDK."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -88,3 +89,18 @@ def test_export_run_score_and_gate(store):
     assert cli("eval", "score", "run.jsonl", "--fail-under", 0.75).returncode == 0
     assert cli("check", "--catalog", catalog, "--max-tools", 3).returncode == 0
     assert cli("check", "--catalog", catalog, "--max-tools", 2).returncode == 1
+
+
+def test_the_documented_workflow_runs():
+    page = (Path(__file__).parents[2] / "docs/ci.md").read_text(encoding="utf-8")
+    steps = re.findall(r"run: (?:>-\s+)?(toolsift [^|]+?)(?= \||\n +- )", page.partition("```yaml")[2])
+    assert [step.split()[1] for step in steps] == ["check", "eval", "eval"]
+    for folder in ("agent", "evals"):
+        Path(folder).mkdir()
+    write_lines({"tools": TOOLS}, name="agent/tools.json")
+    write_lines({"id": "1", "message": ANA, "tool": "find_customer"}, name="evals/cases.jsonl")
+    Path("toolsift.toml").write_text('[spend.prices]\n"gpt-4.1-mini" = { input = 1, output = 1 }\n')
+    with scripted_model({ANA: [calls(*HISTORY[ANA])]}) as model:
+        for step in steps:
+            result = cli(*step.split()[1:], *(["--base-url", model.url] if " run " in step else []))
+            assert result.returncode == 0, result.stderr

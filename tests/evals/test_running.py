@@ -239,6 +239,14 @@ def test_own_predictions():
             score(write_lines(*lines), cases=cases)
 
 
+def test_a_prediction_must_say_which_of_two_servers_it_called():
+    catalog = write_lines(*({"server": server, "tools": TOOLS} for server in ("one", "two")))
+    files = {"cases": write_lines(case("a", server="one")), "catalogs": [catalog]}
+    assert score(write_lines({"id": "a", "tool": "mcp__one__find"}), **files).totals["right"] == 1
+    with pytest.raises(ToolsiftError, match="line 1: several servers"):
+        score(write_lines({"id": "a", "tool": "find"}), **files)
+
+
 def test_the_wrong_action_of_a_merged_tool_is_a_wrong_pick():
     cases = write_lines(*(case(each, "notes", action={"type": "search"}) for each in "ab"))
     picks = [

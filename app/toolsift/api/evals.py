@@ -39,7 +39,7 @@ class EvalsApi(CollapseApi, SpendApi):
         exported = None if plan is None else ExportedPlan(Path(plan))
         with self._surveying(filters, needs_verdicts=False) as survey:
             openings = read_openings(survey.connection, size)
-        cases = draw_cases(openings, survey.tools, size, Masker(self.settings.masking))
+        cases = draw_cases(openings, survey.history, size, Masker(self.settings.masking))
         return [exported.carry(case) for case in cases] if exported else cases
 
     def menus(self, *, whole_only: bool = False, **filters: Unpack[Filters]) -> list[Menu]:

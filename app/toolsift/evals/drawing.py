@@ -13,9 +13,11 @@ from rapidfuzz.distance import LCSseq
 
 from toolsift.evals.cases import HELP, Case, Choice, Source, Turn, asking_for_help
 from toolsift.evals.key_arguments import MAX_WORDS, key_arguments, needs_more
+from toolsift.evals.menus import menus_in
 from toolsift_ingest.actions import ACTION_KEYS, NAME_KEYS, TARGET_KEYS, VERB_KEYS
 from toolsift_ingest.masking import Masker
 from toolsift_ingest.messages.values import mapping, parse_json
+from toolsift_queries.collapse.history import History
 from toolsift_queries.collapse.tool import Tool
 from toolsift_queries.evals.openings import Call, Opening
 from toolsift_queries.patterns.schemas import violations
@@ -33,9 +35,13 @@ class Candidate(NamedTuple):
     is_mistake: bool
 
 
-def draw_cases(openings: Iterable[Opening], tools: Mapping[str, Tool], size: int, masker: Masker) -> list[Case]:
+def draw_cases(openings: Iterable[Opening], history: History, size: int, masker: Masker) -> list[Case]:
     """Each tool and action takes its turn, so that the busiest cannot crowd out the rest."""
-    candidates = list(filter(None, (_candidate(opening, tools) for opening in openings)))
+    offered: dict[str | None, dict[str, Tool]] = defaultdict(dict)
+    for menu in menus_in(history):
+        offered[menu.agent] |= {tool.tool_id: tool for tool in menu.tools}
+    drawn = (_candidate(each, offered.get(each.calls[0][0].agent, history.tools)) for each in openings)
+    candidates = list(filter(None, drawn))
     answers = defaultdict(set)
     for case, *_ in candidates:
         answers[case.agent, case.user_text.casefold()].add(_answer(case))
@@ -90,7 +96,7 @@ def _candidate(opening: Opening, tools: Mapping[str, Tool]) -> Candidate | None:
     if not keys and len(case.user_text.encode()) < MIN_BYTES:
         return None
     accept = asking_for_help(choice, tool)
-    for also, given in _equally_first(call, opening, tools, case.user_text):
+    for also, given in _equally_first(call, arguments, opening, tools, case.user_text):
         if also == choice:
             keys = {name: value for name, value in keys.items() if given.get(name) == arguments[name]}
         elif also not in accept:
@@ -108,17 +114,20 @@ def _candidate(opening: Opening, tools: Mapping[str, Tool]) -> Candidate | None:
 
 
 def _equally_first(
-    call: Call, opening: Opening, tools: Mapping[str, Tool], text: str
+    call: Call, arguments: dict[str, Any], opening: Opening, tools: Mapping[str, Tool], text: str
 ) -> Iterator[tuple[Choice, dict[str, Any]]]:
-    """Calls of one reply have no order, and nor have lookups that each need only what the user said."""
+    """Calls of one reply have no order, and nor have lookups of different things that the user named."""
     for other, recorded in opening.calls:
         tool, given = tools.get(other.tool_id), mapping(parse_json(recorded))
         is_same_turn = (other.thread_index, other.turn_index) == (call.thread_index, call.turn_index)
-        if other is call or not (tool and other.is_clean and is_same_turn):
+        if other is call or not (tool and other.is_clean and is_same_turn) or violations(tool.schema, given):
             continue
         is_parallel = other.request_index is not None and other.request_index == call.request_index
         spelt_out = key_arguments(given, tool.parameters, text)
-        is_independent = spelt_out and spelt_out.keys() >= set(tool.required) and not (call.is_write or other.is_write)
+        is_about_more = any(value not in arguments.values() for value in spelt_out.values())
+        is_independent = (
+            is_about_more and spelt_out.keys() >= set(tool.required) and not (call.is_write or other.is_write)
+        )
         if (is_parallel or is_independent) and (choice := _choice(other, given, tool)):
             yield choice, given
 

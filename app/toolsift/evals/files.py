@@ -42,12 +42,14 @@ def to_lines(values: Iterable[Any]) -> str:
 
 def write_whole(path: Path, text: str) -> None:
     """An interruption leaves the earlier file whole. Only its owner can read the new one, as with the store."""
+    if path.exists() and not path.is_file():
+        raise ToolsiftError(f"{path}: is not a plain file. Choose another path.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".toolsift-") as folder:
+        with tempfile.TemporaryDirectory(dir=path.resolve().parent, prefix=".toolsift-") as folder:
             draft = Path(folder) / path.name
             draft.touch(0o600)
             draft.write_text(text, encoding="utf-8")
-            draft.replace(path)
+            draft.replace(path.resolve())
     except OSError as error:
         raise ToolsiftError(f"{path}: cannot be written ({error.strerror}). Choose another path.") from error

@@ -29,6 +29,9 @@ class Directory:
         """Its name, with its server where two tools share the name."""
         return tool.tool_id if self._uses[tool.name] > 1 else tool.name
 
+    def is_ambiguous(self, name: str, server: str | None) -> bool:
+        return self._uses[name] > 1 and self.find(name, server) is None
+
     def verify(self, case: Case, place: str) -> None:
         """A slip in a case must not be scored as the model's mistake."""
         if case.carried and case.carried.fate == "deleted":

@@ -33,7 +33,7 @@ class Setup(Struct):
 
 class Prediction(Struct, omit_defaults=True):
     id: str
-    tool: str | None | UnsetType = UNSET  # None: the model called no tool.
+    tool: str | UnsetType | None = UNSET  # None: the model called no tool.
     server: str | None = None
     arguments: Any = None  # An object, or the text that the model wrote. None: not recorded.
     error: str | None = None
@@ -99,6 +99,10 @@ def read_run(path: Path, cases_path: Path | None = None, catalogs: Sequence[Path
     for place, answer in answers.items():
         if answer.id not in ids:
             raise ToolsiftError(f"{place}: {cases_path} has no case {answer.id!r}. Check --cases.")
+        if isinstance(answer.tool, str) and directory.is_ambiguous(answer.tool, answer.server):
+            raise ToolsiftError(
+                f"{place}: several servers have a tool {answer.tool!r}. Add the `server` that was called."
+            )
         if run.predictions.setdefault(answer.id, answer) is not answer:
             raise ToolsiftError(f"{place}: case {answer.id!r} has an answer on an earlier line. Keep one.")
     return run

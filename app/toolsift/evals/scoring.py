@@ -221,7 +221,7 @@ def _validity(tool: Tool | None, written: Any, parsed: Any) -> tuple[bool | None
         return None, []
     if not isinstance(parsed, dict):
         return False, ["The arguments are not a JSON object."]
-    schema = tool and tool.definition.schema
+    schema = tool.definition.schema if tool else None
     found = None if schema is None else violations(schema, parsed)
     return (None, []) if found is None else (not found, list(dict.fromkeys(f"{each.message}." for each in found)))
 

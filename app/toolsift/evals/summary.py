@@ -6,6 +6,7 @@ import polars as pl
 
 from toolsift.evals.scoring import Score, compare
 from toolsift.reports.document import Document, Paragraph, Section, Table, shortened
+from toolsift_ingest.wording import counted
 
 ROWS_SHOWN = 15
 NOT_CHECKED = "not checked"
@@ -26,7 +27,7 @@ def figures(score: Score) -> dict[str, tuple[str, str]]:
         "Top-1 accuracy": (accuracy, interval),
         "Valid arguments": share("arguments_valid", "arguments_checked"),
         "Key arguments right": share("key_arguments_right", "key_arguments_checked"),
-        "Errors": (f"{totals['errors']:,}", f"of {totals['cases']:,}"),
+        "Errors": (f"{totals['errors']:,}", f"of {counted(totals['cases'], 'case')}"),
     }
 
 

@@ -172,7 +172,7 @@ class Check:
         limit, against = budget, f"the budget of {budget or 0:,}"
         if before is not None and budget is None:
             limit = int(round(before * (1 + self.settings.tolerance), 6))
-            against = f"{limit:,}, which is the baseline's {before:,} and {self.settings.tolerance:.0%}"
+            against = f"{limit:,}, the baseline's {before:,} plus {self.settings.tolerance:.0%}"
         elif before is not None:
             against += f" (the baseline has {before:,})"
         if value is None:

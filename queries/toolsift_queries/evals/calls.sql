@@ -1,12 +1,18 @@
 -- One row per early call of each sampled conversation, with the mistake found in it. Run after openings.sql.
-with mistakes as (
+with every_finding as (
+    from findings
+    union all by name
+    from muted_findings
+),
+
+mistakes as (
     select
         conversation_id,
         call_index,
         min_by(
             { 'pattern': pattern, 'parameter': parameter, 'intended_tool_id': intended_tool_id }, (pattern, rule)
         ) as mistake
-    from (from findings union all by name from muted_findings)
+    from every_finding
     semi join openings using (conversation_id)
     group by conversation_id, call_index
 )
