@@ -140,8 +140,8 @@ def test_confused_tools_on_two_servers_are_reported_and_not_merged(store):
     load(store, catalog(docs, server="wiki"), catalog(people, server="crm"))
     load(store, *history(None, mixups("search_documents", "find_person")))
     assert groups(store) == set()
-    row = by(store.kept_apart(), "tool")["search_documents"]
-    assert row["cause"] == "server"
+    [row] = store.kept_apart().to_dicts()
+    assert (row["tool"], row["apart_from"], row["cause"]) == ("find_person", ["search_documents"], "server")
     assert "confused 3 times" in row["reason"]
 
 

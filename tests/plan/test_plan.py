@@ -230,3 +230,11 @@ def test_a_log_of_calls_with_a_catalog_gets_toolsets_and_no_replay(store):
     planned = store.planned()
     assert planned.toolsets == {"clerk": SHOP, "pilot": SEA}
     assert planned.steps.select("replayed_tokens_saved", "conversations_lacking").rows() == [(None, 0)] * 2
+
+
+def test_a_catalog_behind_a_dispatcher_is_not_deferred_again(store):
+    runs = [[("execute_tool", {"tool_name": SHOP[n % 2], "arguments": {}}, "fine")] for n in range(100)]
+    load(store, catalog(*TOOLS), *history(None, [*runs, *[["think"]] * 60]))
+    planned = store.planned()
+    assert not {"defer", "scope"} & set(planned.steps["kind"])
+    assert "No request shows its menu" in planned.sentence()

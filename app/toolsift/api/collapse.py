@@ -123,6 +123,7 @@ class CollapseApi(UsageApi, FindingsApi):
           call is `{selector: action, **arguments}`), is_deferred (new_tool is reached through discovery), step_id.
         - `help`: in the `type` style, each merged tool's help text.
         - `tokens_before`, `tokens_after` and `sentence()`: the outcome in brief.
+        - `is_menu_assumed`: no request shows its menu, so the figures are for the whole catalog.
         """
         from toolsift_queries.planner.plan import make_plan
 

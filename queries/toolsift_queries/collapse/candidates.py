@@ -72,7 +72,7 @@ def find_candidates(survey: Survey, style: Style) -> tuple[list[Candidate], list
 
 def _is_worth_reading(merge: Candidate, survey: Survey) -> bool:
     """A pair that saves nothing, was never confused and is not plainly about one thing is noise."""
-    if merge.is_planned or len(merge.tools) > 2:
+    if survey.history.tokens(merge.tools) > survey.history.tokens([merge.draft.tool]) or len(merge.tools) > 2:
         return True
     pair = pair_of(*(tool.tool_id for tool in merge.tools))
     return pair in survey.confusions or survey.likeness.subject(*pair) == 1
@@ -100,7 +100,8 @@ class _Drafter:
         self.names.add(draft.tool.name)
         candidate = Candidate(tools, draft, reason, is_decided=not self.survey.merge_into.keys().isdisjoint(tool_ids))
         saves = self.survey.history.tokens(tools) > self.survey.history.tokens([draft.tool])
-        candidate.is_planned = candidate.is_defined and (saves or candidate.is_decided)
+        is_sent = any(self.survey.holders[key] for key in tool_ids)
+        candidate.is_planned = candidate.is_defined and ((saves and is_sent) or candidate.is_decided)
         return candidate
 
     def chain(self, chain: Chain, is_free: bool) -> Candidate:

@@ -116,9 +116,10 @@ class History:
 def read_history(connection: DuckDBPyConnection, settings: PlanSettings) -> History:
     """The connection has the temp tables of usage/offers.sql."""
     uses, dispatchers = _read_uses(connection)
+    dispatching = sorted({use.opening.agent or "" for use in uses if use.tool_id in dispatchers})
     # One record dated in the future must not retire every real menu.
     horizon = datetime.now(UTC).replace(tzinfo=None) + timedelta(days=1)
-    rows = runner.run(connection, "collapse/questions/loads", horizon=horizon).fetchall()
+    rows = runner.run(connection, "collapse/questions/loads", horizon=horizon, dispatching=dispatching).fetchall()
     menus = {
         (menu, family): dict(zip(tool_ids, tokens, strict=True))
         for menu, family, tool_ids, tokens in runner.run(connection, "collapse/questions/menus").fetchall()
@@ -154,10 +155,10 @@ def read_history(connection: DuckDBPyConnection, settings: PlanSettings) -> Hist
     loads = list(past.values())
     if current:
         today = _as_of_today(current, loads, tools)
-    elif listed and uses and not rows:
+    elif listed and uses and not rows and not dispatchers:
         loads = today = _guessed_loads(uses, job_of, family, catalog_of)
     else:
-        agents = sorted(filter(None, set().union(*listed.values())))
+        agents: list[str | None] = [*sorted(filter(None, set().union(*listed.values())))]
         today = [Load(Job(agent, None), family, catalog_of(agent), requests=1) for agent in agents or [None]]
     return History(tools, family, job_of, loads, today, uses, dispatchers, can_replay=bool(current))
 

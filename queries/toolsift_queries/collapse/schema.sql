@@ -28,7 +28,8 @@ create table tool_steps (
 create table run_requests (
     conversation_id varchar,  -- as in `requests`
     opener_id varchar,  -- the first tool of the run; NULL if it called none
-    menu_hash bigint,  -- as in `requests`
+    menu_hash bigint,  -- as in `requests`, but NULL where that is a guess which the traces contradict
+    is_from_catalog boolean,  -- the menu is a guess, made from the catalogs in force
     family varchar,  -- as in `requests`
     is_first_offer boolean,  -- count these to count the runs that had a menu
     is_first_in_run boolean,  -- count these to count runs

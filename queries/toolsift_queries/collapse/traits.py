@@ -1,5 +1,6 @@
 """What a tool is about and what it may do, read from its name among its server's other names, and its definition."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -18,13 +19,16 @@ from toolsift_queries.collapse.words import (
     singular,
     stems,
 )
-from toolsift_queries.patterns.vocabulary import WRITING_KINDS, Verb, meanings, name_words, role_of, verb_of
+from toolsift_queries.patterns.vocabulary import WRITING_KINDS, Verb, meanings, role_of, verb_of, without_accents
 from toolsift_queries.usage.consequences import consequence_of
 
 READING_KINDS = frozenset({"get", "list", "search", "wait"})
 MIN_NAMESPACE_TOOLS = 3
 # On a large server, an id that most tools take, such as the account's, says nothing of their subject.
 MIN_AMBIENT_TOOLS = 12
+
+_WORDS = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z][A-Z0-9]*(?![a-z])|[^\W_A-Za-z0-9]+").findall
+_VERSION = re.compile(r"v?\d+").fullmatch
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,9 +140,9 @@ class _Server:
 
 
 def _words(name: str) -> tuple[str, ...]:
-    """Chinese and Japanese leave no gap between a verb and its noun."""
+    """A drafted name needs the digits of `k8s`. Chinese and Japanese leave no gap between a verb and its noun."""
     words: list[str] = []
-    for word in name_words(name):
+    for word in map(str.lower, _WORDS(without_accents(name))):
         verb = None if word.isascii() else verb_of(word)
         words += filter(None, word.partition(verb.word)) if verb else [word]
     return tuple(words)
@@ -168,7 +172,8 @@ def _unlisted_selector(tool: Tool) -> tuple[str, list[str]] | None:
 
 
 def _nouns(words: list[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(noun for noun in map(singular, words) if noun not in MODIFIERS | PREPOSITIONS))
+    nouns = (noun for noun in map(singular, words) if noun not in MODIFIERS and noun not in PREPOSITIONS)
+    return tuple(dict.fromkeys(noun for noun in nouns if not _VERSION(noun)))
 
 
 def _identified(parameters: Iterable[str]) -> frozenset[str]:

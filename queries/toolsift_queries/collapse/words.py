@@ -14,7 +14,7 @@ def listed(words: str) -> frozenset[str]:
 # They say which or how many, not what.
 MODIFIERS = listed(
     "a an the all any my me own new latest current recent available multiple single one bulk batch many default "
-    "detail info information data api tool mcp v and or"
+    "detail info information data api tool mcp and or"
 )
 PREPOSITIONS = listed("to from for in into of on at by with as via per")
 FILLERS = MODIFIERS | PREPOSITIONS | listed("is are be it its this that use used when you your can will if specific")

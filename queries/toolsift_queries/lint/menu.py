@@ -33,7 +33,8 @@ def menu_flaws(harm: Harm) -> Iterator[Flaw]:
 
 def _crowding(survey: Survey) -> Iterator[Flaw]:
     largest: dict[str, tuple[int, int]] = {}
-    for load in survey.history.today:
+    # With a dispatcher and no recorded menu, the catalog is not what the model chooses from.
+    for load in survey.history.today if survey.history.can_replay or not survey.history.dispatchers else ():
         count = sum(not survey.tools[key].definition.is_deferred for key in load.sizes)
         agent = load.job.agent or ""
         largest[agent] = max(largest.get(agent, (0, 0)), (count, sum(load.sizes.values())))

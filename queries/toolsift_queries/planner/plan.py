@@ -16,6 +16,7 @@ from toolsift_queries.collapse.survey import Survey
 from toolsift_queries.collapse.tool import Tool, names_of
 from toolsift_queries.planner.replay import Loss, Menus, Replay, Saving, count_lacking, tokens_per_request
 from toolsift_queries.planner.steps import Step, draw_steps
+from toolsift_queries.window import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -36,6 +37,7 @@ class Plan:
     help: dict[str, str]
     tokens_before: int
     tokens_after: int
+    is_menu_assumed: bool
 
     def files(self) -> dict[str, str]:
         """The text of each file of an export, by name."""
@@ -60,20 +62,27 @@ class Plan:
             return (
                 "No tool definitions are known, so there is no menu to shrink. Load a catalog with `toolsift ingest`."
             )
-        before = f"{self.tokens_before:,} definition tokens a request"
-        if not self.steps["is_chosen"].any():
-            return f"{before}, and no step {'is chosen' if len(self.steps) else 'that the evidence supports'}."
-        change = 1 - self.tokens_after / self.tokens_before
-        text = f"{before} become {self.tokens_after:,} ({abs(change):.0%} {'fewer' if change >= 0 else 'more'})."
-        if self.steps["replayed_tokens_saved"].null_count():
-            return text
+        text = f"{self.tokens_before:,} definition tokens a request"
+        if is_chosen := self.steps["is_chosen"].any():
+            change = 1 - self.tokens_after / self.tokens_before
+            text += f" become {self.tokens_after:,} ({abs(change):.0%} {'fewer' if change >= 0 else 'more'})."
+        else:
+            text += f", and no step {'is chosen' if len(self.steps) else 'that the evidence supports'}."
+        if self.is_menu_assumed:
+            return f"{text} No request shows its menu, so this takes the whole catalog as sent."
+        return f"{text} {self._replayed()}" if is_chosen else text
+
+    def _replayed(self) -> str:
         tokens, usd, trips, lacking = self.steps.select(_REPLAYED).sum().row(0)
-        is_partial, is_priced = self.steps["is_cost_partial"].any(), usd != 0
-        dollars = f" and ${usd:,.2f}{' (some requests have no price)' if is_partial else ''}" if is_priced else ""
+        effects = [f"{'saves' if tokens >= 0 else 'adds'} {counted(abs(tokens), 'token')}"]
+        if usd:
+            caveat = " (some requests have no price)" if self.steps["is_cost_partial"].any() else ""
+            verb = "" if (usd > 0) == (tokens >= 0) else "saves " if usd > 0 else "costs "
+            effects.append(f"{verb}${abs(usd):,.2f}{caveat}")
+        rounds = f", with {abs(trips):,} {'fewer' if trips > 0 else 'more'} round trips" if trips else ""
         return (
-            f"{text} Replayed on the history, that saves {tokens:,} tokens{dollars}, with {abs(trips):,} "
-            f"{'fewer' if trips >= 0 else 'more'} round trips; {lacking:,} "
-            f"conversation{'' if lacking == 1 else 's'} would have lacked a tool."
+            f"Replayed on the history, that {' and '.join(effects)}{rounds}; "
+            f"{counted(lacking, 'conversation')} would have lacked a tool."
         )
 
 
@@ -109,6 +118,7 @@ def make_plan(survey: Survey, style: Style, skip: Collection[str]) -> Plan:
         {draft.tool.name: draft.help for draft in drafts if draft.help},
         tokens_per_request(survey.history.today),
         tokens_per_request(today.loads),
+        is_menu_assumed=not survey.history.can_replay,
     )
 
 

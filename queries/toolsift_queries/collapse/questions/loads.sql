@@ -1,9 +1,14 @@
 -- One row per agent, flow, opening tool, menu and family of models: what its requests cost.
+with dispatching as (
+    select unnest(cast(getvariable('dispatching') as varchar[])) as agent
+)
+
 select
     agent,
     flow,
     opener_id,
-    menu_hash,
+    -- An agent that has a dispatcher is not sent the catalog, even on a day when it dispatches nothing.
+    if(is_from_catalog and coalesce(agent, '') in (from dispatching), null, menu_hash) as menu,
     family,
     count(*) filter (where is_first_in_run) as runs,
     count(*) filter (where is_first_offer and shows_calls) as watched_runs,
