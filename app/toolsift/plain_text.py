@@ -43,8 +43,15 @@ def to_csv(frame: pl.DataFrame) -> str:
     """CSV in which no cell starts a spreadsheet formula or holds a terminal escape."""
     import polars as pl
 
-    inert = pl.col(pl.String).str.replace_all(CONTROLS.pattern, "\ufffd").str.replace(r"^\s*[=+\-@]|^\t", "'$0")
-    return flatten(frame).with_columns(inert).write_csv(datetime_format="%Y-%m-%dT%H:%M:%S%.f")
+    if not frame.width:
+        return ""
+
+    def inert(texts: pl.Expr) -> pl.Expr:
+        return texts.str.replace_all(CONTROLS.pattern, "\ufffd").str.replace(r"^\s*[=+\-@]|^\t", "'$0")
+
+    header = pl.DataFrame([frame.columns], orient="row").select(inert(pl.all())).write_csv(include_header=False)
+    rows = flatten(frame).with_columns(inert(pl.col(pl.String)))
+    return header + rows.write_csv(include_header=False, datetime_format="%Y-%m-%dT%H:%M:%S%.f")
 
 
 def format_value(column: str, value: Any) -> str:
