@@ -181,6 +181,7 @@ def test_the_theme_follows_the_system_and_nothing_offers_to_deploy(url, visit, v
     expect(dark.rows.first.get_by_role("link").first).to_have_css("color", "rgb(143, 176, 255)")
     expect(visitor.page.get_by_test_id("stApp")).to_have_css("background-color", "rgb(255, 255, 255)")
     dark.page.get_by_test_id("stMainMenu").get_by_role("button").click()
-    expect(dark.page.get_by_text("Light", exact=True)).to_be_visible()
+    dark.page.get_by_role("menuitemradio", name="Light").click()
+    expect(dark.page.get_by_test_id("stApp")).to_have_css("background-color", "rgb(255, 255, 255)")
     assert dark.page.get_by_text("Deploy", exact=True).count() == 0
     dark.page.close()

@@ -69,7 +69,9 @@ def daily_bars(days: Sequence[pl.Series], parts: Sequence[Part], unit: str, numb
         for part_days, part in zip(days, parts, strict=True)
         if part.values.sum()
     ]
-    return figure(bars, showlegend=True, hovermode="x unified", xaxis=day_axis(days), yaxis={"title": unit})
+    is_few = sum(max(part.values.drop_nulls(), default=0) for part in parts) < 6  # No half calls on the axis.
+    counts = {"title": unit, "dtick": 1 if is_few else None}
+    return figure(bars, showlegend=True, hovermode="x unified", xaxis=day_axis(days), yaxis=counts)
 
 
 def day_axis(days: Sequence[pl.Series]) -> dict[str, object]:
@@ -83,6 +85,8 @@ def day_axis(days: Sequence[pl.Series]) -> dict[str, object]:
     every_day = [day for series in days for day in series]
     if every_day and max(every_day) - min(every_day) < timedelta(7):
         axis |= {"range": [max(every_day) - timedelta(7), max(every_day) + timedelta(1)], "dtick": DAY_MS}
+    elif every_day and max(every_day) - min(every_day) > timedelta(180):
+        axis["tickformat"] = "%b %-d, %Y"
     return axis
 
 

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from plotly.graph_objects import Figure
 
 from toolsift.dashboard.address import chosen, here
-from toolsift.dashboard.markup import callout, html, joined, small
+from toolsift.dashboard.markup import callout, html, joined, small, with_code
 from toolsift.reports.report import Report
 
 
@@ -23,16 +23,16 @@ def put(content: Markup) -> None:
     st.html(html('<div class="ts">{}</div>', content))
 
 
-def answer(sentence: Any, dates: Any = None) -> None:
-    put(html('<p class="ts-answer">{}</p>{}', sentence, small(dates)))
+def answer(sentence: str, dates: Any = None) -> None:
+    put(html('<p class="ts-answer">{}</p>{}', with_code(sentence), small(dates)))
 
 
 def section(title: Any, explanation: Any = None) -> None:
     put(html("<h2>{}</h2>{}", title, small(explanation)))
 
 
-def note(content: Any, tone: str = "info") -> None:
-    put(callout(content, tone))
+def note(content: str, tone: str = "info") -> None:
+    put(callout(with_code(content), tone))
 
 
 def note_later(*notes: tuple[Any, str]) -> None:

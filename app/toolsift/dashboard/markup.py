@@ -71,7 +71,7 @@ def small(content: Any) -> Markup:
 def with_code(sentence: str) -> Markup:
     """A sentence from the API, which puts names and commands in backticks."""
     parts = sentence.split("`")
-    if len(parts) % 2 == 0:
+    if isinstance(sentence, Markup) or len(parts) % 2 == 0:
         return html("{}", sentence)
     return joined(html("<code>{}</code>", part) if place % 2 else part for place, part in enumerate(parts))
 

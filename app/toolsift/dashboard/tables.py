@@ -30,7 +30,7 @@ from toolsift.plain_text import to_csv
 Row = dict[str, Any]
 
 PAGE_ROWS = 25
-LONG_TEXT = 40
+SHORT_TEXT, LONG_TEXT = 20, 40
 CELL_CHARACTERS = 600
 
 
@@ -147,8 +147,11 @@ def _style(values: pl.Series, column: Column) -> str:
         return "brief"
     if column.name in ("arguments", "result") or (values.dtype.is_nested() and column.name != "patterns"):
         return "long"
-    is_prose = values.dtype == pl.String and not column.name.endswith("_id")
-    return "long" if is_prose and (values.str.len_chars() > LONG_TEXT).any() else ""
+    if values.dtype != pl.String or column.name.endswith("_id"):
+        return ""
+    if (values.str.len_chars() > LONG_TEXT).any():
+        return "long"
+    return "" if column.name in DRAWN_BY_NAME or (values.str.len_chars() > SHORT_TEXT).any() else "unbroken"
 
 
 def _heading(column: Column, style: str, sort_key: str | None) -> Markup:

@@ -12,6 +12,10 @@ from toolsift.plain_text import format_value
 def in_units(column: str, value: Any) -> str:
     if value is None:
         return "–"
+    if column.endswith("usd") and 0 < value < 0.0001:
+        return "< $0.0001"
+    if column.endswith("_ms") and value < 1:
+        return "< 1 ms"
     if column.endswith("_ms"):
         return f"{value:,.0f} ms" if value < 1000 else f"{value / 1000:,.1f} s"
     if isinstance(value, list):

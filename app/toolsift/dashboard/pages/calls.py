@@ -8,7 +8,7 @@ from toolsift import charts
 from toolsift.api.browse import OUTCOMES
 from toolsift.dashboard import layout, tables
 from toolsift.dashboard.address import chosen, chosen_number, here, select, text_box
-from toolsift.dashboard.markup import anchor, glimpse, html, joined, name, short_id, small
+from toolsift.dashboard.markup import anchor, glimpse, html, joined, name, short_id, small, with_code
 from toolsift.dashboard.tables import CONVERSATION, Column, Row, conversation_address
 from toolsift.dashboard.view import View
 from toolsift.dashboard.wording import in_units, titled
@@ -86,7 +86,7 @@ def _calls(view: View) -> None:
     everything: dict[str, Any] = {**view.filters, **match, "order": order, "limit": DOWNLOAD_ROWS}
     tables.footer("calls", offset, ROWS, total, lambda: view.store.calls(**everything))
     if total > DOWNLOAD_ROWS:
-        layout.put(small(f"The CSV holds the first {DOWNLOAD_ROWS:,}. `toolsift export` writes them all."))
+        layout.put(small(with_code(f"The CSV holds the first {DOWNLOAD_ROWS:,}. `toolsift export` writes them all.")))
 
 
 def _conversations(view: View) -> None:

@@ -64,16 +64,29 @@ def rate_stats(rates: pl.DataFrame, **parameters: str) -> None:
 
     def stat(row: Row) -> Stat:
         unit = "write" if row["pattern"] == "silent_no_op" else "call"
-        unchecked = f"; {row['calls_not_checked']:,} not checked" if row["calls_not_checked"] else ""
-        if row["rate"] is None and not row["findings"]:
-            unchecked = row["calls_not_checked"]
-            detail = f"None of {counted(unchecked, unit)} could be checked" if unchecked else f"No {unit}s to check"
-            return Stat(title_of(row["pattern"]), "–", detail, link("sources") if unchecked else None)
-        detail = f"{percent(row['rate'] or 0)} of {counted(row['calls_checked'], unit)}{unchecked}"
-        address = link("calls", pattern=row["pattern"], **parameters) if row["findings"] else None
-        return Stat(title_of(row["pattern"]), f"{row['findings']:,}", detail, address)
+        unchecked = row["calls_not_checked"]
+        if row["rate"] is not None:
+            detail = f"{percent(row['rate'])} of {counted(row['calls_checked'], unit)}"
+            detail += f"; {unchecked:,} not checked" if unchecked else ""
+        else:
+            detail = f"{counted(unchecked, unit)} not checked" if unchecked else f"No {unit}s to check"
+        if row["findings"]:
+            address = link("calls", pattern=row["pattern"], **parameters)
+            return Stat(title_of(row["pattern"]), f"{row['findings']:,}", detail, address)
+        return Stat(
+            title_of(row["pattern"]),
+            "–" if row["rate"] is None else "0",
+            detail,
+            link("sources") if unchecked else None,
+        )
 
     layout.stats(*map(stat, rates.iter_rows(named=True)))
+
+
+def no_mistakes(rates: pl.DataFrame) -> str:
+    if not rates["calls_checked"].sum():
+        return "No call could be checked for mistakes."
+    return f"No mistake was found{' in the calls that could be checked' if rates['calls_not_checked'].sum() else ''}."
 
 
 def show(view: View) -> None:
@@ -88,10 +101,8 @@ def show(view: View) -> None:
             f"{counted(findings, 'mistake')} wasted {rates['wasted_tokens'].sum():,} tokens. "
             f"The commonest is {title_of(commonest['pattern']).lower()}, with {commonest['findings']:,}."
         )
-    elif rates["calls_checked"].sum():
-        sentence = "No mistake was found in the calls that could be checked."
     else:
-        sentence = "No call could be checked for mistakes."
+        sentence = no_mistakes(rates)
     layout.answer(sentence, view.coverage.sentence())
     rate_stats(rates)
     tabs = {

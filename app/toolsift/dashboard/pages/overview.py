@@ -8,7 +8,7 @@ from toolsift.dashboard import layout, tables
 from toolsift.dashboard.address import link
 from toolsift.dashboard.layout import Stat
 from toolsift.dashboard.markup import anchor, html, joined
-from toolsift.dashboard.pages.findings import PROBLEM_COLUMNS
+from toolsift.dashboard.pages.findings import PROBLEM_COLUMNS, no_mistakes
 from toolsift.dashboard.pages.unused import deletable
 from toolsift.dashboard.view import View
 from toolsift.dashboard.wording import compact, dollars, percent
@@ -34,9 +34,12 @@ def show(view: View) -> None:
     is_checked = bool(mistakes or rates["calls_checked"].sum())
     sentences = [
         _menu_sentence(unused, doomed) if has_menu else "No tool list was recorded, so unused tools cannot be known.",
-        f"The calls hold {counted(mistakes, 'mistake')}." if is_checked else "No call could be checked for mistakes.",
+        f"The agents made {counted(mistakes, 'mistake')}." if mistakes else no_mistakes(rates),
     ]
     layout.answer(" ".join(sentences), coverage.sentence())
+    if rates["calls_not_checked"].sum() > rates["calls_checked"].sum():
+        advice = anchor("See what to record", link("sources"))
+        layout.note(html("Most calls could not be checked for mistakes. {}.", advice), "warning")
     unchecked = "in the calls checked" if rates["calls_not_checked"].sum() else ""
     layout.stats(
         Stat("Calls", f"{coverage.calls:,}", f"in {counted(coverage.conversations, 'conversation')}", link("calls")),
@@ -62,7 +65,7 @@ def show(view: View) -> None:
         layout.chart(charts.call_distribution(view.ask(view.store.tools), top=10), "overview")
     if mistakes:
         problems = view.ask(view.store.problems)
-        everything = anchor(f"See all {problems.height:,}", link("findings"))
+        everything = anchor("See them all", link("findings"))
         layout.section(
             "Problems to fix first", html("Ranked by conversations hurt, then tokens wasted. {}", everything)
         )
@@ -85,7 +88,7 @@ def _spend_stats(totals: SpendTotals) -> list[Stat]:
     whole = f"{compact(totals.request_tokens)}{' estimated' if totals.estimated_tokens else ''}"
     price = "no price is known"
     if totals.tool_usd is not None:
-        price = f"of {dollars(totals.request_usd)}{', partial' if totals.is_partial else ''}"
+        price = f"{'or more, ' if is_floor else ''}of {dollars(totals.request_usd)}{', partial' if totals.is_partial else ''}"
     return [
         Stat("Tokens spent on tools", compact(totals.tool_tokens), f"{share} of {whole}", link("spend")),
         Stat("Cost of tools", dollars(totals.tool_usd), price, link("spend")),

@@ -57,9 +57,11 @@ def show(view: View) -> None:
             layout.empty("Nothing to explain", "Give an id or a wider range, or clear a filter.")
         return
     _reach(report.spread, report.bad_call)
-    titles = {"cause": "Cause", "call": "First bad call", "timeline": "Timeline"}
-    if report.spread.first_at is None:
-        del titles["cause"]
+    titles = {"call": "First bad call", "timeline": "Timeline"}
+    if report.cause:
+        titles = {"cause": "Cause", **titles}
+    elif report.spread.first_at:
+        titles["cause"] = "What changed before"
     if report.problems.height > 1:
         titles["others"] = f"Other problems ({report.problems.height - 1:,})"
     match layout.tabs(titles):
@@ -82,13 +84,10 @@ def _reach(spread: Spread, call: BadCall) -> None:
     unrecovered = spread.unrecovered_conversation_id and link("conversation", id=spread.unrecovered_conversation_id)
     figures = [
         Stat("Conversations hurt", f"{spread.conversations:,}", f"of {spread.all_conversations:,} in the store", calls),
-        Stat(
-            "Not recovered",
-            f"{spread.unrecovered_conversations:,}",
-            "open the latest" if unrecovered else "",
-            unrecovered,
-        ),
     ]
+    if call.is_recovered is not None:
+        latest = "open the latest" if unrecovered else ""
+        figures.append(Stat("Not recovered", f"{spread.unrecovered_conversations:,}", latest, unrecovered))
     if jump := spread.jump:
         rise = f"{percent(jump.before.rate)} → {percent(jump.after.rate)}"
         figures.append(Stat("Its rate rose", rise, f"at {in_units('at', jump.at)}", calls))

@@ -27,14 +27,16 @@ CHANGE = Column("summary", "Change", draw=lambda row: html("{}{}", row["summary"
 
 def show(view: View) -> None:
     no_window: dict[str, Any] = {"since": None, "until": None}
+    calendar = view.ask(view.store.weeks, **no_window)
+    usual = "The last complete week" if calendar["is_complete"].any() else "The latest week"
     weeks = {
         str(week["first_day"]): f"{week['first_day']} to {week['last_day']}{'' if week['is_complete'] else ', in part'}"
-        for week in view.ask(view.store.weeks, **no_window).iter_rows(named=True)
+        for week in calendar.iter_rows(named=True)
     }
     toolbar, week = st.container(horizontal=True, vertical_alignment="bottom"), None
     if weeks:
         with toolbar:
-            week = select("Week", "week", list(weeks), placeholder="The last complete week", titles=weeks, width=280)
+            week = select("Week", "week", list(weeks), placeholder=usual, titles=weeks, width=280)
     review = view.ask(view.store.review, week, **no_window)
     with toolbar:
         layout.exports(review, f"review-{review.first_day}" if review.first_day else "review")

@@ -71,10 +71,7 @@ def _one_tool(view: View, tool_id: str) -> None:
     outcomes = view.ask(view.store.call_outcomes, tool=tool_id)
     total = outcomes.row(0, named=True)
     calls = anchor(counted(total["calls"], "call"), link("calls", tool=tool_id))
-    known = total["calls"] - total["unknown_calls"]
-    failed = f", and {percent(total['error_calls'] / known)} of those with a known outcome failed" if known else ""
-    if known == total["calls"] and known:
-        failed = f", of which {percent(total['error_calls'] / known)} failed"
+    failed = f", of which {total['error_calls']:,} failed" if total["error_calls"] else ""
     layout.answer(html("{} had {}{}.", name(tool_id), calls, failed), view.coverage.sentence())
     if not total["calls"]:
         for row in view.ask(view.store.unused).filter(tool_id=tool_id).iter_rows(named=True):
@@ -121,7 +118,7 @@ def _activity(view: View, tool_id: str, total: Row) -> None:
         for column, (key, figure) in zip(st.columns([3, 2][: len(drawn)]), drawn.items(), strict=True):
             with column:
                 layout.chart(figure, key, days_to=link("calls", tool=tool_id) if key == "trend" else None)
-    layout.section("Newest calls", anchor("See them all", link("calls", tool=tool_id)))
+    layout.section("Newest calls" if trend.height else "Its calls", anchor("See them all", link("calls", tool=tool_id)))
     newest = view.ask(view.store.calls, tool=tool_id, limit=NEWEST_CALLS)
     tables.grid(newest, [column for column in CALL_COLUMNS if column != "tool_id"])
 
