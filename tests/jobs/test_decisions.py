@@ -119,9 +119,9 @@ def test_same_named_tools_must_be_told_apart(store):
     assert store.decide("legacy/export_report", "delete", "Unused.")[0].tool == "legacy/export_report"
 
 
-@pytest.mark.parametrize(
-    ("arguments", "options", "message"),
-    [
+def test_a_bad_decision_is_refused_and_nothing_is_written(store):
+    load(store, {"tools": MENU})
+    refusals = [
         (("export_reprot", "delete", "Unused."), {}, "closest are export_report"),
         (("export_report", "drop", "Unused."), {}, "Choose from delete"),
         (("export_report", "delete", " "), {}, "needs a reason"),
@@ -129,12 +129,10 @@ def test_same_named_tools_must_be_told_apart(store):
         (("export_report", "keep", "Used."), {"review_on": "someday"}, "not a date"),
         (("export_report", "keep", "Used."), {"review_on": "2020-01-01"}, "already passed"),
         ((["export_report", "find_order"], "merge", "Alike."), {}, "--into"),
-    ],
-)
-def test_a_bad_decision_is_refused_and_nothing_is_written(store, arguments, options, message):
-    load(store, {"tools": MENU})
-    with pytest.raises(ToolsiftError, match=message):
-        store.decide(*arguments, **options)
+    ]
+    for arguments, options, message in refusals:
+        with pytest.raises(ToolsiftError, match=message):
+            store.decide(*arguments, **options)
     assert not store.decisions_path.exists()
 
 

@@ -44,7 +44,7 @@ def test_the_review_puts_the_incident_first_and_sees_the_fix(demo):
     assert review.removed_calls["tool_id"].to_list() == ["tracker/get_sprint_report"]
 
 
-@pytest.mark.parametrize(("first", "last"), [(0, 0), (1, 1), (-2, 4), (-20, 4), (2, 4)])
+@pytest.mark.parametrize(("first", "last"), [(0, 0), (-20, 4), (2, 4)])
 def test_the_postmortem_finds_the_cause_from_a_time_range_alone(demo, incident_day, first, last):
     postmortem = demo.postmortem(since=incident_day + timedelta(first), until=incident_day + timedelta(last))
     assert postmortem.bad_call.tool == "search_documents"

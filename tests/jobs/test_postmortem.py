@@ -1,10 +1,14 @@
 import base64
-from datetime import datetime
+from datetime import datetime, timedelta
+from random import Random
 
+import polars as pl
 import pytest
 
 from jobs_traces import FIND, LOOKUP, NO_OP, UPDATE, WRITE, load_all, talk, week
 from toolsift import ToolsiftError
+from toolsift_queries.postmortem.causes import rank, trace_rise
+from toolsift_queries.review.changes import Change
 from traces import chat, load, tool
 
 REWORDED = [FIND, tool("update_order", "Change an order.", number="string", address="string")]
@@ -121,3 +125,22 @@ def test_without_times_the_spread_is_known_and_the_cause_is_not(store):
 def test_a_range_with_no_calls_says_so(store):
     load_all(store, week(0, NO_OP))
     assert store.postmortem(since="2025-01-01", until="2025-01-02").headline == "This time range holds no tool calls."
+
+
+@pytest.mark.parametrize(("before", "after", "least_right"), [(0.1, 0.1, 0), (0.02, 0.3, 50)])
+def test_among_frequent_releases_the_innocent_are_seldom_blamed(before, after, least_right):
+    random, start = Random(3), datetime(2026, 1, 1)
+    releases = [
+        Change(start + timedelta(day), "service_version", str(day), None, [], None, []) for day in range(2, 60, 4)
+    ]
+    shipped, blamed = start + timedelta(50), []
+    for _ in range(60):
+        times = sorted(start + timedelta(random.uniform(0, 60)) for _ in range(600))
+        hurt = [random.random() < (after if time >= shipped else before) for time in times]
+        first = next(time for time, is_hurt in zip(times, hurt, strict=True) if is_hurt and time >= shipped)
+        end = first + timedelta(3)
+        course, jump = trace_rise(pl.DataFrame({"started_at": times, "is_hurt": hurt}), first, end)
+        blamed += [one.summary for one in rank(releases, course, jump, first, end, ()) if one.verdict == "likely"]
+    right = blamed.count("50") if after > before else 0
+    assert right >= least_right
+    assert len(blamed) - right <= 2

@@ -20,21 +20,23 @@ def writes(number, lost, total=40, **options):
     return week(number, NO_OP, count=lost, **options) + week(number, WRITE, count=total - lost, **options)
 
 
-@pytest.mark.parametrize(
-    ("before", "now", "trend"),
-    [
-        (0, 12, "new"),
-        (2, 15, "worse"),
-        (15, 2, "better"),
-        (12, 0, "fixed"),
-        (2, 5, "no clear change"),
-        (0, 1, "no clear change"),
-        (2, 0, "no clear change"),
-    ],
-)
-def test_change_is_told_from_noise(store, before, now, trend):
-    load_all(store, writes(0, before), writes(1, now))
-    assert trends(store.review()) == [("update_order", trend, before, now)]
+def test_change_is_told_from_noise(store):
+    expected = [
+        ("update_a", "new", 0, 12),
+        ("update_b", "worse", 2, 15),
+        ("update_c", "fixed", 12, 0),
+        ("update_d", "better", 15, 2),
+        ("update_e", "no clear change", 2, 5),
+        ("update_f", "no clear change", 0, 1),
+        ("update_g", "no clear change", 2, 0),
+    ]
+
+    def conversation(number, index):
+        calls = [(name, {"id": name}, {"updated": int(index >= lost[number])}) for name, _, *lost in expected]
+        return talk(7 * number + index % 7, *calls, menu=None)
+
+    load(store, *(conversation(number, index) for number in (0, 1) for index in range(40)))
+    assert trends(store.review()) == expected
 
 
 def test_more_traffic_at_the_same_rate_is_not_worse(store):
@@ -118,12 +120,15 @@ def test_another_period_is_compared_with_one_as_long(store):
     assert trends(store.review(since="2026-06-15", until="2026-06-28")) == [("update_order", "new", 0, 12)]
 
 
-@pytest.mark.parametrize(
-    "asked", [{"week": "soon"}, {"week": "0001-01-01"}, {"week": "2026-W23", "since": "7d"}, {"until": "2026-06-07"}]
-)
-def test_an_unclear_period_is_refused(store, asked):
-    with pytest.raises(ToolsiftError, match="week"):
-        store.review(**asked)
+def test_an_unclear_period_is_refused(store):
+    for asked in (
+        {"week": "soon"},
+        {"week": "0001-01-01"},
+        {"week": "2026-W23", "since": "7d"},
+        {"until": "2026-06-07"},
+    ):
+        with pytest.raises(ToolsiftError, match="week"):
+            store.review(**asked)
 
 
 def test_changes_to_the_menu_model_and_version(store):

@@ -129,7 +129,7 @@ class PostmortemApi(BrowseApi, ReviewApi):
             total_before = self._exposure(scope | {"until": since}).conversations
         total = self._exposure(filters).conversations
         ranked = []
-        for row in self._about_faults("candidates", scope, start=window.since).iter_rows(named=True):
+        for row in self._about_faults("candidates", scope, split=window.since).iter_rows(named=True):
             before, now = Share(row["conversations_before"], total_before), Share(row["conversations"], total)
             chance = p_value(before, now) if now.rate > before.rate else 1.0
             sighting = Sighting(

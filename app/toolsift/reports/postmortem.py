@@ -107,7 +107,8 @@ class Postmortem(Report):
     def headline(self) -> str:
         if not self.spread:
             if self.window and not self.window.calls:
-                return "This time range holds no tool calls."
+                has_range = self.window.since or self.window.until
+                return "This time range holds no tool calls." if has_range else "There are no tool calls to look into."
             where = "this time range" if self.window else f"conversation {self.conversation_id}"
             return f"No finding and no failed call in {where}, as far as its calls could be checked."
         if cause := self.cause:
@@ -124,7 +125,8 @@ class Postmortem(Report):
             return "No other conversation has this problem."
         dates = ""
         if spread.first_at and spread.last_at:
-            dates = f", from {_minute(spread.first_at)} to {_minute(spread.last_at)}"
+            first, last = _minute(spread.first_at), _minute(spread.last_at)
+            dates = f", at {first}" if first == last else f", from {first} to {last}"
         return f"The problem is in {spread.conversations:,} conversations{dates}."
 
     @property
@@ -266,7 +268,7 @@ def _cells(step: Mapping[str, Any]) -> dict[str, str]:
     if step["kind"] != "call":
         text = shortened(step["text"] or NOT_RECORDED, STEP_CHARACTERS)
         return cells | {"Step": "User" if step["kind"] == "user" else "Agent", "What": text}
-    found = sorted({finding["pattern"].replace("_", " ") for finding in step["findings"]})
+    found = sorted({finding["pattern"].replace("no_op", "no-op").replace("_", " ") for finding in step["findings"]})
     return cells | {
         "Step": f"Call {step['call_index']}: {shortened(step['tool'], STEP_CHARACTERS)}",
         "What": _code(step["arguments"], STEP_CHARACTERS),

@@ -112,20 +112,16 @@ class Review(Report):
             notes.append("The data does not cover this week whole.")
         if self.other_weeks and self.conversations < FEW_CONVERSATIONS:
             weeks = counted(self.other_weeks, "other week")
-            notes.append(
-                f"That is little to go on. The store holds {weeks}: choose with --week, or widen with --since."
-            )
-        if self.coverage_before and self.coverage_before.observed_days != self.coverage.observed_days:
+            notes.append(f"For more to go on, choose a longer period or another week. The store has {weeks}.")
+        # A span of hours touches one day more or less by its edges alone.
+        slack = 0 if self.is_week else 1
+        if self.coverage_before and abs(self.coverage_before.observed_days - self.coverage.observed_days) > slack:
             days = counted(self.coverage_before.observed_days, "day")
             notes.append(f"The {self._noun} before has {days} with data, so compare its shares and not its totals.")
         checked, unchecked = self.rates["calls_checked"], self.rates["calls_not_checked"]
-        for row in self.rates.filter(unchecked > UNCHECKED_SHARE * (checked + unchecked)).iter_rows(named=True):
-            calls = counted(
-                row["calls_checked"] + row["calls_not_checked"], "write" if row["pattern"] == "silent_no_op" else "call"
-            )
-            notes.append(
-                f"{row['calls_not_checked']:,} of {calls} could not be checked for {PATTERN_NOUNS[row['pattern']]}."
-            )
+        if blind := self.rates.filter(unchecked > UNCHECKED_SHARE * (checked + unchecked))["pattern"].to_list():
+            patterns = joined([PATTERN_NOUNS[pattern] for pattern in blind])
+            notes.append(f"Most calls could not be checked for {patterns}: see toolsift doctor.")
         return notes
 
     @property

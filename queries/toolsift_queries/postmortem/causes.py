@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 BASELINE = timedelta(days=28)  # The history that an incident is compared with.
 AFTERMATHS = (timedelta(0), timedelta(days=1), timedelta(days=7))
 JUST_BEFORE = timedelta(days=7)
-JUMP_CHANCE = 0.001  # Strict, because the jump is placed wherever it looks largest.
+JUMP_CHANCE = 0.0001  # Strict, because the jump is placed wherever it looks largest.
 CHANGE_CHANCE = 0.01
 # In log-likelihood. A time that fits within 3.7 of the best is inside the 95% confidence set for a change point.
 FIT_MARGIN = 3.7
@@ -122,7 +122,8 @@ def rank(
     suspects = []
     for place, (score, change, split, is_involved) in enumerate(weighed):
         lead = score - weighed[1][0] if place == 0 and len(weighed) > 1 else None
-        rose = split.p_value < CHANGE_CHANCE
+        # Some change always precedes a run of bad luck, so one that touches no tool needs a rise that stands alone.
+        rose = split.p_value < CHANGE_CHANCE and (is_involved or jump is not None)
         fits = rose and (jump is None or score >= jump.fit - FIT_MARGIN)
         touches = "It touches a tool of the problem"
         if fits and place == 0 and (lead is None or lead >= RIVAL_MARGIN):

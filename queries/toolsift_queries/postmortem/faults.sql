@@ -15,6 +15,7 @@ select
     failures.conversation_id,
     failures.call_index,
     failures.started_at,
+    is_now(failures.started_at) as is_now,
     failures.agent
 from failures
 anti join findings using (conversation_id, call_index)

@@ -1,3 +1,6 @@
+-- Whether a moment is in the period under study, which starts at the variable `split`. With none, every moment is.
+create or replace temp macro is_now(moment) as coalesce(moment >= getvariable('split')::timestamp, true);
+
 -- One row per finding in scope. Several rules can catch one mistake, so `problem_key` leaves the rule out.
 create or replace temp view mistakes as
 select
@@ -18,5 +21,6 @@ select
     wasted_tokens,
     wasted_usd,
     started_at,
+    is_now(started_at) as is_now,
     agent
 from scoped_findings;

@@ -1,29 +1,5 @@
 -- One row per problem in `mistakes`, with its counts from `split` on and in the period from `start` to `split`.
--- Without a split, everything is in the later period.
-with placed as (
-    select
-        problem_key,
-        problem_id,
-        pattern,
-        confidence,
-        tool_id,
-        action,
-        parameter,
-        intended_tool_id,
-        conversation_id,
-        call_index,
-        evidence,
-        fix,
-        is_recovered,
-        wasted_tokens,
-        wasted_usd,
-        started_at,
-        coalesce(started_at >= getvariable('split')::timestamp, true) as is_now
-    from mistakes
-    where coalesce(started_at >= getvariable('start')::timestamp, true)
-),
-
-counted as (
+with counted as (
     select
         problem_key,
         pattern,
@@ -49,7 +25,8 @@ counted as (
             },
             (not is_now, confidence, started_at, conversation_id, call_index, problem_id)
         ) as example
-    from placed
+    from mistakes
+    where coalesce(started_at >= getvariable('start')::timestamp, true)
     group by problem_key, pattern, tool_id, action, parameter, intended_tool_id
 ),
 
