@@ -27,7 +27,13 @@ def rules(store):
 
 @pytest.fixture
 def mistakes(store):
-    load(store, chat("a", NO_OP), chat("b", NO_OP, ("tag_van", {"id": 7}, "ok")), chat("c", MISS, SIBLING), chat("d", *[STOCK] * 3))
+    load(
+        store,
+        chat("a", NO_OP),
+        chat("b", NO_OP, ("tag_van", {"id": 7}, "ok")),
+        chat("c", MISS, SIBLING),
+        chat("d", *[STOCK] * 3),
+    )
     return store
 
 
@@ -40,8 +46,13 @@ def test_problems_rank_by_conversations_hurt(mistakes):
     assert mistakes.findings(limit=1).height == 1
     assert mistakes.confusions().select("tool", "intended_tool", "findings").rows() == [("get_sale", "get_return", 1)]
     assert mistakes.blind_writes().select("tool", "result").rows() == [("tag_van", "ok")]
-    assert mistakes.sql("select call_index from wasted_calls where pattern = 'thrash' order by 1").rows() == [(1,), (2,)]
-    assert mistakes.rates(pattern="silent_no_op").select("findings", "calls_checked", "calls_not_checked").rows() == [(2, 2, 1)]
+    assert mistakes.sql("select call_index from wasted_calls where pattern = 'thrash' order by 1").rows() == [
+        (1,),
+        (2,),
+    ]
+    assert mistakes.rates(pattern="silent_no_op").select("findings", "calls_checked", "calls_not_checked").rows() == [
+        (2, 2, 1)
+    ]
     with pytest.raises(ToolsiftError, match="No pattern is called 'trash'"):
         mistakes.findings(pattern="trash")
 
@@ -62,7 +73,9 @@ def test_outcomes(store):
     assert store.findings().is_empty()
 
 
-@pytest.mark.parametrize(("seconds", "result", "found"), [(2, RECORD, ["confirmed"]), (180, RECORD, []), (2, None, ["suspected"])])
+@pytest.mark.parametrize(
+    ("seconds", "result", "found"), [(2, RECORD, ["confirmed"]), (180, RECORD, []), (2, None, ["suspected"])]
+)
 def test_repeats_minutes_apart_are_polls(store, seconds, result, found):
     load(store, otlp(*(call_span(n, "get_van", {"id": 7}, result, at=n * seconds) for n in range(1, 5))))
     assert store.findings()["confidence"].to_list() == found
@@ -77,8 +90,8 @@ def test_calls_without_arguments_are_not_checked(store):
 def test_a_wasted_call_costs_its_request(store):
     asking = request_span(1, calls=[("c1", *NO_OP[:2])], tokens=1000)
     load(store, otlp(asking, call_span(2, *NO_OP, call_id="c1"), request_span(3, tokens=1100)))
-    [(result_tokens,)] = store.sql("select result_tokens from calls").rows()
-    assert store.findings()["wasted_tokens"].to_list() == [1000 + 10 + result_tokens]
+    read_later = store.sql("select result_tokens + carried_tokens from calls").item()
+    assert store.findings()["wasted_tokens"].to_list() == [1000 + 10 + read_later]
     assert 0 < store.findings()["wasted_usd"].item() < store.sql("select sum(cost_usd) from llm_requests").item()
 
 
@@ -108,18 +121,25 @@ def test_a_conversation_that_grows_is_tallied_once(store):
 def test_settings_judge_stored_calls_again(mistakes):
     changed = configured(mistakes, 'repeats = 4\nreads = ["update_*"]\nwrites = ["get_stock"]')
     assert rules(changed) == [("c", "sibling_answered")]
-    assert changed.sql("select distinct tool from tool_calls where is_write order by 1").rows() == [("get_stock",), ("tag_van",)]
+    assert changed.sql("select distinct tool from tool_calls where is_write order by 1").rows() == [
+        ("get_stock",),
+        ("tag_van",),
+    ]
 
 
 def test_a_muted_problem_leaves_every_count(mistakes):
     problem = mistakes.problems()["problem_id"][0]
-    muted = configured(mistakes, f'mute = [{{problem = "{problem}", reason = "Idempotent"}}, {{tool = "get_stock", reason = "Known"}}]')
+    muted = configured(
+        mistakes, f'mute = [{{problem = "{problem}", reason = "Idempotent"}}, {{tool = "get_stock", reason = "Known"}}]'
+    )
     assert rules(muted) == [("c", "sibling_answered")]
     assert muted.rates()["findings"].sum() == muted.sql("from wasted_calls").height == 1
     assert muted.muted_problems().select("findings", "reason").rows() == [(2, "Idempotent"), (1, "Known")]
 
 
-@pytest.mark.parametrize("settings", ['mute = [{tool = "a"}]', 'mute = [{reason = "All"}]', "repeats = 1", 'rules = ["absent.sql"]'])
+@pytest.mark.parametrize(
+    "settings", ['mute = [{tool = "a"}]', 'mute = [{reason = "All"}]', "repeats = 1", 'rules = ["absent.sql"]']
+)
 def test_bad_settings_are_refused(store, settings):
     with pytest.raises(ToolsiftError):
         configured(store, settings).findings()

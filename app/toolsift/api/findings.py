@@ -72,9 +72,13 @@ class FindingsApi(StoreBase):
         Columns: pattern, findings, calls_checked, calls_not_checked, rate, conversations, recovered, wasted_tokens,
         wasted_usd. For silent_no_op the calls are the writes that did not fail.
         """
-        return self._frame("patterns/questions/rates", filters, pattern=_known(pattern), tool=tool, by_day=False).drop("day")
+        return self._frame("patterns/questions/rates", filters, pattern=_known(pattern), tool=tool, by_day=False).drop(
+            "day"
+        )
 
-    def rates_by_day(self, *, pattern: str | None = None, tool: str | None = None, **filters: Unpack[Filters]) -> pl.DataFrame:
+    def rates_by_day(
+        self, *, pattern: str | None = None, tool: str | None = None, **filters: Unpack[Filters]
+    ) -> pl.DataFrame:
         """One row per pattern and day that holds a dated call. Columns: day, and those of `rates`."""
         return self._frame("patterns/questions/rates", filters, pattern=_known(pattern), tool=tool, by_day=True)
 

@@ -139,7 +139,9 @@ class _Parameters(NamedTuple):
 def _parameters(schema: str | None) -> _Parameters:
     parsed = normalise(mapping(schema))
     properties, required = mapping(parsed.get("properties")), parsed.get("required")
-    is_open = not parsed.keys().isdisjoint({"additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref"})
+    is_open = not parsed.keys().isdisjoint(
+        {"additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref"}
+    )
     return _Parameters(
         frozenset(() if is_open else properties),
         frozenset(map(str, required) if isinstance(required, list) else ()),

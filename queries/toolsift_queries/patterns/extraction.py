@@ -36,17 +36,17 @@ def extract_summaries(connection: DuckDBPyConnection, settings: PatternSettings)
 def extract_fields(connection: DuckDBPyConnection) -> None:
     rows: list[tuple[Any, ...]] = []
     of_arguments: dict[arguments.Call, list[tuple[Any, ...]]] = {}
-    of_results: dict[str, list[tuple[Any, ...]]] = {}
-    for step, text, action, is_dispatched, schema, result in _rows(connection, "wanted_fields"):
+    of_results: dict[tuple[str, str | None], list[tuple[Any, ...]]] = {}
+    for step, text, action, is_dispatched, schema, result, terms in _rows(connection, "wanted_fields"):
         if text is not None:
             call = arguments.Call(text, action, is_dispatched, schema, schema)
             if call not in of_arguments:
                 of_arguments[call] = list(_fields(arguments.fields(call)))
             rows += [(step, "arguments", *field) for field in of_arguments[call]]
         if result is not None:
-            if result not in of_results:
-                of_results[result] = list(_fields(results.fields(result)))
-            rows += [(step, "result", *field) for field in of_results[result]]
+            if (result, terms) not in of_results:
+                of_results[result, terms] = list(_fields(results.fields(result, frozenset((terms or "").split()))))
+            rows += [(step, "result", *field) for field in of_results[result, terms]]
     insert(connection, "fields", rows)
 
 

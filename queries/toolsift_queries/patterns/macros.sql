@@ -4,13 +4,16 @@ create or replace temp macro says(words, kind) as regexp_matches(words, getvaria
 create or replace temp macro threshold(name) as getvariable('patterns.' || name);
 
 create or replace temp macro quoted(words) as
-'"' || trim(regexp_replace(left(words, 100), '\s+', ' ', 'g')) || if(length(words) > 100, '…"', '"');
+'"' || trim(regexp_replace(left(words, 140), '\s+', ' ', 'g')) || if(length(words) > 140, '…"', '"');
 
 create or replace temp macro unspaced(words) as replace(words, ' ', '');
 
 create or replace temp macro answer_of(outcome, excerpt) as
-if(outcome = 'error', 'failed', 'answered')
-|| if(coalesce(excerpt, '') = '', if(outcome = 'error', '', ' with nothing'), ' with ' || quoted(excerpt));
+case
+    when outcome = 'empty' and (coalesce(excerpt, '') = '' or excerpt[1] in ('{', '[')) then 'came back empty'
+    when coalesce(excerpt, '') = '' then if(outcome = 'error', 'failed', 'gave no answer')
+    else if(outcome = 'error', 'failed with ', 'answered ') || quoted(regexp_replace(excerpt, '</?tool_use_error>', '', 'g'))
+end;
 
 -- Words of any script, and numbers.
 create or replace temp macro words_of(words) as string_split_regex(lower(words), '[\x00-/:-@\[-`{-\x7f，。：、「」（）]+');
@@ -42,7 +45,7 @@ regexp_extract_all(lower(left(words, 2000)), '[a-zà-ÿа-я]{4,}|\d{2,}|[ぁ-�
 
 -- Whether a user's message spells out what sets each of several calls apart, given as lists of folded values.
 create or replace temp macro lists_each(message, calls) as
-list_bool_and(list_transform(
+case when len(calls) > 30 then false else list_bool_and(list_transform(
     calls,
     lambda terms: len(list_filter(
         terms,
@@ -50,7 +53,7 @@ list_bool_and(list_transform(
         and term != '' and len(list_filter(calls, lambda other: term in other)) < len(calls)
         and len(list_filter(flatten(calls), lambda other: other != term and contains(other, term))) = 0
     )) > 0
-));
+)) end;
 
 -- Servers tidy what they store: case, spacing, a country code, a time zone, cents. Each side is a row of `fields`.
 create or replace temp macro means_the_same(asked, shown) as
@@ -82,7 +85,9 @@ coalesce(case
             length(asked.value) > 2000
             or list_bool_and(list_transform(string_split(asked.value, e'\n'), lambda line: trim(line) in shown.value))
     when asked.role = 'choice' or not regexp_matches(asked.value, '[\d ]') 
-        then prefix(shown.folded, asked.folded) and shown.folded[length(asked.folded) + 1:] in ('d', 'ed', 'led', 's')
+        then
+            (prefix(shown.folded, asked.folded) and shown.folded[length(asked.folded) + 1:] in ('d', 'ed', 'led', 's'))
+            or (asked.role is distinct from 'choice' and lower(asked.value) in string_split_regex(lower(shown.value), '[-./]'))
     else
         contains(shown.folded, ltrim(asked.folded, '0')) or contains(lower(shown.value), lower(asked.value))
         or (asked.kind != 'text' and contains(asked.folded, shown.folded))
@@ -99,7 +104,11 @@ shown.kind != 'masked' and (
     asked.kind = shown.kind or shown.kind = 'null' or (shown.kind = 'list' and shown.value = '0')
     or (asked.kind in ('label', 'text') and shown.kind in ('label', 'text'))
 ) and (asked.folded != '' or shown.kind != 'null')
-and not (asked.kind = 'id' and not regexp_matches(asked.value, '\d') and regexp_matches(shown.value, '[-_]\w*\d'));
+and not (asked.kind = 'id' and not regexp_matches(asked.value, '\d') and regexp_matches(shown.value, '\d'))
+and not (
+    regexp_matches(asked.value, '^\d+ ?[A-Za-z]+$') and regexp_matches(shown.value, '^\d+ ?[A-Za-z]+$')
+    and ltrim(asked.folded, '0123456789') != ltrim(shown.folded, '0123456789')
+);
 
 -- One row per `[[patterns.mute]]` in the settings. NULL matches anything.
 create or replace temp table mutes (

@@ -12,6 +12,7 @@ from toolsift_queries.patterns.vocabulary import name_words, role_of
 
 MESSAGE_CHARACTERS = 1000
 PROSE_CHARACTERS = 1500
+SENTENCE_CHARACTERS = 240
 MAX_PAYLOAD = 8
 MAX_KEYS = 40
 
@@ -21,8 +22,13 @@ _COUNT = re.compile(r"(?<![A-Za-z\d_#$€£.:/-])\d[\d,]{0,11}(?=B\b|(?![A-Za-z\
 _NEW_VALUE = re.compile(r"(?:\b(?:to|is|at|auf|à|a|para|en)|为|至|到)\s*\d+\s*$")
 _COMMAND_TAG = re.compile(r"^\s*(?:INSERT \d+|UPDATE|DELETE|MERGE|COPY|\(integer\)) (\d+)\s*$", re.MULTILINE)
 _ONE_ROW_TABLE = re.compile(r"(?:[-+]+\n)?(.+)\n[-+|: ]{3,}\n(.+)(?:\n[-+]+|\n\(1 row\))?\s*").fullmatch
+_SPOKEN_FIELD = re.compile(
+    r"\b([A-Za-z_]{3,30}) (?:is (?:at |set to |still )?|(?=\d))(\d+(?:\.\d+)?\b(?![-:/])|[a-z]+(?=[.,;]|$))"
+).findall
 _XML_FIELD = re.compile(r"<(\w+)>([^<>]{1,200})</\1>")
-_PROSE_FIELD = re.compile(r"(?:^|[,;|(]|\s\s|\t|\s(?=\w+=))\s*([^\W\d][\w -]{0,30}?)\s?[:=：]\s*([^\n,;|)]+?)(?=\s+\w+=|[\n,;|)]|$)", re.M)
+_PROSE_FIELD = re.compile(
+    r"(?:^|[,;|(]|\s\s|\t|\s(?=\w+=))\s*([^\W\d][\w -]{0,30}?)\s?[:=：]\s*([^\n,;|)]+?)(?=\s+\w+=|[\n,;|)]|$)", re.M
+)
 
 
 class Summary(NamedTuple):
@@ -64,7 +70,7 @@ class _Envelope:
             self.values["handle"] += [fold(value)] if isinstance(value, str) else []
         elif role in ("error", "warning"):
             if value and value not in ("0", "ok", "none"):
-                self.said[role].append(as_text(value)[:MESSAGE_CHARACTERS])
+                self.said[role].append(_in_words(value)[:MESSAGE_CHARACTERS])
         elif isinstance(value, dict) and depth < 4:
             self.has_blank |= not value
             for inner_key, inner in islice(value.items(), MAX_KEYS):
@@ -85,10 +91,22 @@ class _Envelope:
             self.values["identity"] += [folded] if role_of(key, "parameters") in ("id", "name") else []
 
 
+def _in_words(fault: Any) -> str:
+    """An error's message first, and then its code, field and whatever else it has."""
+    if not isinstance(fault, dict | list):
+        return spell(fault)
+    parts = [leaf for leaf in leaves(fault) if leaf.value is not None and not isinstance(leaf.value, list)]
+    messages = [spell(leaf.value) for leaf in parts if leaf.path and role_of(leaf.path[-1], "keys") == "message"]
+    others = [": ".join((*leaf.path[-1:], spell(leaf.value))) for leaf in parts if spell(leaf.value) not in messages]
+    return " ".join(messages + [f"({'; '.join(others)})"] * bool(others)) if messages else "; ".join(others)
+
+
 def _lists_faults(items: list[Any]) -> bool:
     """As Pydantic and FHIR report them."""
     first = items[0] if items else None
-    return isinstance(first, dict) and (first.keys() >= {"loc", "msg"} or ("diagnostics" in first and first.get("severity") == "error"))
+    return isinstance(first, dict) and (
+        first.keys() >= {"loc", "msg"} or ("diagnostics" in first and first.get("severity") == "error")
+    )
 
 
 def summarise(text: str) -> Summary:
@@ -116,10 +134,13 @@ def summarise(text: str) -> Summary:
     )
 
 
-def fields(text: str) -> Iterator[tuple[Leaf, str | None]]:
-    """Each value with its role. Prose also gives its `key: value` pairs, and its numbers with the words around them."""
+def fields(text: str, terms: frozenset[str]) -> Iterator[tuple[Leaf, str | None]]:
+    """Each value with its role. Prose also gives its `key: value` pairs, and its numbers with the words around them.
+
+    Given terms, a list of records is cut down to those that hold one.
+    """
     value, heading, _ = unwrap(text)
-    waiting = leaves(value) + leaves(heading) * bool(heading)
+    waiting = leaves(_about(value, terms, 0) if terms else value) + leaves(heading) * bool(heading)
     for leaf in waiting:
         if isinstance(leaf.value, list) and leaf.value and type(leaf.value[0]) is int and len(leaf.value) <= 2:
             continue  # Some drivers return a count inside a list.
@@ -133,6 +154,19 @@ def fields(text: str) -> Iterator[tuple[Leaf, str | None]]:
         yield leaf, role
 
 
+def _about(value: Any, terms: frozenset[str], depth: int) -> Any:
+    if isinstance(value, dict) and depth < 3:
+        return {key: _about(inner, terms, depth + 1) for key, inner in value.items()}
+    if isinstance(value, list) and len(value) > 1 and all(isinstance(item, dict) for item in value):
+        kept = [
+            item
+            for item in value
+            if any(fold(spell(inner)) in terms for inner in item.values() if isinstance(inner, str | int))
+        ]
+        return kept or value[:1]  # An empty list would be another answer.
+    return value
+
+
 def _prose_fields(prose: str) -> Iterator[tuple[Leaf, str | None]]:
     if len(prose) > 2 * PROSE_CHARACTERS:  # A command's summary comes last.
         prose = prose[:PROSE_CHARACTERS].rpartition("\n")[0] + "\n" + prose[-PROSE_CHARACTERS:].partition("\n")[2]
@@ -142,6 +176,8 @@ def _prose_fields(prose: str) -> Iterator[tuple[Leaf, str | None]]:
     prose = _XML_FIELD.sub(r"\n\1: \2\n", _COMMAND_TAG.sub(r"\1 rows affected", prose))
     for key, value in _PROSE_FIELD.findall(prose):
         yield Leaf((key,), 0, False, value.strip("\"'. ")), "stated"
+    for key, value in _SPOKEN_FIELD(prose) if len(prose) < SENTENCE_CHARACTERS else ():
+        yield Leaf((key,), 0, False, value), "stated"
     for clause in _CLAUSES(prose):
         if counts := _COUNT.findall(_NEW_VALUE.sub("", clause[:200])):
             yield Leaf((clause.strip()[:200],), 0, False, min(int(n.replace(",", "")) for n in counts)), "counted"

@@ -25,7 +25,18 @@ TYPE_ALIASES = {
 _TYPES = {alias: name for name, aliases in TYPE_ALIASES.items() for alias in (name, *aliases.split())}
 _ANY_TYPES = {"any", "type_unspecified", ""}
 _NAMED_SCHEMAS = {"properties", "patternProperties", "$defs", "definitions", "dependentSchemas"}
-_INNER_SCHEMAS = {"items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not", "if", "then", "else"}
+_INNER_SCHEMAS = {
+    "items",
+    "prefixItems",
+    "additionalProperties",
+    "anyOf",
+    "oneOf",
+    "allOf",
+    "not",
+    "if",
+    "then",
+    "else",
+}
 
 
 class Violation(NamedTuple):

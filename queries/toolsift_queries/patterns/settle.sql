@@ -46,9 +46,14 @@ undecided as (
 ),
 
 mended as (
-    select retries.step
-    from retries
-    where retries.later_step not in (select certain.step from certain)
+    select
+        certain.step,
+        certain.pattern
+    from certain
+    inner join retries on certain.step = retries.step
+    where
+        retries.later_step not in (select faulty.step from certain as faulty)
+        and (certain.pattern != 'silent_no_op' or retries.shares_value)
 ),
 
 chosen as (
@@ -74,7 +79,7 @@ select
     calls.service_version,
     coalesce(chosen.episode, [chosen.step]) as episode,
     coalesce(chosen.needed, 0) as needed,
-    coalesce(chosen.is_recovered, chosen.needed = 1 or chosen.step in (select mended.step from mended), false) as is_recovered,
+    coalesce(chosen.is_recovered, chosen.needed = 1 or mended.step is not null, false) as is_recovered,
     calls.tool_id as called_tool_id,
     calls.target_id,
     problem_id_of(
@@ -86,4 +91,5 @@ select
     ) as reason,
     row_number() over () as finding
 from chosen
-inner join numbered_calls as calls on chosen.step = calls.step;
+inner join numbered_calls as calls on chosen.step = calls.step
+left join mended on chosen.step = mended.step and chosen.pattern = mended.pattern;

@@ -99,7 +99,12 @@ def find(connection: DuckDBPyConnection, settings: PatternSettings, rules: dict[
     if column(connection, "select step from proposals limit 1"):
         for name in ("settle", "charge", "file_findings"):
             runner.run(connection, f"patterns/{name}")
-    _tally(connection, "batch_outcomes inner join batch_calls using (conversation_id, call_index)", "batch_conversations", 1)
+    _tally(
+        connection,
+        "batch_outcomes inner join batch_calls using (conversation_id, call_index)",
+        "batch_conversations",
+        1,
+    )
 
 
 def retract(connection: DuckDBPyConnection) -> None:
@@ -111,6 +116,7 @@ def retract(connection: DuckDBPyConnection) -> None:
 def learn(connection: DuckDBPyConnection, settings: PatternSettings) -> None:
     """Judge the candidates that are new, or whose lessons have changed. Runs once, just before each commit."""
     if not column(connection, "select rule from candidates limit 1"):
+        connection.execute("delete from lessons")
         return
     _prepare(connection, settings)
     runner.run(connection, "patterns/learning/lessons")

@@ -14,9 +14,7 @@ MAX_REPR_CHARACTERS = 20_000
 _OPENING = re.compile(r"\s*(?:[\[{(\"]|[\w.]+\()").match
 _HEADING = re.compile(r"([^{\[]{1,200}?[\s:])(\{.*\}|\[.*\])(?:\s*```)?\s*\Z", re.DOTALL).match
 # How the MCP Python SDK prints a tool's result.
-_MCP_REPR = re.compile(
-    r"(?:meta=\S+ )?content=(\[.*?\])(?: structuredContent=.*)? isError=(True|False)\s*\Z", re.DOTALL
-).match
+_MCP_OPENING = re.compile(r"(?:meta=\S+ )?content=(?=\[)").match
 _NAMES = {"true": True, "false": False, "null": None, "undefined": None, "nil": None}
 
 
@@ -31,9 +29,10 @@ def unwrap(text: str) -> Unwrapped:
     heading, is_error = "", False
     for _ in range(MAX_LAYERS):
         inner = None
-        if match := _MCP_REPR(value):
-            is_error |= match[2] == "True"
-            inner = _parse_repr(match[1], limit=50 * MAX_REPR_CHARACTERS)
+        if match := _MCP_OPENING(value):
+            blocks, _, flag = value[match.end() :].rpartition(" isError=")
+            is_error |= flag.strip() == "True"
+            inner = _parse_repr(blocks.partition(" structuredContent=")[0], limit=50 * MAX_REPR_CHARACTERS)
         elif _OPENING(value):
             inner = _parse(value)
         elif (match := _HEADING(value)) and (inner := _parse(match[2])) is not None:

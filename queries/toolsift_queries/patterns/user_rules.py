@@ -28,7 +28,9 @@ def read_rules(settings: PatternSettings, folder: Path) -> dict[str, str]:
             try:
                 rules[path.name] = path.read_text(encoding="utf-8-sig")
             except (OSError, UnicodeDecodeError) as error:
-                raise ToolsiftError(f"{path}: this rule cannot be read ({error}). Check `rules` in [patterns].") from error
+                raise ToolsiftError(
+                    f"{path}: this rule cannot be read ({error}). Check `rules` in [patterns]."
+                ) from error
     return rules
 
 
@@ -55,7 +57,10 @@ def _run(apart: DuckDBPyConnection, name: str, query: str) -> list[tuple[Any, ..
         if absent := [column for column in REQUIRED_COLUMNS if column not in found.columns]:
             raise broken(f"it must return {', '.join(absent)}.")
         optional = (column if column in found.columns else default for column, default in OPTIONAL_COLUMNS.items())
-        columns = (f"cast({each} as {'integer' if each == 'call_index' else 'varchar'})" for each in (*REQUIRED_COLUMNS, *optional))
+        columns = (
+            f"cast({each} as {'integer' if each == 'call_index' else 'varchar'})"
+            for each in (*REQUIRED_COLUMNS, *optional)
+        )
         rows = found.select(", ".join(columns)).distinct().fetchall()
     except duckdb.InterruptException as error:
         raise broken(f"it ran for over {SECONDS} seconds on one batch.") from error

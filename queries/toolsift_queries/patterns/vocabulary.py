@@ -66,8 +66,11 @@ def name_words(name: str) -> tuple[str, ...]:
 def role_of(name: str, section: str) -> str | None:
     """What a parameter or a result's key is for. `section` is `parameters` or `keys`."""
     words, roles = name_words(name), meanings(section)
-    by_last_word = roles.get(words[-1]) if words and section == "parameters" else None
-    return roles.get("_".join(words)) or (by_last_word if by_last_word in ("id", "name", "query", "pattern") else None)
+    if (role := roles.get("_".join(words))) or not words or section != "parameters":
+        return role
+    # `customer_id` is an id, but `credit_limit` is no page size.
+    role = roles.get(words[-1])
+    return role if role in ("id", "name", "query", "pattern") or words[-1] in ("cursor", "offset") else None
 
 
 def verb_of(name: str, action: str | None = None, description: str | None = None) -> Verb | None:

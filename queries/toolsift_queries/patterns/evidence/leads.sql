@@ -24,7 +24,7 @@ in_pairs as (
 in_fields as (
     select
         bool_or(steps.is_write and (fields.value in ('0', 'false') or not steps.is_structured or steps.said != '')) as write_results,
-        bool_or(not steps.is_write or (steps.kind in ('update', 'act', 'rows') and fields.role is distinct from 'message')) as sightings
+        bool_or(not steps.is_write or (steps.kind != 'delete' and fields.role is distinct from 'message')) as sightings
     from fields
     inner join steps on fields.step = steps.step
     where fields.side = 'result'

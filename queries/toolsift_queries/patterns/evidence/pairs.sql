@@ -37,13 +37,15 @@ with suspects as (
         terms,
         is_fruitless,
         is_offered,
+        is_object,
         is_write,
         kind = 'delete' as is_delete,
         'query' in roles and kind = 'search' as is_search,
         unnest(range(step + 1, step + 1 + threshold('look_ahead'))) as later_step
     from steps
     where
-        is_fruitless or is_write or not is_offered or keyword is not null or not is_object or kind = 'search'
+        is_fruitless or is_write or not is_offered or keyword is not null or not is_object
+        or (kind = 'search' and 'query' in roles)
         or thread in (select steps.thread from steps inner join asks using (turn) where asks.protest is not null)
 ),
 
@@ -59,14 +61,15 @@ linked as (
             when later.turn_index = suspects.turn_index + 1 and asks.protest is not null then 'protest'
             when suspects.is_write and not suspects.is_fruitless and shares_value then 'after_write'
             when
-                suspects.is_write and not suspects.is_fruitless and later.kind = 'list'
+                suspects.is_write and not suspects.is_fruitless and later.kind = 'list' and later.step - suspects.step <= 2
                 and (suspects.is_delete or later.is_structured)
                 then 'after_write'
             when not is_reaction or not later.has_worked then null
             when suspects.is_fruitless and (is_same_operation or shares_value) then 'after_failure'
             when suspects.is_search and not later.is_write and not is_same_operation and shares_value then 'second_search'
         end as link,
-        later.has_worked as has_later_worked
+        later.has_worked as has_later_worked,
+        suspects.is_write = later.is_write or not suspects.is_object as is_same_job
     from suspects
     inner join steps as later on suspects.later_step = later.step and suspects.thread = later.thread
     left join asks on later.turn = asks.turn
@@ -78,7 +81,8 @@ from linked;
 create or replace temp table retries as
 select
     step,
-    min(later_step) as later_step
+    min(later_step) as later_step,
+    arg_min(shares_value, later_step) as shares_value
 from pairs
-where is_same_operation and is_reaction and has_later_worked
+where is_same_operation and is_same_job and is_reaction and has_later_worked
 group by step;

@@ -58,8 +58,15 @@ kinds as (
             is_write_by_settings,
             statement_kind != 'get',
             not is_read_only,
-            kind in ('create', 'update', 'delete', 'act'),
-            regexp_matches(coalesce(raw_start, left(prose, 60)), getvariable('phrases.driver_count'))
+            if(kind = 'run', null, kind in ('create', 'update', 'delete', 'act')),
+            -- With no other clue, an answer that counts changes or has the tool's own verb in the past.
+            coalesce(kind, 'run') = 'run' and not is_command and (
+                regexp_matches(coalesce(raw_start, left(prose, 100)), getvariable('phrases.driver_count'))
+                or list_has_any(
+                    regexp_extract_all(lower(coalesce(raw_start, left(prose, 100))), '([a-z]{4,})ed\b', 1),
+                    string_split(replace(name_words || ' ', 'e ', ' '), ' ')
+                )
+            )
         ) as is_write,
         length(prose) <= 240 and len(string_split(prose, e'\n')) <= 4 and not has_payload
         and coalesce(items, 0) = 0 as is_brief
@@ -93,7 +100,7 @@ signs as (
         case
             when not is_structured then false
             when regexp_matches(statuses, getvariable('phrases.false_status'))
-                then is_write or has_error_key or not has_payload
+                then is_write or has_error_key or not has_payload or (identities = '' and items is null)
             when heading is not null and opens_as_error then true
             when prose != '' and regexp_matches(statuses, '(?m)=[45]\d\d$') then true
             when has_payload and not is_write then false
@@ -114,6 +121,7 @@ signs as (
         case
             when is_write or not has_result or items > 0 then false
             when items = 0 and kind in ('search', 'list') then list_has_all(terms || [''], string_split(identities, ' '))
+            when regexp_matches(statuses, getvariable('phrases.empty_status')) then true
             when items = 0 or has_blank then not has_payload
             when said = '' then not is_structured or (exit_code is not null and not has_payload)
             when not is_brief or is_command then false
@@ -135,6 +143,7 @@ outcomes as (
             when not has_result then 'unknown'
             -- A brief answer to a tool that was not offered is the framework's, in whatever words.
             when not is_offered and is_brief and (sounds_negative or contains(said, lower(tool))) then 'error'
+            when not is_offered and contains(left(said, 100), lower(tool)) and not has_payload then 'error'
             when is_empty then 'empty'
             else 'ok'
         end as outcome

@@ -13,8 +13,12 @@ from fields
 inner join done_writes using (step)
 where
     fields.side = 'arguments' and fields.kind not in ('masked', 'null')
-    and (done_writes.kind = 'update' or fields.role = 'column' or (done_writes.kind = 'act' and fields.role = 'choice'))
-    and coalesce(fields.role, '') not in ('paging', 'option', 'dry_run', 'statement', 'command', 'old', 'new')
+    -- Outside an update, a number may be an amount to add, and an id the thing acted on.
+    and (
+        done_writes.kind = 'update' or fields.role in ('column', 'choice')
+        or (done_writes.kind in ('act', 'other') and fields.role is null and fields.kind in ('date', 'id', 'email'))
+    )
+    and coalesce(fields.role, '') not in ('dry_run', 'statement', 'command', 'old', 'new')
     and (fields.role = 'choice' or fields.key not in ('id', 'message', 'reason', 'version', 'etag', 'type', 'mode'));
 
 -- One row per write and a result that may show its effect: its own, or that of a read of the same thing soon after.
@@ -51,6 +55,7 @@ left join shared_values on pairs.step = shared_values.step and pairs.later_step 
 left join overtaken on pairs.step = overtaken.step
 where
     pairs.link in ('after_write', 'protest') and not later.is_write and later.outcome = 'ok'
+    and done_writes.kind != 'create'
     and pairs.later_step < coalesce(overtaken.later_step, pairs.later_step + 1)
     and coalesce(done_writes.request_index != later.request_index, true)
     and not coalesce(shared_values.has_other_values, false)
@@ -73,7 +78,6 @@ with shown as (
     inner join steps as readings on sightings.seen_step = readings.step
     where
         fields.side = 'result' and coalesce(fields.role, '') not in ('former', 'counted')
-        and sightings.step in (select done_writes.step from done_writes where done_writes.kind != 'create')
 ),
 
 compared as (
@@ -90,6 +94,7 @@ compared as (
         -- Elsewhere in the record, it may be a change that is planned or was filed under another name.
         case
             when is_same_field then means_the_same(requested, shown)
+            when shown.role = 'message' and mentions(spaced(left(shown.value, 400)), requested.value) then true
             when requested.kind = 'flag' or length(requested.folded) < 3 then false
             when shown.is_listed and not shown.is_same_record and shown.key = requested.key and not requested.is_listed then false
             else requested.folded = shown.folded or (' ' in shown.value and contains(shown.value, requested.value))

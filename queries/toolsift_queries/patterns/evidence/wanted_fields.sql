@@ -4,8 +4,11 @@ with compared as (
         pairs.step,
         pairs.later_step,
         pairs.link,
-        later.is_write as is_later_write
+        later.is_write as is_later_write,
+        earlier.is_write as is_earlier_write,
+        earlier.terms
     from pairs
+    inner join steps as earlier on pairs.step = earlier.step
     inner join steps as later on pairs.later_step = later.step
     where pairs.link is not null
 ),
@@ -21,25 +24,27 @@ wanted as (
             is_write and outcome = 'ok'
             and (
                 is_structured or (is_command and said != '') or regexp_matches(said, '(^|[^\w.#-])0\b|\w[:=]\s?\S|：')
-                or (is_brief and says(said, 'no_change'))
+                or (is_brief and (contains(said, ' is ') or says(said, 'no_change')))
             )
         )
-    union all
+    union all by name
     select
         step,
         false as needs_result
     from compared
-    union all
+    union all by name
     select
         later_step as step,
-        link in ('after_write', 'protest') and not is_later_write as needs_result
+        link in ('after_write', 'protest') and is_earlier_write and not is_later_write as needs_result,
+        if(needs_result, array_to_string(terms, ' '), null) as terms
     from compared
 ),
 
 calls as (
     select
         step,
-        bool_or(needs_result) as needs_result
+        bool_or(needs_result) as needs_result,
+        string_agg(terms, ' ') as terms
     from wanted
     group by step
 )
@@ -50,7 +55,8 @@ select
     numbered_calls.action,
     numbered_calls.target_id is not null as is_dispatched,
     definitions.input_schema,
-    if(calls.needs_result, results.text, null) as result
+    if(calls.needs_result, results.text, null) as result,
+    calls.terms  -- of the writes that it may show
 from calls
 inner join numbered_calls using (step)
 left join definitions

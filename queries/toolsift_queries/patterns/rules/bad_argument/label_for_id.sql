@@ -20,4 +20,5 @@ from steps
 inner join subjects on steps.step = subjects.step
 where
     steps.failure in ('missing', 'other') and subjects.kind in ('label', 'email') and subjects.rank in (2, 3)
+    and not (steps.kind = 'search' and subjects.role is not distinct from 'name')
     and (steps.failure = 'missing' or not steps.is_write or contains(steps.said, lower(subjects.value)))

@@ -5,10 +5,11 @@ select
     'confirmed' as confidence,
     parameter,
     has_worked::integer as needed,
-    format(
-        '{} broke the schema of {}: {}.',
-        coalesce('Parameter ' || parameter, 'The arguments'), name, left(violation, 200)
-    ) as evidence,
+    case
+        when keyword = 'required' then format('{} was called without {}, which its schema requires.', name, parameter)
+        when keyword = 'additionalProperties' then format('{} was given {}, which its schema forbids.', name, parameter)
+        else format('{} of {} broke its schema: {}.', coalesce(parameter, 'The arguments'), name, left(violation, 200))
+    end as evidence,
     case
         when keyword = 'required'
             then format('Give {} a default, or say in the description of {} where to get it.', parameter, name)

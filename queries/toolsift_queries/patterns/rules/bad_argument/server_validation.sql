@@ -39,13 +39,15 @@ blamed as (
         step,
         path,
         bool_or(is_quoted or is_named) as is_mentioned,
+        bool_or(is_quoted) as is_quoted,
+        bool_or(is_named) as is_named,
         bool_or(is_reformed) as is_reformed,
         bool_or(is_changed) as is_changed
     from clues
     group by step, path
     qualify row_number() over (
         partition by step
-        order by bool_or(is_changed) desc, bool_or(is_named)::int + bool_or(is_quoted)::int desc, path asc
+        order by bool_or(is_changed) desc, bool_or(clues.is_named)::int + bool_or(clues.is_quoted)::int desc, path asc
     ) = 1
 ),
 
@@ -62,8 +64,10 @@ judged as (
     where
         (failures.failure = 'validation' and (failures.outcome = 'error' or blamed.is_changed))
         or (blamed.is_reformed and (failures.outcome = 'error' or blamed.is_mentioned))
-        or (blamed.is_mentioned and (failures.outcome = 'error' or blamed.is_changed)
-            and (failures.http_status = '400' or says(failures.said, 'demand')))
+        -- A business rule also says "must", but no retry mends it.
+        or (blamed.is_mentioned and blamed.is_changed and says(failures.said, 'demand'))
+        or (blamed.is_mentioned and failures.outcome = 'error' and failures.http_status = '400')
+        or (blamed.is_named and blamed.is_quoted and failures.outcome = 'error' and says(failures.said, 'demand'))
 )
 
 select

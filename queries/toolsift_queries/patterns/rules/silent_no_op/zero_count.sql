@@ -5,6 +5,7 @@ with results as (
         fields.*,
         writes.kind as write_kind,
         writes.is_command,
+        writes.verb in ('send', 'publish', 'invite') as is_sending,
         writes.terms,
         left(writes.verb, greatest(4, length(writes.verb) - 1)) as stem,
         if(
@@ -19,7 +20,7 @@ with results as (
     inner join done_writes as writes using (step)
     where
         fields.side = 'result' and coalesce(fields.role, '') not in ('former', 'stated', 'aside', 'exit', 'error')
-    window same_record as (partition by fields.step, fields.record)
+    window same_record as (partition by fields.step, if(writes.kind = 'create', 0, fields.record))
 ),
 
 counts as (
@@ -31,13 +32,16 @@ counts as (
             when kind = 'id' and regexp_matches(label, 'inserted|upserted') then 1
         end as amount,
         coalesce(contains(words, stem), false) as is_own_verb,
-        is_own_verb or regexp_matches(words, 'affected|changed|modified|updated|applied') as is_about_the_write,
+        is_own_verb or regexp_matches(words, 'affected|changed|modified|updated|applied|processed|matched')
+        or (is_sending and regexp_matches(words, '\b(sent|delivered)\b')) as is_about_the_write,
         case
             when amount is null or amount < 0 or amount > 1e9 then null
             when role = 'counted' and len(list_filter(terms, lambda term: contains(term, key))) > 0 and length(key) > 6 then null
             when role = 'counted' and '0' in terms and not regexp_matches(words, '(^|ed |[:=] ?)0') then null
+            -- "Removed zone 0" names a thing.
+            when role = 'counted' and regexp_matches(words, '^\w+ed \w+[^s:] 0$') then null
             when kind = 'flag' and (not is_about_the_write or contains(label, 'existing')) then null
-            when is_in_record and (write_kind = 'create' or not is_about_the_write) then null
+            when is_in_record and ((write_kind = 'create' and not is_sending) or not is_about_the_write) then null
             when regexp_matches(words, '(inserted|upserted) ids?$') then 'changed'
             when says(words, 'beside_change') then null
             when says(words, 'measure') and not (role = 'counted' and says(words, 'changed')) then null

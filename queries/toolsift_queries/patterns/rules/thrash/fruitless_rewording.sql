@@ -34,7 +34,7 @@ busy as (
 searches as (
     select
         lookups.*,
-        coalesce(failure in ('missing', 'other'), false) or (
+        coalesce(failure = 'missing' or (is_search and failure = 'other'), false) or (
             is_search and is_brief and outcome = 'ok'
             and count(*) over (partition by turn, operation, answer_hash) >= threshold('rewordings')
         ) as has_missed
@@ -66,6 +66,16 @@ runs as (
         count(distinct terms) >= threshold('rewordings') + bool_or('pattern' in roles)::int
         and count(distinct coalesce(request_index, -step)) > 1
         and max(step) - min(step) < if(bool_or('pattern' in roles), 1, 3) * count(*)
+),
+
+samples as (
+    select
+        members.step,
+        string_agg(quoted(fields.value), ', ' order by fields.step, fields.path) as wordings
+    from (select step, unnest(episode[:4]) as member from runs) as members
+    inner join fields on members.member = fields.step
+    where fields.side = 'arguments' and fields.role in ('query', 'pattern')
+    group by members.step
 )
 
 select
@@ -74,10 +84,12 @@ select
     1 as needed,
     'confirmed' as confidence,
     runs.is_recovered,
-    format('{} was tried in {} wordings, and none found anything.', runs.name, len(runs.wordings)) as evidence,
+    format('{} was tried {} times in other words, and never found anything', runs.name, len(runs.episode))
+    || coalesce(': ' || samples.wordings, '') || '.' as evidence,
     format(
         'Have {} match loosely, and on a miss say what it searched and offer the nearest matches.', runs.name
     ) as fix
 from runs
+left join samples on runs.step = samples.step
 left join asks on runs.turn = asks.turn
 where not lists_each(asks.said, runs.wordings)

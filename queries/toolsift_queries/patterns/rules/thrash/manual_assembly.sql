@@ -4,6 +4,7 @@ with lookups as (
     select
         step,
         turn,
+        request_index,
         operation,
         name,
         terms,
@@ -14,7 +15,8 @@ with lookups as (
         not is_write and has_arguments and outcome != 'unknown' and statement is null and 'pattern' not in roles
         and coalesce(failure, 'missing') in ('missing', 'other')
         and (
-            kind in ('list', 'search')
+            -- A lookup that returns one record is a read by id.
+            kind = 'list' or (kind = 'search' and (items is not null or not has_payload))
             or (kind = 'other' and items is not null and not has_payload)
             or (verb in ('get', 'fetch') and items is not null and not has_payload and suffix(name_words, 's'))
         )
@@ -53,7 +55,7 @@ runs as (
     having
         count(distinct (operation, terms)) filter (not is_next_page) >= threshold('listings')
         and count(distinct (operation, terms)) >= count(distinct operation) + 2
-        and bool_or(has_worked)
+        and count(distinct coalesce(request_index, -step)) > 1 and bool_or(has_worked)
 )
 
 select
@@ -63,7 +65,7 @@ select
     'suspected' as confidence,
     runs.is_recovered,
     format(
-        '{} calls in a row to {} pieced together one answer.', len(runs.episode), array_to_string(runs.names, ' and ')
+        '{} calls in a row to {} pieced together one answer.', len(runs.episode), array_to_string(runs.names, ', ')
     ) as evidence,
     format(
         'Let {} take several values, a range or a wider scope, or add a tool that answers this question whole.',
@@ -71,4 +73,4 @@ select
     ) as fix
 from runs
 left join asks on runs.turn = asks.turn
-where len(runs.questions) > 200 or not lists_each(asks.said, runs.questions)
+where not lists_each(asks.said, runs.questions)

@@ -37,7 +37,8 @@ select
     'confirmed' as confidence,
     false as is_recovered,
     format(
-        'The agent went round {} for {} calls and learnt nothing new.', array_to_string(names, ' → '), len(episode)
+        'The agent went round the same {} calls ({}) for {} calls in all, and learnt nothing new.',
+        needed, array_to_string(names, ', '), len(episode)
     ) as evidence,
     format(
         if(

@@ -10,6 +10,7 @@ with redone as (
         pairs.is_same_operation,
         asks.text,
         asks.protest,
+        earlier.verb = later.verb and names_own_word(asks.said, earlier.name_words, later.name_words) as is_named,
         coalesce(shared_values.shared, 0) as shared
     from pairs
     inner join steps as earlier on pairs.step = earlier.step
@@ -18,7 +19,7 @@ with redone as (
     left join shared_values on pairs.step = shared_values.step and pairs.later_step = shared_values.later_step
     where
         pairs.link = 'protest' and later.outcome = 'ok' and earlier.outcome != 'error'
-        and not coalesce(shared_values.is_about_another, false)
+        and (asks.protest = 'correction' or not coalesce(shared_values.is_about_another, false))
         and (earlier.is_write = later.is_write or (earlier.is_write and asks.protest = 'correction' and shared > 0))
         -- A bare "don't" counts if it is about what the tool does.
         and (asks.protest != 'prohibition' or (earlier.is_write and names_own_word(asks.said, earlier.name_words, later.name_words)))
@@ -41,4 +42,4 @@ select
     format('After {} the user said {}, and the agent used {}.', name, quoted(text), later_name) as evidence,
     format('Say in the descriptions of {} and {} how their effects differ, in the words that users use.', name, later_name) as fix
 from redone
-where not is_same_operation and (shared > 0 or protest = 'correction')
+where not is_same_operation and (shared > 0 or protest = 'correction' or (protest = 'objection' and is_named))
