@@ -120,7 +120,8 @@ def test_edited_cases_are_not_written_over():
 def test_the_demo_gives_a_spread_set(demo):
     cases = demo.eval_cases()
     tools = Counter(case.tool for case in cases)
-    assert 50 <= len(cases) <= 80 and len(tools) >= 20 and max(tools.values()) <= 8
+    assert 50 <= len(cases) <= 80 and len(tools) >= 20
+    assert {case.tool for case in demo.eval_cases(size=len(tools) + 5)} == set(tools)
     assert {case.source.basis for case in cases} == {
         "clean_first_call",
         "recovered_wrong_tool",

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from rapidfuzz.distance import LCSseq
 
 from toolsift.evals.cases import HELP, Case, Choice, Source, Turn, asking_for_help
-from toolsift.evals.key_arguments import MAX_WORDS, key_arguments, needs_more
+from toolsift.evals.key_arguments import key_arguments, needs_more
 from toolsift.evals.menus import menus_in
 from toolsift_ingest.actions import ACTION_KEYS, NAME_KEYS, TARGET_KEYS, VERB_KEYS
 from toolsift_ingest.masking import Masker
@@ -25,6 +25,9 @@ from toolsift_queries.patterns.schemas import violations
 MAX_CHARACTERS = 4000  # Of a case's turns. A person must be able to read and edit it.
 MIN_BYTES = 16  # A shorter message, such as "yes, go ahead", answers a turn that the trace lacks.
 SIMILARITY = 0.6  # The share of words that two cases have in the same order, key values and numbers aside.
+MAX_VALUE_WORDS = 8  # A longer argument restates the request, and is no slot in it.
+_CODES = re.compile(r"[\w@.-]+", re.ASCII)
+_MARK_OF_A_CODE = re.compile(r"[\d@]").search
 # In scripts that put no space between words, each character stands for one.
 _WORDS = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|[^\W\d_\u0e00-\u0eff\u3040-\u9fff]+").findall
 
@@ -105,12 +108,16 @@ def _candidate(opening: Opening, tools: Mapping[str, Tool]) -> Candidate | None:
     source = Source("trace", "clean_first_call", opening.conversation_id, call.call_index)
     if first.pattern:
         source = replace(source, basis=f"recovered_{first.pattern}", first_tried=first.tool)
-    wording = case.user_text.casefold()
-    for value in (str(each).casefold() for each in arguments.values()):
-        if len(value) > 2 and len(value.split()) <= MAX_WORDS:
-            wording = wording.replace(value, " ")
     case = replace(case, arguments=keys, accept=accept, agent=call.agent, source=source)
-    return Candidate(case, _WORDS(wording), first.pattern is not None)
+    return Candidate(case, _phrasing(case.user_text, arguments), first.pattern is not None)
+
+
+def _phrasing(text: str, arguments: dict[str, Any]) -> list[str]:
+    """The words that two requests share when only their ids, names and search terms differ."""
+    values = (_WORDS(str(value).casefold()) for value in arguments.values())
+    taken = {word for words in values if len(words) <= MAX_VALUE_WORDS for word in words}
+    words = _WORDS(_CODES.sub(lambda code: " " if _MARK_OF_A_CODE(code[0]) else code[0], text.casefold()))
+    return [word for word in words if word not in taken] or words
 
 
 def _equally_first(
@@ -146,6 +153,8 @@ def _told(opening: Opening) -> tuple[str, list[Turn]] | None:
 def _right_call(opening: Opening) -> tuple[Call, str | None] | None:
     """The first call, or the one that put it right with no help from the user or from another tool."""
     first = opening.calls[0][0]
+    if first.pattern and not first.is_put_right:
+        return None
     for call, arguments in opening.calls:
         if (call.thread_index, call.turn_index) != (first.thread_index, first.turn_index):
             return None

@@ -15,6 +15,7 @@ OPENINGS_PER_CASE = 25
 
 class Call(NamedTuple):
     call_index: int
+    step_index: int
     thread_index: int
     turn_index: int
     request_index: int | None
@@ -26,6 +27,7 @@ class Call(NamedTuple):
     arguments_hash: int | None
     is_write: bool
     is_clean: bool
+    is_put_right: bool | None
     pattern: str | None
     parameter: str | None
     intended_tool_id: str | None
@@ -38,10 +40,10 @@ class Opening(NamedTuple):
 
 
 def read_openings(connection: DuckDBPyConnection, cases: int) -> list[Opening]:
-    sample_size = cases * OPENINGS_PER_CASE
-    runner.run(connection, "evals/openings", sample_size=sample_size, per_tool=sample_size, max_turns=MAX_USER_TURNS)
+    runner.run(connection, "evals/openings", sample_size=cases * OPENINGS_PER_CASE, max_turns=MAX_USER_TURNS)
     calls, messages = defaultdict(list), defaultdict(list)
-    for conversation_id, *row in runner.run(connection, "evals/calls", max_calls=MAX_CALLS).fetchall():
+    runner.run(connection, "evals/calls", max_calls=MAX_CALLS)
+    for conversation_id, *row in connection.execute("from opening_calls order by 1, 2").fetchall():
         calls[conversation_id].append(Call(*row))
     for conversation_id, role, text_hash in runner.run(connection, "evals/messages").fetchall():
         messages[conversation_id].append((role, text_hash))

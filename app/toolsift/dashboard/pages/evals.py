@@ -1,5 +1,7 @@
 """The scores of eval runs, alone or side by side, and the cases that the traces would give."""
 
+import shlex
+
 import polars as pl
 import streamlit as st
 
@@ -119,7 +121,8 @@ def _cases(view: View) -> None:
     )
     layout.note(
         with_code(
-            "Download them, then put them to a model with `toolsift eval run cases.jsonl --model MODEL`. "
+            "Download them, then put them to a model with "
+            f"`toolsift eval run cases.jsonl --db {shlex.quote(str(view.store.path))} --model MODEL`. "
             f"Runs are kept in `{RUNS_FOLDER}/` beside the store, and scored on this page."
         )
     )
