@@ -63,6 +63,8 @@ def test_every_number_of_the_demo_leads_to_as_many_calls(demo):
     for row in demo.tools().head(3).iter_rows(named=True):
         assert demo.count_calls(tool=row["tool_id"]) == row["calls"] + row["dispatched_calls"]
         assert demo.count_calls(tool=row["tool_id"], outcome="error") == row["error_calls"]
+    for called, intended, findings in demo.confusions()["tool_id", "intended_tool_id", "findings"].rows():
+        assert demo.count_calls(tool=called, intended=intended) == findings
     for problem, findings in demo.problems()["problem_id", "findings"].head(3).rows():
         assert demo.count_calls(problem=problem) == findings
 
@@ -87,6 +89,7 @@ def test_timeline_is_in_order_with_texts_and_findings(shop):
 def test_conversations_are_found_by_message_call_or_id(shop):
     assert shop.conversations("parcel")["conversation_id", "first_message"].rows() == [("a", "Where is my Parcel?")]
     assert shop.conversations("o-3")["conversation_id"].to_list() == ["b"]
+    assert shop.conversations(server="elsewhere").is_empty()
     assert shop.conversations(limit=1)["conversation_id", "calls", "matches"].rows() == [("a", 2, 2)]
 
 

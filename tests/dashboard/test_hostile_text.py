@@ -7,6 +7,7 @@ import socket
 from urllib.parse import urlencode
 
 import pytest
+from markdown_it import MarkdownIt
 from playwright.sync_api import expect
 
 import toolsift
@@ -90,6 +91,7 @@ def test_the_pages_that_trace_text_names(visitor, hostile):
         ("", {"agent": hostile, "model": hostile}),
         ("conversation", {"id": f"{hostile} 1"}),
         ("postmortem", {"id": f"{hostile} 1"}),
+        ("decide", {"tab": "record", "tool": visitor.tool, "choice": "delete"}),
         ("findings", {"problem": problem}),
         ("calls", {"text": hostile[:60]}),
         ("sql", {"query": 'select tool, tool as "=<marquee>", result from tool_calls'}),
@@ -99,6 +101,20 @@ def test_the_pages_that_trace_text_names(visitor, hostile):
         visitor.open(f"/{page}?{urlencode(parameters)}")
         expect(visitor.main).to_contain_text("<marquee>m</marquee>")
         assert_inert(visitor)
+
+
+@pytest.mark.parametrize("page", ["review", "postmortem"])
+def test_the_reports(visitor, visit, page):
+    visitor.open(f"/{page}")
+    ticket = MarkdownIt("commonmark").enable("table").render(visitor.download("Markdown for a ticket"))
+    for report in (ticket, visitor.download("HTML with charts")):
+        assert "\x1b" not in report
+        reader = visit(visitor.url)
+        reader.page.set_content(report)
+        expect(reader.page.locator("body")).to_contain_text("<marquee>m</marquee>")
+        assert reader.page.locator("img, marquee, a[*|href*=pixel]").count() == 0
+        assert reader.outside == []
+        reader.page.close()
 
 
 def test_an_error_quotes_a_hostile_address_as_text(visitor, hostile):

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from datetime import timedelta
 
 import polars as pl
 import pytest
@@ -111,6 +112,14 @@ def test_filters_are_in_the_url_and_follow_to_other_pages(visitor, demo):
     visitor.click("Call distribution")
     assert visitor.parameters() == filters
     expect(visitor.answer).to_contain_text(f"of {demo.tools(**filters).height} called tools")
+
+
+def test_every_time_is_in_the_zone_that_the_page_names(visitor, demo):
+    tool = demo.tools().row(0, named=True)
+    in_tokyo = f"{tool['last_call_at'] + timedelta(hours=9):%Y-%m-%d %H:%M}"
+    for page in ("/tool?", f"/calls?tool={tool['tool_id']}&since=1990-01-01&"):
+        visitor.open(f"{page}timezone=Asia/Tokyo")
+        expect(visitor.rows.first).to_contain_text(in_tokyo)
 
 
 def test_an_agent_that_the_store_lacks_is_not_read_as_all_agents(visitor):

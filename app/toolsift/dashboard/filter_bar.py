@@ -13,6 +13,7 @@ from toolsift.dashboard.view import View
 from toolsift.plain_text import for_terminal
 
 WINDOWS = {"1d": "Last day", "7d": "Last 7 days", "30d": "Last 30 days", "90d": "Last 90 days"}
+FIRST_DAY, LAST_DAY = date(2000, 1, 1), date(2100, 1, 1)
 RARER_FILTERS = ("server", "environment", "service_version")
 
 
@@ -25,7 +26,14 @@ def draw(view: View, *, has_window: bool) -> None:
     with st.popover(f"More ({in_force})" if in_force else "More", icon=":material/tune:", key="more-filters"):
         if has_window:
             for name, title in (("since", "From"), ("until", "To, inclusive")):
-                st.date_input(title, format="YYYY-MM-DD", **bound(name, _as_date(chosen(name)), partial(_set, name)))
+                st.date_input(
+                    title,
+                    None,
+                    FIRST_DAY,
+                    LAST_DAY,
+                    format="YYYY-MM-DD",
+                    **bound(name, _as_date(chosen(name)), partial(_set, name)),
+                )
         for name in RARER_FILTERS:
             select(title_of(name), name, view.choices.get(name, []), width=260)
         select("Time zone", "timezone", _zones(), placeholder=view.store.settings.timezone, width=260)
@@ -55,9 +63,10 @@ def _set(name: str, day: Any) -> None:
 
 def _as_date(text: str | None) -> date | None:
     try:
-        return date.fromisoformat(text or "")
+        day = date.fromisoformat(text or "")
     except ValueError:
         return None
+    return day if FIRST_DAY <= day <= LAST_DAY else None
 
 
 @cache

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
+import polars as pl
 import streamlit as st
 
 from toolsift.api.store import Store
+from toolsift_queries.review.frames import in_zone
 from toolsift_queries.window import Coverage, Filters
 
 Answer = TypeVar("Answer")
@@ -21,6 +23,10 @@ class View:
     def ask(self, question: Callable[..., Answer], *arguments: Any, **options: Any) -> Answer:
         """Call a method of the store with the window and filters."""
         return self.ask_unfiltered(question, *arguments, **{**self.filters, **options})
+
+    def ask_local(self, question: Callable[..., pl.DataFrame], **options: Any) -> pl.DataFrame:
+        """The same for a method that answers in UTC. A page shows every time in the zone that it names."""
+        return in_zone(self.ask(question, **options), self.coverage.timezone)
 
     def ask_unfiltered(self, question: Callable[..., Answer], *arguments: Any, **options: Any) -> Answer:
         """Answers are shared between visitors, so a page must not change one."""

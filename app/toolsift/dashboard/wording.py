@@ -41,7 +41,7 @@ def percent(share: float | Decimal) -> str:
 
 def compact(number: float | Decimal) -> str:
     for size, suffix in ((1e9, "B"), (1e6, "M")):
-        if abs(number) >= size:
+        if abs(float(number)) >= size:
             return f"{float(number) / size:.1f}{suffix}"
     return f"{number:,.0f}"
 

@@ -21,19 +21,18 @@ matches as (
     where getvariable('text') is not null
 ),
 
-matching_conversations as materialized (
-    select
-        conversation_id,
-        started_at,
-        agent,
-        model,
-        calls,
-        requests
+matching_conversations as not materialized (
     from scoped_conversations
     where
-        getvariable('text') is null
-        or contains(lower(conversation_id), lower(getvariable('text')))
-        or conversation_id in (select matches.conversation_id from matches)
+        (
+            getvariable('text') is null
+            or contains(lower(conversation_id), lower(getvariable('text')))
+            or conversation_id in (select matches.conversation_id from matches)
+        )
+        and (
+            getvariable('server') is null
+            or conversation_id in (select scoped_calls.conversation_id from scoped_calls)
+        )
 ),
 
 page as materialized (

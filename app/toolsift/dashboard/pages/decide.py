@@ -94,8 +94,15 @@ def _form(view: View, queue: pl.DataFrame) -> None:
         try:
             if choice is None:
                 raise ToolsiftError("Choose delete, keep, merge or defer.")
-            details = {"review_on": again, "into": into.strip() or None, "by": by.strip() or None}
-            [first, *_] = view.store.decide(tool_ids, choice, reason, **details, **view.filters)
+            [first, *_] = view.store.decide(
+                tool_ids,
+                choice,
+                reason,
+                review_on=again,
+                into=into.strip() or None,
+                by=by.strip() or None,
+                **view.filters,
+            )
         except ToolsiftError as error:
             layout.note(str(error), "error")
             return

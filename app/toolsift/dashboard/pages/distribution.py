@@ -15,7 +15,7 @@ BARS = 20
 
 
 def show(view: View) -> None:
-    tools = view.ask(view.store.tools)
+    tools = view.ask_local(view.store.tools)
     head, tail = tools.filter(tier="head"), tools.filter(tier="tail")
     if head.is_empty():
         layout.answer("No tool was called.", view.coverage.sentence())
@@ -29,7 +29,7 @@ def show(view: View) -> None:
     layout.answer(sentence, view.coverage.sentence())
     by_action = layout.tabs({"tools": "By tool", "actions": "By action"}) == "actions"
     if by_action:
-        tools = view.ask(view.store.tools, by_action=True)
+        tools = view.ask_local(view.store.tools, by_action=True)
     bars = tools.filter(pl.col("calls") > 0).head(BARS).iter_rows(named=True)
     addresses = (link("calls", tool=row["tool_id"], action=row.get("action")) for row in bars)
     layout.chart(charts.call_distribution(tools, top=BARS), "distribution", rows_to=addresses)

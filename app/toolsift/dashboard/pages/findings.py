@@ -116,7 +116,7 @@ def show(view: View) -> None:
 
 
 def _problems(view: View) -> None:
-    problems = view.ask(view.store.problems)
+    problems = view.ask_local(view.store.problems)
     if problems.is_empty():
         layout.empty("No problems", anchor("See what these traces let toolsift check", link("sources")))
         return
@@ -161,7 +161,7 @@ def _blind_writes(view: View) -> None:
 
 
 def _muted(view: View) -> None:
-    muted = view.ask(view.store.muted_problems)
+    muted = view.ask_local(view.store.muted_problems)
     if muted.is_empty():
         layout.empty("Nothing is muted", "Mute a problem, with a reason, in toolsift.toml. docs/patterns.md shows how.")
         return
@@ -170,7 +170,7 @@ def _muted(view: View) -> None:
 
 def _one_problem(view: View, problem_id: str) -> None:
     layout.put(anchor("← All problems", link("findings")))
-    matching = view.ask(view.store.problems).filter(pl.col("problem_id") == problem_id)
+    matching = view.ask_local(view.store.problems).filter(pl.col("problem_id") == problem_id)
     if matching.is_empty():
         layout.empty("This problem has no findings here", anchor("Look at all time", here(since=None, until=None)))
         return
@@ -199,5 +199,5 @@ def _one_problem(view: View, problem_id: str) -> None:
         )
     if problem["findings"] > NEWEST_FINDINGS:
         layout.put(small(f"The newest {NEWEST_FINDINGS:,} findings."))
-    findings = view.ask(view.store.findings, problem=problem_id, limit=NEWEST_FINDINGS)
+    findings = view.ask_local(view.store.findings, problem=problem_id, limit=NEWEST_FINDINGS)
     tables.table("findings", findings, [CONVERSATION, "started_at", "evidence", "is_recovered", "wasted_tokens"])

@@ -19,8 +19,8 @@ PROBLEMS_SHOWN = 5
 
 def show(view: View) -> None:
     coverage = view.coverage
-    unused, rates = view.ask(view.store.unused), view.ask(view.store.rates)
-    has_menu = unused.height or view.ask(view.store.definitions).height
+    unused, rates = view.ask_local(view.store.unused), view.ask(view.store.rates)
+    has_menu = unused.height or view.ask_local(view.store.definitions).height
     if not coverage.calls and not coverage.requests:
         layout.answer("No traces here yet.", coverage.sentence())
         pages = (anchor(title, link(page)) for page, title in (("lint", "Lint"), ("collapse", "Collapse candidates")))
@@ -62,9 +62,9 @@ def show(view: View) -> None:
             charts.findings_by_day(view.ask(view.store.rates_by_day)), "overview", days_to=link("calls", pattern="any")
         )
     elif coverage.calls:
-        layout.chart(charts.call_distribution(view.ask(view.store.tools), top=10), "overview")
+        layout.chart(charts.call_distribution(view.ask_local(view.store.tools), top=10), "overview")
     if mistakes:
-        problems = view.ask(view.store.problems)
+        problems = view.ask_local(view.store.problems)
         everything = anchor("See them all", link("findings"))
         layout.section(
             "Problems to fix first", html("Ranked by conversations hurt, then tokens wasted. {}", everything)
@@ -88,7 +88,8 @@ def _spend_stats(totals: SpendTotals) -> list[Stat]:
     whole = f"{compact(totals.request_tokens)}{' estimated' if totals.estimated_tokens else ''}"
     price = "no price is known"
     if totals.tool_usd is not None:
-        price = f"{'or more, ' if is_floor else ''}of {dollars(totals.request_usd)}{', partial' if totals.is_partial else ''}"
+        price = f"{'or more, ' if is_floor else ''}of {dollars(totals.request_usd)}"
+        price += ", partial" if totals.is_partial else ""
     return [
         Stat("Tokens spent on tools", compact(totals.tool_tokens), f"{share} of {whole}", link("spend")),
         Stat("Cost of tools", dollars(totals.tool_usd), price, link("spend")),

@@ -102,18 +102,16 @@ def _cause(report: Postmortem, spread: Spread) -> None:
     if spread.by_day.height > 1:
         layout.chart(charts.problem_course(spread.by_day, report.changes), "course")
     if report.changes.height:
-        counts = [
-            Column(
-                f"hurt_{when}",
-                draw=lambda row, when=when: f"{row[f'hurt_{when}']:,} of {row[f'conversations_{when}']:,}",
-            )
-            for when in ("before", "after")
-        ]
+        counts = map(_hurt, ("before", "after"))
         columns: list[Any] = [Column("verdict", "Cause?"), CHANGE, "changed_at", *counts, Column("reason", "Why")]
         tables.table("changes", report.changes, columns)
         layout.put(
             small("Changes are ranked by timing and the tools they touch. Prompts and back ends are not watched.")
         )
+
+
+def _hurt(when: str) -> Column:
+    return Column(f"hurt_{when}", draw=lambda row: f"{row[f'hurt_{when}']:,} of {row[f'conversations_{when}']:,}")
 
 
 def _bad_call(report: Postmortem, call: BadCall) -> None:

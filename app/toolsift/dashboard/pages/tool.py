@@ -48,7 +48,7 @@ def show(view: View) -> None:
 
 
 def _every_tool(view: View) -> None:
-    called, defined = view.ask(view.store.tools), view.ask(view.store.definitions)
+    called, defined = view.ask_local(view.store.tools), view.ask_local(view.store.definitions)
     tools = (
         called.select("tool_id", pl.col("calls") + pl.col("dispatched_calls"), "findings", "last_call_at")
         .join(defined["tool_id", "description", "tokens"], "tool_id", "full", coalesce=True)
@@ -74,7 +74,7 @@ def _one_tool(view: View, tool_id: str) -> None:
     failed = f", of which {total['error_calls']:,} failed" if total["error_calls"] else ""
     layout.answer(html("{} had {}{}.", name(tool_id), calls, failed), view.coverage.sentence())
     if not total["calls"]:
-        for row in view.ask(view.store.unused).filter(tool_id=tool_id).iter_rows(named=True):
+        for row in view.ask_local(view.store.unused).filter(tool_id=tool_id).iter_rows(named=True):
             layout.note(html("{} {}", badge(row["verdict"]), row["reason"]), row["verdict"])
     titles = {"activity": "Activity", "arguments": "Actions and arguments"} if total["calls"] else {}
     match layout.tabs(titles | {"definition": "Definition", "problems": "Problems", "spend": "Spend"}):
@@ -83,7 +83,7 @@ def _one_tool(view: View, tool_id: str) -> None:
         case "arguments":
             _arguments(view, tool_id, outcomes)
         case "definition":
-            _history(view.ask(view.store.definitions, every_version=True).filter(tool_id=tool_id))
+            _history(view.ask_local(view.store.definitions, every_version=True).filter(tool_id=tool_id))
         case "problems":
             _problems(view, tool_id)
         case _:
@@ -178,7 +178,7 @@ def _version(row: Row, before: Row | None) -> Markup:
 
 def _problems(view: View, tool_id: str) -> None:
     rate_stats(view.ask(view.store.rates, tool=tool_id), tool=tool_id)
-    problems = view.ask(view.store.problems, tool=tool_id)
+    problems = view.ask_local(view.store.problems, tool=tool_id)
     confusions = view.ask(view.store.confusions).filter(
         (pl.col("tool_id") == tool_id) | (pl.col("intended_tool_id") == tool_id)
     )

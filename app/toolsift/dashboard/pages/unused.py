@@ -19,7 +19,7 @@ VERDICT_COLUMNS: list[str | Column] = [
     Column(
         "max_call_rate",
         "True call rate, at most",
-        draw=lambda row: row["max_call_rate"] and percent(row["max_call_rate"]),
+        draw=lambda row: row["max_call_rate"] and f"{row['max_call_rate']:.2%}",
     ),
     "last_call_at",
     "tokens_per_request",
@@ -28,8 +28,8 @@ VERDICT_COLUMNS: list[str | Column] = [
 
 
 def show(view: View) -> None:
-    unused = view.ask(view.store.unused)
-    if unused.is_empty() and view.ask(view.store.definitions).is_empty():
+    unused = view.ask_local(view.store.unused)
+    if unused.is_empty() and view.ask_local(view.store.definitions).is_empty():
         layout.answer("No tool list is known here, so tools with no calls cannot be known.", view.coverage.sentence())
         layout.empty(
             "A tool that was never called is in no span",
@@ -42,7 +42,7 @@ def show(view: View) -> None:
     layout.answer(_sentence(unused), view.coverage.sentence())
     if (rate := view.store.settings.unused.sample_rate) < 1:
         layout.note(f"Only {percent(rate)} of conversations are traced, and the verdicts allow for that.", "warning")
-    unmatched = view.ask(view.store.unmatched)
+    unmatched = view.ask_local(view.store.unmatched)
     if unmatched.height and unused.height:
         names = anchor(f"the {counted(unmatched.height, 'called name')} that no tool list has", here(tab="unmatched"))
         layout.note(html("Before you delete, read {}.", names), "warning")
@@ -54,7 +54,7 @@ def show(view: View) -> None:
             consequence = Column("consequence", draw=lambda row: badge(row["consequence"]))
             _listing(
                 "consequential",
-                view.ask(view.store.consequential),
+                view.ask_local(view.store.consequential),
                 ["tool_id", consequence, calls_of_tool("calls"), "last_call_at", "offers", "tokens_per_request"],
                 "Recovery, destructive and pinned tools that are rarely called. They are never proposed for deletion.",
             )
@@ -62,7 +62,7 @@ def show(view: View) -> None:
             meant = Column("intended_tools", "Should have been")
             _listing(
                 "mistaken",
-                view.ask(view.store.mistaken),
+                view.ask_local(view.store.mistaken),
                 ["tool_id", calls_of_tool("calls"), meant, "last_call_at", "tokens_per_request"],
                 "Tools whose every call was a wrong-tool finding. Their calls hide that nobody needs them.",
             )
