@@ -16,6 +16,7 @@ from toolsift_queries.patterns.vocabulary import role_of
 STATEMENT_CHARACTERS = 600
 
 _INCIDENTAL = frozenset({"paging", "option", "dry_run"})
+_LESSER_KEYWORDS = ("format", "null", "unlisted")
 _PATHS = re.compile(r"[\w~-]*[./][\w./-]*\w").findall
 _SED = re.compile(r"""\bsed\s+-\w*i.*?["']s([/|#])(.+?)\1(.*?)\1""").search
 _SQL_SET = re.compile(r"\bupdate\s+\S+\s+set\s+(.*?)(?:\bwhere\b|$)", re.IGNORECASE | re.DOTALL).search
@@ -74,7 +75,7 @@ def summarise(call: Call) -> Summary:
             terms += map(fold, _PATHS(statement)) if role == "command" else _rows_meant(statement)
         if role != "prose" and key.isidentifier():
             shapes[key] = f"{key}\t{kind}\t{shape}"
-    first = min(found, key=lambda each: each.keyword in ("format", "null", "unlisted")) if found else (None,) * 3
+    first = min(found, key=lambda each: each.keyword in _LESSER_KEYWORDS) if found else (None, None, None)
     spelt = " ".join(filter(None, terms)), "\n".join(shapes.values()), " ".join(roles)
     return Summary(True, found is not None, *first, *spelt, statement)
 

@@ -1,5 +1,5 @@
 -- One row per wasted call, charged to one finding. A candidate is priced as if it were one.
--- A request that asked for nothing else was wasted too. Its arguments and results are left out: they are each call's own.
+-- A request that asked for nothing else was wasted too, less the arguments and results that are each call's own.
 create or replace temp table charges as
 with members as (
     select
@@ -21,7 +21,9 @@ charged as (
         if(members.is_candidate, 1, count(*) filter (not members.is_candidate) over same_request) as wasted_together
     from (
         from members
-        qualify is_candidate or row_number() over (partition by step, is_candidate order by pattern != 'thrash', rank, first_step) = 1
+        qualify
+            is_candidate
+            or row_number() over (partition by step, is_candidate order by pattern != 'thrash', rank, first_step) = 1
     ) as members
     inner join numbered_calls as calls on members.step = calls.step
     window same_request as (partition by calls.conversation_id, calls.request_index)
@@ -38,14 +40,18 @@ request_sizes as (
 )
 
 select
-    charged.*,
-    coalesce(costs.argument_tokens, 0) + coalesce(costs.result_tokens, 0) + coalesce(costs.carried_tokens, 0) as call_tokens,
+    charged.*,  -- noqa: AM04
+    coalesce(costs.argument_tokens, 0)
+    + coalesce(costs.result_tokens, 0)
+    + coalesce(costs.carried_tokens, 0) as call_tokens,
     costs.cost_usd as call_usd,
     if(charged.wasted_together = request_sizes.calls, 1 / request_sizes.calls, 0) as request_share,
     call_tokens + floor(request_share * greatest(
         0,
         coalesce(requests.counted_input_tokens, 0) + coalesce(requests.counted_output_tokens, 0)
-        - coalesce(requests.argument_tokens, 0) - coalesce(requests.result_tokens, 0) - coalesce(requests.carried_tokens, 0)
+        - coalesce(requests.argument_tokens, 0)
+        - coalesce(requests.result_tokens, 0)
+        - coalesce(requests.carried_tokens, 0)
     ))::bigint as wasted_tokens,
     call_usd + request_share * greatest(
         0,
@@ -73,17 +79,24 @@ with totals as (
     group by finding
 ),
 
+members as (
+    select
+        finding,
+        unnest(episode) as step
+    from settled
+),
+
 episodes as (
     select
         members.finding,
         list(calls.call_index order by calls.call_index) as call_indexes
-    from (select finding, unnest(episode) as step from settled) as members
+    from members
     inner join numbered_calls as calls on members.step = calls.step
     group by members.finding
 )
 
 select
-    settled.* exclude (finding, step, episode, needed, rank),
+    settled.* exclude (finding, step, episode, needed, rank),  -- noqa: AM04
     episodes.call_indexes,
     totals.call_tokens,
     totals.call_usd,
@@ -120,7 +133,7 @@ where not charges.is_candidate;
 
 insert into candidates by name
 select
-    priced.* exclude (is_candidate, reason),
+    * exclude (is_candidate, reason),  -- noqa: AM04
     false as is_judged
 from priced
 where is_candidate;

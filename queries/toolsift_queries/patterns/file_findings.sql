@@ -1,11 +1,11 @@
 -- Stores the rows of `priced` that are findings, apart from those that are muted.
 create or replace temp view new_findings as
-select priced.* exclude (is_candidate, cues, called_tool_id, target_id, call_tokens, call_usd)
+select * exclude (is_candidate, cues, called_tool_id, target_id, call_tokens, call_usd)  -- noqa: AM04
 from priced
 where not is_candidate;
 
 insert into findings by name
-select new_findings.* exclude (reason)
+select * exclude (reason)  -- noqa: AM04
 from new_findings
 where reason is null
 order by started_at;

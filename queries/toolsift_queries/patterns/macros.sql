@@ -6,13 +6,17 @@ create or replace temp macro threshold(name) as getvariable('patterns.' || name)
 create or replace temp macro quoted(words) as
 '"' || trim(regexp_replace(left(words, 140), '\s+', ' ', 'g')) || if(length(words) > 140, '…"', '"');
 
+create or replace temp macro nonblank(words) as list_filter(words, lambda word: word != '');
+
 create or replace temp macro unspaced(words) as replace(words, ' ', '');
 
 create or replace temp macro answer_of(outcome, excerpt) as
 case
     when outcome = 'empty' and (coalesce(excerpt, '') = '' or excerpt[1] in ('{', '[')) then 'came back empty'
     when coalesce(excerpt, '') = '' then if(outcome = 'error', 'failed', 'gave no answer')
-    else if(outcome = 'error', 'failed with ', 'answered ') || quoted(regexp_replace(excerpt, '</?tool_use_error>', '', 'g'))
+    else
+        if(outcome = 'error', 'failed with ', 'answered ')
+        || quoted(regexp_replace(excerpt, '</?tool_use_error>', '', 'g'))
 end;
 
 -- Words of any script, and numbers.
@@ -36,7 +40,10 @@ len(list_filter(
 )) > 0;
 
 create or replace temp macro stems_of(words) as
-list_distinct(list_transform(regexp_extract_all(lower(coalesce(words, '')), '[a-zà-ÿа-я]{4,}|[一-鿿]{2}'), lambda word: left(rtrim(word, 's'), 5)));
+list_distinct(list_transform(
+    regexp_extract_all(lower(coalesce(words, '')), '[a-zà-ÿа-я]{4,}|[一-鿿]{2}'),
+    lambda word: left(rtrim(word, 's'), 5)
+));
 
 create or replace temp macro topic_cues(stems) as list_transform(list_distinct(stems), lambda stem: 'topic ' || stem);
 
@@ -49,7 +56,7 @@ case when len(calls) > 30 then false else list_bool_and(list_transform(
     calls,
     lambda terms: len(list_filter(
         terms,
-        lambda term: contains(regexp_replace(strip_accents(coalesce(message, '')), '[\x00-/:-@\[-`{-\x7f]', '', 'g'), term)
+        lambda term: contains(array_to_string(words_of(strip_accents(coalesce(message, ''))), ''), term)
         and term != '' and len(list_filter(calls, lambda other: term in other)) < len(calls)
         and len(list_filter(flatten(calls), lambda other: other != term and contains(other, term))) = 0
     )) > 0
@@ -84,10 +91,13 @@ coalesce(case
         then
             length(asked.value) > 2000
             or list_bool_and(list_transform(string_split(asked.value, e'\n'), lambda line: trim(line) in shown.value))
-    when asked.role = 'choice' or not regexp_matches(asked.value, '[\d ]') 
+    when asked.role = 'choice' or not regexp_matches(asked.value, '[\d ]')
         then
             (prefix(shown.folded, asked.folded) and shown.folded[length(asked.folded) + 1:] in ('d', 'ed', 'led', 's'))
-            or (asked.role is distinct from 'choice' and lower(asked.value) in string_split_regex(lower(shown.value), '[-./]'))
+            or (
+                asked.role is distinct from 'choice'
+                and lower(asked.value) in string_split_regex(lower(shown.value), '[-./]')
+            )
     else
         contains(shown.folded, ltrim(asked.folded, '0')) or contains(lower(shown.value), lower(asked.value))
         or (asked.kind != 'text' and contains(asked.folded, shown.folded))
@@ -115,6 +125,7 @@ create or replace temp table mutes (
     problem varchar, pattern varchar, rule varchar, tool varchar, parameter varchar, reason varchar
 );
 
+-- noqa: disable=RF03
 create or replace temp macro mute_reason(its_problem, its_pattern, its_rule, its_tools, its_parameter) as (
     select min(mutes.reason)
     from mutes
@@ -123,6 +134,7 @@ create or replace temp macro mute_reason(its_problem, its_pattern, its_rule, its
         and coalesce(mutes.rule = its_rule, true) and coalesce(mutes.tool in its_tools, true)
         and (mutes.parameter is null or mutes.parameter = its_parameter)
 );
+-- noqa: enable=RF03
 
 create or replace temp macro turn_of(conversation_id, thread_index, turn_index) as
 hash(conversation_id, thread_index::text || ' ' || turn_index::text);
@@ -130,4 +142,4 @@ hash(conversation_id, thread_index::text || ' ' || turn_index::text);
 create or replace temp macro runs_commands(verb_kind, roles) as
 coalesce(verb_kind = 'command' or (coalesce(verb_kind, 'run') = 'run' and contains(roles, 'command')), false);
 
-create or replace temp macro key_of(names, hashes) as (hash(names, hashes) >> 1)::bigint;
+create or replace temp macro key_of(labels, hashes) as (hash(labels, hashes) % 9223372036854775807)::bigint;

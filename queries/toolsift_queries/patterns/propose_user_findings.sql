@@ -10,7 +10,7 @@ with tool_ids as (
 )
 
 select
-    found.* exclude (conversation_id, call_index),
+    found.* exclude (conversation_id, call_index),  -- noqa: AM04
     calls.step,
     0 as rank,
     false as is_candidate,

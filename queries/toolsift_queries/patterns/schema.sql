@@ -25,7 +25,7 @@ create table findings (
     intended_tool varchar,  -- For a wrong tool, the right one. NULL if the trace does not show it.
     intended_tool_id varchar,  -- Its `tool_id`.
     call_indexes integer[],  -- Every call of the episode, in order.
-    is_recovered boolean,  -- Whether the agent went on to do the job.
+    is_recovered boolean,  -- Whether the agent went on to do the job. NULL if results were not recorded.
     wasted_tokens bigint,  -- Spent on its wasted calls. A call is charged to one finding, so these add up.
     wasted_usd double,  -- The same in dollars. NULL without a price.
     started_at timestamp,  -- UTC. NULL if not recorded.

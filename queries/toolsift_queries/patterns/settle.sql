@@ -2,7 +2,7 @@
 create or replace temp table settled as
 with episodes as (
     select
-        proposals.*,
+        *,
         unnest(episode) as member
     from proposals
     where pattern = 'thrash'
@@ -18,10 +18,19 @@ claims as (
 ),
 
 -- An episode stands if most of its calls are not part of a better one.
+standing as (
+    select
+        rule,
+        step
+    from claims
+    group by rule, step
+    having avg(is_own::int) > 0.5
+),
+
 thrash as (
     select proposals.*
     from proposals
-    semi join (select rule, step from claims group by rule, step having avg(is_own::int) > 0.5) using (rule, step)
+    semi join standing using (rule, step)
     where proposals.pattern = 'thrash'
     qualify row_number() over (partition by proposals.step order by proposals.rank, proposals.evidence) = 1
 ),
@@ -31,7 +40,11 @@ single as (
     from proposals
     where
         pattern != 'thrash'
-        and (confidence = 'confirmed' or pattern = 'silent_no_op' or step not in (select unnest(thrash.episode) from thrash))
+        and (
+            confidence = 'confirmed'
+            or pattern = 'silent_no_op'
+            or step not in (select unnest(thrash.episode) from thrash)
+        )
 ),
 
 certain as (
@@ -79,7 +92,10 @@ select
     calls.service_version,
     coalesce(chosen.episode, [chosen.step]) as episode,
     coalesce(chosen.needed, 0) as needed,
-    coalesce(chosen.is_recovered, chosen.needed = 1 or mended.step is not null, false) as is_recovered,
+    case
+        when coalesce(chosen.is_recovered, chosen.needed = 1 or mended.step is not null) then true
+        when steps.excerpt is not null then false
+    end as is_recovered,
     calls.tool_id as called_tool_id,
     calls.target_id,
     problem_id_of(
@@ -87,9 +103,14 @@ select
         chosen.intended_tool_id
     ) as problem_id,
     mute_reason(
-        problem_id, chosen.pattern, chosen.rule, [calls.tool, coalesce(calls.target_id, calls.tool_id)], chosen.parameter
+        problem_id,
+        chosen.pattern,
+        chosen.rule,
+        [calls.tool, coalesce(calls.target_id, calls.tool_id)],
+        chosen.parameter
     ) as reason,
     row_number() over () as finding
 from chosen
 inner join numbered_calls as calls on chosen.step = calls.step
+inner join steps on chosen.step = steps.step
 left join mended on chosen.step = mended.step and chosen.pattern = mended.pattern;

@@ -5,4 +5,6 @@ select
 from definitions
 where
     not is_free_form
-    and definition_hash in (select unnest([calls.definition_hash, calls.target_definition_hash]) from batch_calls as calls);
+    and definition_hash in (
+        select unnest([calls.definition_hash, calls.target_definition_hash]) from batch_calls as calls
+    );

@@ -3,7 +3,7 @@ create or replace temp table changed_arguments as
 with retried as (
     select
         retries.step,
-        retries.later_step
+        unnest([retries.step, retries.later_step]) as either_step
     from retries
     inner join steps using (step)
     where steps.failure in ('missing', 'validation', 'other')
@@ -19,10 +19,20 @@ sides as (
         min(fields.shape) as shape,
         string_agg(fields.value, ', ' order by fields.value) as value,
         string_agg(fields.folded, '' order by fields.value) as folded
-    from (select retried.step, unnest([retried.step, retried.later_step]) as either_step from retried) as retried
+    from retried
     inner join fields on retried.either_step = fields.step
     where fields.side = 'arguments' and coalesce(fields.role, '') not in ('column', 'old', 'new')
     group by retried.step, is_before, fields.path
+),
+
+was as (
+    from sides
+    where is_before
+),
+
+became as (
+    from sides
+    where not is_before
 )
 
 select
@@ -32,6 +42,6 @@ select
     was,
     became,
     count(*) over (partition by coalesce(was.step, became.step)) as changes
-from (from sides where is_before) as was
-full join (from sides where not is_before) as became on was.step = became.step and was.path = became.path
+from was
+full join became on was.step = became.step and was.path = became.path
 where was.value is distinct from became.value and 'masked' not in (coalesce(was.kind, ''), coalesce(became.kind, ''));

@@ -6,7 +6,7 @@ with in_steps as (
         bool_or(keyword is not null) as violations,
         bool_or(failure in ('missing', 'refusal', 'validation', 'other') and said != '') as complaints,
         bool_or(failure in ('missing', 'validation', 'other')) as misses,
-        count(call_key) > count(distinct (turn, call_key)) filter (call_key is not null) as repeats,
+        count(call_key) > count(distinct [turn, call_key]) filter (call_key is not null) as repeats,
         count(*) filter (not is_write) - count(distinct turn) filter (not is_write)
         >= least(threshold('rewordings'), threshold('listings')) - 1 as busy_turns
     from steps
@@ -23,7 +23,8 @@ in_pairs as (
 
 in_fields as (
     select
-        bool_or(steps.is_write and (fields.value in ('0', 'false') or not steps.is_structured or steps.said != '')) as write_results,
+        bool_or(steps.is_write and (fields.value in ('0', 'false') or not steps.is_structured or steps.said != ''))
+            as write_results,
         bool_or(not steps.is_write or (steps.kind != 'delete' and fields.role is distinct from 'message')) as sightings
     from fields
     inner join steps on fields.step = steps.step

@@ -10,7 +10,7 @@ select
     is_schema_checked,
     case
         when not is_write or outcome != 'ok' or not is_brief or items is not null then false
-        else len(list_filter(regexp_extract_all(said, '\d+'), lambda number: number not in terms::text)) = 0
+        else len(list_filter(regexp_extract_all(said, '\d+'), lambda digits: not contains(terms::text, digits))) = 0
     end as is_blind_write,
     if(has_worked, nullif(shapes, ''), null) as value_shapes
 from steps;

@@ -26,7 +26,14 @@ inner join batch_texts as texts on numbered.text_hash = texts.text_hash;
 
 -- One row per call and a call soon after it that may explain it.
 create or replace temp table pairs as
-with suspects as (
+with protested_threads as (
+    select steps.thread
+    from steps
+    inner join asks on steps.turn = asks.turn
+    where asks.protest is not null
+),
+
+suspects as (
     select
         step,
         thread,
@@ -46,7 +53,7 @@ with suspects as (
     where
         is_fruitless or is_write or not is_offered or keyword is not null or not is_object
         or (kind = 'search' and 'query' in roles)
-        or thread in (select steps.thread from steps inner join asks using (turn) where asks.protest is not null)
+        or thread in (from protested_threads)
 ),
 
 linked as (
@@ -56,17 +63,22 @@ linked as (
         suspects.operation = later.operation as is_same_operation,
         -- Calls that one request asked for together cannot be reactions to each other.
         suspects.turn = later.turn and coalesce(suspects.request_index != later.request_index, true) as is_reaction,
-        list_has_any(list_filter(suspects.terms, lambda term: term != ''), later.terms) as shares_value,
+        list_has_any(nonblank(suspects.terms), later.terms) as shares_value,
         case
             when later.turn_index = suspects.turn_index + 1 and asks.protest is not null then 'protest'
             when suspects.is_write and not suspects.is_fruitless and shares_value then 'after_write'
             when
-                suspects.is_write and not suspects.is_fruitless and later.kind = 'list' and later.step - suspects.step <= 2
+                suspects.is_write
+                and not suspects.is_fruitless
+                and later.kind = 'list'
+                and later.step - suspects.step <= 2
                 and (suspects.is_delete or later.is_structured)
                 then 'after_write'
             when not is_reaction or not later.has_worked then null
             when suspects.is_fruitless and (is_same_operation or shares_value) then 'after_failure'
-            when suspects.is_search and not later.is_write and not is_same_operation and shares_value then 'second_search'
+            when
+                suspects.is_search and not later.is_write and not is_same_operation and shares_value
+                then 'second_search'
         end as link,
         later.has_worked as has_later_worked,
         suspects.is_write = later.is_write or not suspects.is_object as is_same_job

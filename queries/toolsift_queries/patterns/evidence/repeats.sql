@@ -58,7 +58,7 @@ answers as (
 )
 
 select
-    answers.*,
+    *,
     epoch(started_at - lag(started_at) over same_call) as seconds_since,
     lead(answer) over same_call as next_answer,
     lead(changes_before) over same_call as next_changes_before,

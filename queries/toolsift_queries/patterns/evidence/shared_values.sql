@@ -2,7 +2,7 @@
 create or replace temp table subjects as
 with ranked as (
     select
-        fields.*,
+        *,
         case
             when role in ('query', 'pattern', 'statement', 'command') then 1
             when role in ('id', 'name') then 2
@@ -16,7 +16,7 @@ with ranked as (
 )
 
 select
-    ranked.*,
+    *,  -- noqa: AM04
     rank = min(rank) over (partition by step) as is_key
 from ranked;
 

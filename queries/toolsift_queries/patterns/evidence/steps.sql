@@ -31,7 +31,7 @@ with joined as (
 
 trimmed as (
     select
-        joined.* exclude (untrimmed),
+        * exclude (untrimmed),
         case
             when strlen(untrimmed) < 300 and (untrimmed[1] <= ' ' or untrimmed[-1] <= ' ')
                 then trim(untrimmed, e' \n\r\t')
@@ -51,7 +51,7 @@ trimmed as (
 
 kinds as (
     select
-        trimmed.* exclude (raw_start),
+        * exclude (raw_start),
         case when is_structured and prose = '' then raw_start when has_result then prose end as excerpt,
         replace(lower(prose), '’', '''') as said,
         coalesce(
@@ -76,8 +76,9 @@ kinds as (
 -- What a file, a log, a test run or a job's status holds may be any error at all.
 openings as (
     select
-        kinds.*,
-        if(is_brief or not is_structured or heading is not null, says(left(said, 60), 'error_opening'), false) as opens_as_error,
+        *,
+        if(is_brief or not is_structured or heading is not null, says(left(said, 60), 'error_opening'), false)
+            as opens_as_error,
         if(is_brief, says(left(said, 12), 'success'), false) as opens_as_success,
         if(is_brief, says(left(said, 40), 'validation'), false) as opens_as_invalid,
         if(is_brief, says(left(said, 100), 'missing'), false) as says_missing,
@@ -92,7 +93,7 @@ openings as (
 -- A status of `failed` on a record that was read is the record's, not the call's.
 signs as (
     select
-        openings.*,
+        *,
         case
             when not is_command or exit_code is not null then exit_code = 1
             else regexp_matches(said, '(?m)^(process exited with|exit) code:? -?[1-9]')
@@ -120,7 +121,9 @@ signs as (
         end as has_error_words,
         case
             when is_write or not has_result or items > 0 then false
-            when items = 0 and kind in ('search', 'list') then list_has_all(terms || [''], string_split(identities, ' '))
+            when
+                items = 0 and kind in ('search', 'list')
+                then list_has_all(terms || [''], string_split(identities, ' '))
             when regexp_matches(statuses, getvariable('phrases.empty_status')) then true
             when items = 0 or has_blank then not has_payload
             when said = '' then not is_structured or (exit_code is not null and not has_payload)
@@ -137,7 +140,7 @@ signs as (
 
 outcomes as (
     select
-        signs.*,
+        *,
         case
             when is_flagged or has_exited_badly or has_error_status or has_error_words then 'error'
             when not has_result then 'unknown'
@@ -177,7 +180,8 @@ select
     name_words,
     is_command,
     is_write,
-    is_write or (is_write_by_settings is null and coalesce(kind, 'run') in ('run', 'command', 'wait', 'step')) as may_write,
+    is_write
+    or (is_write_by_settings is null and coalesce(kind, 'run') in ('run', 'command', 'wait', 'step')) as may_write,
     'dry_run' in roles as is_dry_run,
     is_free_form,
     has_arguments,

@@ -94,5 +94,5 @@ select
     row_number() over (order by conversation_id, thread_index, call_index)::integer as step,
     key_of([tool, tool_id, target_id, action], [definition_hash, target_definition_hash]) as operation_key,
     key_of([action, target_id], [arguments_hash, definition_hash, target_definition_hash]) as arguments_key,
-    batch_calls.*
+    *  -- noqa: AM04
 from batch_calls;

@@ -63,21 +63,33 @@ where
 
 -- One row per sighting that lacks a requested value and shows another in its place.
 create or replace temp table unmet_requests as
-with shown as (
+with key_values as (
+    select
+        step,
+        list(folded) as folded
+    from subjects
+    where is_key and rank <= 2
+    group by step
+),
+
+-- Of a list of records, only the one that has the write's key value is the same, or the one row of a select.
+shown as (
     select
         sightings.step,
         sightings.seen_step,
         fields.* exclude (step),
-        -- In a list of records, only the one that has the write's key value.
-        (sightings.is_about_it and (not fields.is_listed or fields.record <= 1 and readings.statement is not null or fields.record in (select outer_fields.record from fields as outer_fields where outer_fields.step = fields.step and outer_fields.side = 'result' and not outer_fields.is_listed)))
-        or bool_or(
-            fields.folded in (select subjects.folded from subjects where subjects.step = sightings.step and subjects.is_key and subjects.rank <= 2)
-        ) over (partition by sightings.step, sightings.seen_step, fields.record) as is_same_record
+        (
+            sightings.is_about_it and (
+                bool_or(not fields.is_listed) over same_record
+                or (fields.record <= 1 and readings.statement is not null)
+            )
+        ) or coalesce(bool_or(fields.folded in key_values.folded) over same_record, false) as is_same_record
     from sightings
     inner join fields on sightings.seen_step = fields.step
     inner join steps as readings on sightings.seen_step = readings.step
-    where
-        fields.side = 'result' and coalesce(fields.role, '') not in ('former', 'counted')
+    left join key_values on sightings.step = key_values.step
+    where fields.side = 'result' and coalesce(fields.role, '') not in ('former', 'counted')
+    window same_record as (partition by sightings.step, sightings.seen_step, fields.record)
 ),
 
 compared as (
@@ -96,11 +108,17 @@ compared as (
             when is_same_field then means_the_same(requested, shown)
             when shown.role = 'message' and mentions(spaced(left(shown.value, 400)), requested.value) then true
             when requested.kind = 'flag' or length(requested.folded) < 3 then false
-            when shown.is_listed and not shown.is_same_record and shown.key = requested.key and not requested.is_listed then false
+            when
+                shown.is_listed and not shown.is_same_record and shown.key = requested.key and not requested.is_listed
+                then false
             else requested.folded = shown.folded or (' ' in shown.value and contains(shown.value, requested.value))
         end as is_met,
         is_same_field and is_comparable(requested, shown)
-        and not (shown.role is not distinct from 'status' and shown.step = shown.seen_step and says(lower(shown.value), 'acknowledgement'))
+        and not (
+            shown.role is not distinct from 'status'
+            and shown.step = shown.seen_step
+            and says(lower(shown.value), 'acknowledgement')
+        )
             as is_contradicted
     from requested
     inner join shown on requested.step = shown.step
@@ -119,28 +137,34 @@ unmet_values as (
     having bool_or(is_contradicted) and not bool_or(is_met)
 ),
 
--- `cancel_at_period_end` beside a status of `active` shows that the cancellation was noted.
-unmet_verbs as (
+states as (
     select
         shown.step,
         shown.seen_step,
-        min(shown.path) filter (is_undone) as path,
-        'to ' || any_value(writes.verb) as wanted,
-        quoted(min(shown.value) filter (is_undone)) as found
-    from (
-        select
-            shown.*,
-            shown.is_same_record and (
-                (shown.key in ('status', 'state') and contains(getvariable('undone'), ' ' || writes.verb || '=' || shown.folded || ' '))
-                or (shown.value = 'false' and regexp_matches(shown.key, '^(is)?' || writes.verb || '(l?e)?d$'))
-            ) as is_undone,
-            shown.value not in ('false', 'null') and contains(shown.key, writes.verb) as is_noted
-        from shown
-        inner join done_writes as writes on shown.step = writes.step
-        where writes.kind = 'act' and not writes.is_command
-    ) as shown
+        shown.path,
+        shown.value,
+        writes.verb,
+        shown.is_same_record and case
+            when shown.key in ('status', 'state')
+                then contains(getvariable('undone'), format(' {}={} ', writes.verb, shown.folded))
+            else shown.value = 'false' and regexp_matches(shown.key, '^(is)?' || writes.verb || '(l?e)?d$')
+        end as is_undone,
+        shown.value not in ('false', 'null') and contains(shown.key, writes.verb) as is_noted
+    from shown
     inner join done_writes as writes on shown.step = writes.step
-    group by shown.step, shown.seen_step
+    where writes.kind = 'act' and not writes.is_command
+),
+
+-- `cancel_at_period_end` beside a status of `active` shows that the cancellation was noted.
+unmet_verbs as (
+    select
+        step,
+        seen_step,
+        min(path) filter (is_undone) as path,
+        'to ' || any_value(verb) as wanted,
+        quoted(min(value) filter (is_undone)) as found
+    from states
+    group by step, seen_step
     having bool_or(is_undone) and not bool_or(is_noted)
 )
 

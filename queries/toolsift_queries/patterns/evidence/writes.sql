@@ -1,7 +1,7 @@
--- One row per write that claims to be done: not a rehearsal, not still under way, and with no warning that the agent saw.
+-- One row per write that claims to be done: not a rehearsal, and with no warning that the agent saw.
 create or replace temp table done_writes as
 select
-    steps.*,
+    *,  -- noqa: AM04
     regexp_replace(concat_ws(' ', said, statuses), 'warnings?\W{0,3}0\b|\b(0|no) warnings?', '', 'g') as claim
 from steps
 where

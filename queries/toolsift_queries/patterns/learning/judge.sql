@@ -7,10 +7,14 @@ create or replace temp macro is_reopened(its_rule, its_conversation, its_call) a
 its_rule in ('label_for_id', 'unrecovered_confusion')
 and (its_conversation, its_call) in (select (conversation_id, call_index) from open_candidates);
 
-delete from findings where is_reopened(rule, conversation_id, call_index);
-delete from muted_findings where is_reopened(rule, conversation_id, call_index);
-delete from wasted_calls where is_reopened(rule, conversation_id, call_index);
-update candidates set is_judged = true where not is_judged;
+delete from findings
+where is_reopened(rule, conversation_id, call_index);
+delete from muted_findings
+where is_reopened(rule, conversation_id, call_index);
+delete from wasted_calls
+where is_reopened(rule, conversation_id, call_index);
+update candidates set is_judged = true
+where not is_judged;
 
 create or replace temp table priced as
 with taught as (
@@ -33,10 +37,10 @@ with taught as (
 )
 
 select
-    taught.*,
+    *,  -- noqa: AM04
     false as is_candidate,
     problem_id_of(pattern, rule, tool_id, action, parameter, intended_tool_id) as problem_id,
-    mute_reason(problem_id, taught.pattern, taught.rule, [taught.tool, taught.tool_id], taught.parameter) as reason
+    mute_reason(problem_id, pattern, rule, [tool, tool_id], parameter) as reason
 from taught;
 
 insert into wasted_calls by name

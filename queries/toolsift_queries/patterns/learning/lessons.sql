@@ -31,7 +31,7 @@ good_values as (
         questions.tool_id,
         questions.action,
         questions.cue,
-        worked.tool_id = questions.tool_id and worked.action is not distinct from questions.action as is_own,
+        (worked.tool_id = questions.tool_id and worked.action is not distinct from questions.action) as is_own,
         worked.kind in ('id', 'number', 'date') as is_id,
         worked.kind in (questions.kind, 'text') as is_like_it,
         worked.calls
@@ -66,10 +66,8 @@ confusions as (
         tool_id,
         action,
         cue,
-        unnest(arg_min(
-            { 'intended_tool': intended_tool, 'intended_tool_id': intended_tool_id },
-            (-calls, intended_tool_id, intended_tool)
-        ) filter (topic = 'recovered'))
+        arg_min(intended_tool, (-calls, intended_tool_id, intended_tool)) as intended_tool,
+        arg_min(intended_tool_id, (-calls, intended_tool_id, intended_tool)) as intended_tool_id
     from tallies
     group by tool_id, action, cue
     having sum(calls) filter (topic = 'recovered') >= threshold('recovered_share') * sum(calls)
@@ -82,9 +80,17 @@ from confusions;
 -- A lesson learnt or unlearnt reopens the candidates of its operation.
 update candidates set is_judged = false
 from (
-    (from new_lessons except from lessons)
+    (
+        from new_lessons
+        except
+        from lessons
+    )
     union
-    (from lessons except from new_lessons)
+    (
+        from lessons
+        except
+        from new_lessons
+    )
 ) as changed
 where
     candidates.tool_id = changed.tool_id and candidates.action is not distinct from changed.action

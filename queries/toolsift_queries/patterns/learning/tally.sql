@@ -42,16 +42,23 @@ using (
         intended_tool,
         intended_tool_id,
         getvariable('sign') * count(*) as calls
-    from (from worked union all by name from confused)
+    from (
+        from worked
+        union all by name
+        from confused
+    ) as cues
     -- The words of every question that went unanswered would be too many to count.
     where not (topic = 'unrecovered' and prefix(cue, 'topic '))
     group by all
 ) as changes
-on
-    tallies.tool_id = changes.tool_id and tallies.topic = changes.topic and tallies.cue = changes.cue
-    and tallies.action is not distinct from changes.action and tallies.server is not distinct from changes.server
-    and tallies.intended_tool is not distinct from changes.intended_tool
-    and tallies.intended_tool_id is not distinct from changes.intended_tool_id
+    on
+        tallies.tool_id = changes.tool_id and tallies.topic = changes.topic and tallies.cue = changes.cue
+        and tallies.action is not distinct from changes.action and tallies.server is not distinct from changes.server
+        and tallies.intended_tool is not distinct from changes.intended_tool
+        and tallies.intended_tool_id is not distinct from changes.intended_tool_id
 when matched and tallies.calls + changes.calls = 0 then delete
 when matched then update set calls = tallies.calls + changes.calls
-when not matched then insert by name;
+when not matched then insert values (
+    changes.tool_id, changes.action, changes.server, changes.topic, changes.cue, changes.intended_tool,
+    changes.intended_tool_id, changes.calls
+);

@@ -1,4 +1,5 @@
 -- One row per finding, newest first.
+select *  -- noqa: AM04
 from scoped_findings
 where
     passes('pattern', pattern)

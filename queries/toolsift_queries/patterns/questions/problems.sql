@@ -1,14 +1,15 @@
 -- One row per problem, the most harmful first. With the variable `muted`, one row per muted problem.
 with chosen as (
     from (
-        from scoped_findings where not getvariable('muted')
+        from scoped_findings
+        where not getvariable('muted')
         union all by name
         from muted_findings
         where
             getvariable('muted')
             and in_scope(started_at, agent, model, environment, service_version)
             and passes('server', server)
-    )
+    ) as either
     where passes('pattern', pattern) and (getvariable('tool') is null or getvariable('tool') in (tool, tool_id))
 )
 
@@ -31,10 +32,10 @@ select
     sum(wasted_usd) as wasted_usd,
     min(started_at) as first_at,
     max(started_at) as last_at,
-    unnest(arg_min(
-        { 'conversation_id': conversation_id, 'call_index': call_index, 'evidence': evidence, 'fix': fix },
-        (confidence, conversation_id, call_index)
-    )),
+    arg_min(conversation_id, (confidence, conversation_id, call_index)) as conversation_id,
+    arg_min(call_index, (confidence, conversation_id, call_index)) as call_index,
+    arg_min(evidence, (confidence, conversation_id, call_index)) as evidence,
+    arg_min(fix, (confidence, conversation_id, call_index)) as fix,
     min(reason) as reason
 from chosen
 group by problem_id

@@ -23,7 +23,8 @@ checks as (
     select
         local_day(slots.slot) as day,
         patterns.pattern,
-        slots.calls * (patterns.pattern != 'silent_no_op' or (slots.is_write and slots.outcome != 'error'))::int as calls,
+        slots.calls
+        * (patterns.pattern != 'silent_no_op' or (slots.is_write and slots.outcome != 'error'))::int as calls,
         case patterns.pattern
             when 'wrong_tool' then slots.has_arguments and slots.outcome != 'unknown'
             when 'bad_argument' then slots.is_schema_checked or (slots.has_arguments and slots.outcome != 'unknown')
@@ -79,4 +80,5 @@ select
 from denominators
 left join found on denominators.pattern = found.pattern and denominators.day is not distinct from found.day
 where passes('pattern', denominators.pattern) and (denominators.day is not null or not getvariable('by_day'))
-order by denominators.day, list_position(['wrong_tool', 'bad_argument', 'thrash', 'silent_no_op'], denominators.pattern);
+order by
+    denominators.day, list_position(['wrong_tool', 'bad_argument', 'thrash', 'silent_no_op'], denominators.pattern);

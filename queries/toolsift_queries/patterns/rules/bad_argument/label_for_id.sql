@@ -6,7 +6,14 @@ select
     subjects.path as parameter,
     [concat_ws(
         e'\t', regexp_extract(subjects.path, '[^.]*$'), subjects.kind,
-        if(suffix(subjects.label, 'id') and subjects.role = 'id' and subjects.kind = 'label' and subjects.shape != 'Aa', 'named as an id', null)
+        if(
+            suffix(subjects.label, 'id')
+            and subjects.role = 'id'
+            and subjects.kind = 'label'
+            and subjects.shape != 'Aa',
+            'named as an id',
+            null
+        )
     )] as cues,
     format(
         '{} {} for {} {}, which takes an id.',

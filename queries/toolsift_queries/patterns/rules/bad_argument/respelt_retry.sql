@@ -1,17 +1,19 @@
 -- An empty or failed call, after which the same tool worked with the same value spelt another way.
 -- Other digits are another thing: the next day, or the next order.
+-- `was` and `became` are structs, which the linter takes for tables.
+-- noqa: disable=RF01,RF03
 with spellings as (
     select
-        changed.*,
-        list_sort(regexp_extract_all(changed.was.value, '[1-9]\d*')) as numbers,
-        list_sort(regexp_extract_all(changed.became.value, '[1-9]\d*')) as later_numbers,
-        list_filter(words_of(left(changed.was.value, 120)), lambda word: word != '') as words,
-        list_filter(words_of(left(changed.became.value, 120)), lambda word: word != '') as later_words,
-        coalesce(changed.role, '') = 'query' as is_query
-    from changed_arguments as changed
+        *,
+        list_sort(regexp_extract_all(was.value, '[1-9]\d*')) as numbers,
+        list_sort(regexp_extract_all(became.value, '[1-9]\d*')) as later_numbers,
+        nonblank(words_of(left(was.value, 120))) as words,
+        nonblank(words_of(left(became.value, 120))) as later_words,
+        coalesce(role, '') = 'query' as is_query
+    from changed_arguments
     where
-        changed.changes <= 2 and changed.was.folded != '' and changed.became.folded != ''
-        and coalesce(changed.role, '') not in ('paging', 'option', 'dry_run', 'prose', 'pattern', 'command')
+        changes <= 2 and was.folded != '' and became.folded != ''
+        and coalesce(role, '') not in ('paging', 'option', 'dry_run', 'prose', 'pattern', 'command')
 ),
 
 respelt as (
@@ -54,7 +56,7 @@ select
         quoted(respelt.was.value), quoted(respelt.became.value)
     ) as evidence,
     format(
-        'Have {} accept other spellings of {} or answer with the nearest matches, and show its form in the description.',
+        'Have {} accept other spellings of {} or offer the nearest matches, and show its form in the description.',
         steps.name, respelt.path
     ) as fix
 from respelt

@@ -16,7 +16,10 @@ select
         when keyword in ('enum', 'const')
             then format('List the values of {} in its description, and accept their common synonyms.', parameter)
         when keyword in ('additionalProperties', 'unevaluatedProperties')
-            then format('Accept {}, or give the parameter that it stands for the name that the model expects.', parameter)
+            then
+                format(
+                    'Accept {}, or give the parameter that it stands for the name that the model expects.', parameter
+                )
         when keyword like 'm__%'
             then format('State the unit and the limits of {} in its description, or clamp the value.', parameter)
         else format('Show an example of {} in its description, or accept this spelling.', coalesce(parameter, 'a call'))
@@ -24,5 +27,7 @@ select
 from steps
 where
     keyword != 'unlisted'
-    and (keyword not in ('format', 'null') or failure in ('validation', 'other', 'missing') and outcome != 'empty'
-        or keyword = 'format' and outcome = 'empty')
+    and (
+        keyword not in ('format', 'null') or failure in ('validation', 'other', 'missing') and outcome != 'empty'
+        or keyword = 'format' and outcome = 'empty'
+    )

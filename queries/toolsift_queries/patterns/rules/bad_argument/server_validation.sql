@@ -12,7 +12,9 @@ clues as (
     select
         failures.step,
         fields.path,
-        fields.kind != 'masked' and length(fields.value) > 1 and contains(failures.said, lower(fields.value)) as is_quoted,
+        fields.kind != 'masked'
+        and length(fields.value) > 1
+        and contains(failures.said, lower(fields.value)) as is_quoted,
         mentions(failures.spaced_words, regexp_extract(fields.path, '[^.]*$')) as is_named,
         false as is_reformed,
         false as is_changed
@@ -47,7 +49,7 @@ blamed as (
     group by step, path
     qualify row_number() over (
         partition by step
-        order by bool_or(is_changed) desc, bool_or(clues.is_named)::int + bool_or(clues.is_quoted)::int desc, path asc
+        order by bool_or(is_changed) desc, bool_or(is_named)::int + bool_or(is_quoted)::int desc, path asc
     ) = 1
 ),
 
@@ -57,7 +59,12 @@ judged as (
         blamed.is_changed,
         coalesce(
             if(blamed.is_mentioned or blamed.is_changed, blamed.path, null),
-            nullif(regexp_extract(failures.excerpt, '(?i)(?:parameter|argument|field|property)s?(?:: \W?| [''"`])(\w+)', 1), '')
+            nullif(
+                regexp_extract(
+                    failures.excerpt, '(?i)(?:parameter|argument|field|property)s?(?:: \W?| [''"`])(\w+)', 1
+                ),
+                ''
+            )
         ) as blamed_parameter
     from failures
     left join blamed on failures.step = blamed.step

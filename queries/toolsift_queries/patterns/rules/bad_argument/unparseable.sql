@@ -13,6 +13,13 @@ inner join numbered_calls on steps.step = numbered_calls.step
 inner join batch_texts as texts on numbered_calls.arguments_hash = texts.text_hash
 where
     not steps.is_object and not steps.is_free_form
-    and (regexp_matches(texts.text, '^\s*(\{|```)') or (numbered_calls.definition_hash is not null and steps.is_fruitless))
+    and (
+        regexp_matches(texts.text, '^\s*(\{|```)')
+        or (numbered_calls.definition_hash is not null and steps.is_fruitless)
+    )
     and coalesce(steps.failure, '') not in ('transient', 'permission')
-    and (steps.is_fruitless or not steps.has_ended or (steps.is_brief and not steps.is_structured and not says(steps.said, 'success')))
+    and (
+        steps.is_fruitless
+        or not steps.has_ended
+        or (steps.is_brief and not steps.is_structured and not says(steps.said, 'success'))
+    )

@@ -6,8 +6,12 @@ with unreplaced as (
         old_text.path,
         quoted(old_text.value) as found
     from sightings
-    inner join fields as old_text on sightings.step = old_text.step and old_text.role = 'old' and old_text.side = 'arguments'
-    inner join fields as new_text on sightings.step = new_text.step and new_text.role = 'new' and new_text.side = 'arguments'
+    inner join
+        fields as old_text
+        on sightings.step = old_text.step and old_text.role = 'old' and old_text.side = 'arguments'
+    inner join
+        fields as new_text
+        on sightings.step = new_text.step and new_text.role = 'new' and new_text.side = 'arguments'
     inner join fields as shown on sightings.seen_step = shown.step and shown.side = 'result'
     inner join steps as reads on sightings.seen_step = reads.step
     where
@@ -36,22 +40,45 @@ undeleted as (
     inner join steps as reads on pairs.later_step = reads.step
     inner join subjects on writes.step = subjects.step and subjects.rank <= 3
     inner join fields as shown on reads.step = shown.step and shown.side = 'result'
-    where writes.kind = 'delete' and reads.has_worked and reads.kind in ('get', 'list', 'search', 'other')
-        and (not says(reads.name_words, 'history') or list_has_any(stems_of(reads.name_words), stems_of(writes.name_words)))
+    where
+        writes.kind = 'delete' and reads.has_worked and reads.kind in ('get', 'list', 'search', 'other')
+        and (
+            not says(reads.name_words, 'history')
+            or list_has_any(stems_of(reads.name_words), stems_of(writes.name_words))
+        )
     group by writes.step, reads.step, writes.terms, reads.terms, reads.name_words, writes.name_words
     having
         list_has_all(
             reads.terms || list(subjects.folded) filter (
                 shown.folded = subjects.folded
-                or (shown.role = 'message' and subjects.kind != 'number' and mentions(spaced(left(shown.value, 4000)), subjects.value))
+                or (
+                    shown.role = 'message'
+                    and subjects.kind != 'number'
+                    and mentions(spaced(left(shown.value, 4000)), subjects.value)
+                )
             ),
             list(subjects.folded) filter (subjects.is_key)
         )
         and (
-            bool_or(subjects.folded not in reads.terms and (shown.folded = subjects.folded or shown.role = 'message' and contains(shown.value, subjects.value)))
-            or (list_has_all(reads.terms, writes.terms) and not names_own_word(reads.name_words, reads.name_words, writes.name_words || ' get read fetch describe show details search find'))
+            bool_or(
+                subjects.folded not in reads.terms
+                and (shown.folded = subjects.folded or shown.role = 'message' and contains(shown.value, subjects.value))
+            )
+            or (
+                list_has_all(reads.terms, writes.terms)
+                and not names_own_word(
+                    reads.name_words,
+                    reads.name_words,
+                    writes.name_words || ' get read fetch describe show details search find'
+                )
+            )
         )
-        and not bool_or(says(lower(if(shown.value in ('false', 'null', '0'), '', shown.label || ' ' || left(shown.value, 200))), 'gone'))
+        and not bool_or(
+            says(
+                lower(if(shown.value in ('false', 'null', '0'), '', shown.label || ' ' || left(shown.value, 200))),
+                'gone'
+            )
+        )
 ),
 
 stale_reads as (

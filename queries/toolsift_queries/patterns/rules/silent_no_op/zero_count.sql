@@ -9,13 +9,16 @@ with results as (
         writes.terms,
         left(writes.verb, greatest(4, length(writes.verb) - 1)) as stem,
         if(
-            fields.role = 'counted' or not regexp_matches(fields.label, '^(count|total|rows|records|items|files|ids)?$'),
+            fields.role = 'counted'
+            or not regexp_matches(fields.label, '^(count|total|rows|records|items|files|ids)?$'),
             fields.label,
             trim(fields.parent || ' ' || fields.label)
         ) as words,
         -- The fields of a returned record describe it, not the write.
-        fields.role is distinct from 'counted'
-        and bool_or(fields.key in ('id', 'uuid', 'number', 'sid') and fields.kind != 'null') over same_record as is_in_record
+        coalesce(fields.role, '') != 'counted'
+        and bool_or(fields.key in ('id', 'uuid', 'number', 'sid') and fields.kind != 'null')
+            over same_record
+            as is_in_record
     from fields
     inner join done_writes as writes using (step)
     where
@@ -25,7 +28,7 @@ with results as (
 
 counts as (
     select
-        results.*,
+        *,
         case
             when kind in ('number', 'list') then try_cast(value as double)
             when kind = 'flag' then (value = 'true')::int
@@ -36,7 +39,9 @@ counts as (
         or (is_sending and regexp_matches(words, '\b(sent|delivered)\b')) as is_about_the_write,
         case
             when amount is null or amount < 0 or amount > 1e9 then null
-            when role = 'counted' and len(list_filter(terms, lambda term: contains(term, key))) > 0 and length(key) > 6 then null
+            when
+                role = 'counted' and len(list_filter(terms, lambda term: contains(term, key))) > 0 and length(key) > 6
+                then null
             when role = 'counted' and '0' in terms and not regexp_matches(words, '(^|ed |[:=] ?)0') then null
             -- "Removed zone 0" names a thing.
             when role = 'counted' and regexp_matches(words, '^\w+ed \w+[^s:] 0$') then null
@@ -47,8 +52,10 @@ counts as (
             when says(words, 'measure') and not (role = 'counted' and says(words, 'changed')) then null
             when says(words, 'changed') then 'changed'
             when says(words, 'looked_at') then if(is_command, null, 'looked_at')
-            when is_own_verb or regexp_matches(words, '[a-z]{3}ed\b') then if(is_command and amount = 0, null, 'changed')
-            when not is_command and role is distinct from 'status' and kind != 'flag' and not is_in_record then 'bare'
+            when
+                is_own_verb or regexp_matches(words, '[a-z]{3}ed\b')
+                then if(is_command and amount = 0, null, 'changed')
+            when not is_command and coalesce(role, '') != 'status' and kind != 'flag' and not is_in_record then 'bare'
         end as meaning
     from results
 ),
@@ -70,7 +77,7 @@ best as (
 -- "No conflicts were detected" denies no change.
 denials as (
     select
-        done_writes.*,
+        *,
         regexp_extract(said, getvariable('phrases.no_change')) as phrase,
         if(says(phrase, 'beside_change'), '', phrase) as denial
     from done_writes
@@ -89,7 +96,10 @@ zeros as (
     left join best on writes.step = best.step
     where case
         -- Saying that nothing matched, with no claim of success, is not silent.
-        when not writes.is_command and denial != '' and not says(regexp_replace(writes.said, getvariable('phrases.no_change'), ' ', 'g'), 'success')
+        when
+            not writes.is_command
+            and denial != ''
+            and not says(regexp_replace(writes.said, getvariable('phrases.no_change'), ' ', 'g'), 'success')
             then false
         when best.meaning in ('changed', 'looked_at') then best.amount = 0
         when regexp_matches(concat_ws(' ', writes.said, writes.statuses), '(^|=)no-?_?op\b') then true
@@ -98,12 +108,18 @@ zeros as (
             then
                 best.amount = 0 and best.counts = 1 and '0' not in writes.terms
                 and writes.verb not in ('clear', 'reset', 'flush', 'mark', 'truncate')
-                and (writes.kind != 'create' or writes.verb in ('send', 'publish', 'invite') or best.example.words in ('', 'count'))
+                and (
+                    writes.kind != 'create'
+                    or writes.verb in ('send', 'publish', 'invite')
+                    or best.example.words in ('', 'count')
+                )
                 and (best.example.kind != 'list' or (writes.kind = 'update' and best.example.words in ('', 'data')))
                 and writes.step not in (
                     select results.step from results
                     where
-                        results.role is null and results.folded not in results.terms and results.kind not in ('list', 'null')
+                        results.role is null
+                        and results.folded not in results.terms
+                        and results.kind not in ('list', 'null')
                         and results.value != '0'
                 )
     end
@@ -113,7 +129,10 @@ after_progress as (
     select zeros.step
     from zeros
     inner join steps as earlier on zeros.turn = earlier.turn and zeros.step - 1 = earlier.step
-    where zeros.call_key = earlier.call_key and earlier.has_worked and earlier.step not in (select zeros.step from zeros)
+    where
+        zeros.call_key = earlier.call_key
+        and earlier.has_worked
+        and earlier.step not in (select others.step from zeros as others)
 )
 
 select

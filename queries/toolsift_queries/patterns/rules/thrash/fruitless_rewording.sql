@@ -44,7 +44,7 @@ searches as (
 
 marked as (
     select
-        searches.*,
+        *,
         count(*) filter (not has_missed) over (partition by turn, operation order by step) as run,
         lead(has_worked) over (partition by turn, operation order by step) as has_next_worked
     from searches
@@ -68,11 +68,18 @@ runs as (
         and max(step) - min(step) < if(bool_or('pattern' in roles), 1, 3) * count(*)
 ),
 
+members as (
+    select
+        step,
+        unnest(episode[:4]) as member
+    from runs
+),
+
 samples as (
     select
         members.step,
         string_agg(quoted(fields.value), ', ' order by fields.step, fields.path) as wordings
-    from (select step, unnest(episode[:4]) as member from runs) as members
+    from members
     inner join fields on members.member = fields.step
     where fields.side = 'arguments' and fields.role in ('query', 'pattern')
     group by members.step

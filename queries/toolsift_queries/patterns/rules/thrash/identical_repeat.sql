@@ -2,7 +2,7 @@
 -- Where the answers were not recorded, only a read that is repeated at once counts.
 with marked as (
     select
-        repeats.*,
+        *,
         count(*) filter (
             distance is null or distance > if(answer = 'not recorded', 1, 10) or follows_change
             or answer != last_answer or seconds_since >= threshold('poll_seconds')
@@ -38,7 +38,9 @@ select
     format(
         case
             when runs.is_poll then 'Let {} wait for the work to end, or say when to ask again.'
-            when steps.outcome = 'error' then 'Have the error of {} say whether a retry can help, and what to do instead.'
+            when
+                steps.outcome = 'error'
+                then 'Have the error of {} say whether a retry can help, and what to do instead.'
             else 'Have {} say that its answer is complete and what to do next, and stop a repeat in the agent''s loop.'
         end,
         steps.name

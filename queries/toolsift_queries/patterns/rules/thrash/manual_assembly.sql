@@ -24,19 +24,24 @@ with lookups as (
 
 listings as (
     select
-        lookups.*,
+        *,
         step - row_number() over in_order as run,
         lag(terms) over in_order as last_terms,
         if(operation = lag(operation) over in_order, string_split(lag(handles) over in_order, ' '), []) as last_handles
     from lookups
-    where turn in (select busy.turn from lookups as busy group by busy.turn having count(*) >= threshold('listings'))
+    where
+        turn in (
+            select busy.turn from lookups as busy
+            group by busy.turn
+            having count(*) >= threshold('listings')
+        )
     window in_order as (partition by turn order by step)
 ),
 
 -- A cursor, whatever its name, is a new value that the last answer held outside its list.
 paged as (
     select
-        listings.*,
+        *,
         len(list_filter(terms, lambda term: term != '' and term in last_handles and term not in last_terms)) > 0
             as is_next_page
     from listings
@@ -53,8 +58,8 @@ runs as (
     from paged
     group by turn, run
     having
-        count(distinct (operation, terms)) filter (not is_next_page) >= threshold('listings')
-        and count(distinct (operation, terms)) >= count(distinct operation) + 2
+        count(distinct row(operation, terms)) filter (not is_next_page) >= threshold('listings')
+        and count(distinct row(operation, terms)) >= count(distinct operation) + 2
         and count(distinct coalesce(request_index, -step)) > 1 and bool_or(has_worked)
 )
 

@@ -81,7 +81,8 @@ select
     named.tool as intended_tool,
     named.tool_id as intended_tool_id,
     taken_hints.step is not null as is_recovered,
-    format('{} {}, which names {}.', failures.name, answer_of(failures.outcome, failures.excerpt), named.tool) as evidence,
+    format('{} {}, which names {}.', failures.name, answer_of(failures.outcome, failures.excerpt), named.tool)
+        as evidence,
     format(
         'Say in the description of {0} when {1} is the one to use, or let {0} handle this case too.',
         failures.name, named.tool

@@ -9,7 +9,8 @@ with second_searches as (
         later.tool_id as later_tool_id,
         later.kind as later_kind,
         shared_values.value,
-        contains(lower(earlier.excerpt), lower(shared_values.value)) or length(earlier.excerpt) >= 400 as may_have_value,
+        contains(lower(earlier.excerpt), lower(shared_values.value))
+        or length(earlier.excerpt) >= 400 as may_have_value,
         content_words(earlier.excerpt) as first_words,
         content_words(later.excerpt) as second_words,
         content_words(concat_ws(' ', asks.said, shared_values.value)) as asked_words

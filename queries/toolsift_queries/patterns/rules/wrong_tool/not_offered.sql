@@ -4,7 +4,11 @@ with unknown_calls as (
     from steps
     where
         (not is_offered and (outcome = 'error' or not has_ended))
-        or (failure = 'unknown_tool' and (is_offered is null or is_dispatched) and contains(said, lower(coalesce(action, tool))))
+        or (
+            failure = 'unknown_tool'
+            and (is_offered is null or is_dispatched)
+            and contains(said, lower(coalesce(action, tool)))
+        )
 ),
 
 stand_ins as (

@@ -22,14 +22,22 @@ with redone as (
         and (asks.protest = 'correction' or not coalesce(shared_values.is_about_another, false))
         and (earlier.is_write = later.is_write or (earlier.is_write and asks.protest = 'correction' and shared > 0))
         -- A bare "don't" counts if it is about what the tool does.
-        and (asks.protest != 'prohibition' or (earlier.is_write and names_own_word(asks.said, earlier.name_words, later.name_words)))
+        and (
+            asks.protest != 'prohibition'
+            or (earlier.is_write and names_own_word(asks.said, earlier.name_words, later.name_words))
+        )
         -- Looking a thing up and then reading it in more detail is no correction.
         and (earlier.is_write or asks.protest = 'correction' or shared_values.shares_all)
     -- Of the calls on each side of the protest: writes before reads, then the pair with most in common, then the last.
     -- An undo comes before the call that was wanted.
     qualify row_number() over (
         partition by later.turn
-        order by earlier.is_write desc, later.is_write desc, shared desc, earlier.step desc, if(later.is_write, -1, 1) * later.step
+        order by
+            earlier.is_write desc,
+            later.is_write desc,
+            shared desc,
+            earlier.step desc,
+            if(later.is_write, -1, 1) * later.step
     ) = 1
 )
 
@@ -40,6 +48,8 @@ select
     later_tool_id as intended_tool_id,
     true as is_recovered,
     format('After {} the user said {}, and the agent used {}.', name, quoted(text), later_name) as evidence,
-    format('Say in the descriptions of {} and {} how their effects differ, in the words that users use.', name, later_name) as fix
+    format(
+        'Say in the descriptions of {} and {} how their effects differ, in the words that users use.', name, later_name
+    ) as fix
 from redone
 where not is_same_operation and (shared > 0 or protest = 'correction' or (protest = 'objection' and is_named))
