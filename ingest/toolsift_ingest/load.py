@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from itertools import chain
 
@@ -19,12 +19,13 @@ from toolsift_ingest.options import ReadOptions
 from toolsift_ingest.pieces import Piece
 from toolsift_ingest.sources import Reading
 from toolsift_ingest.store.admit import Counts, admit
+from toolsift_ingest.store.derive import collector_paused
 from toolsift_ingest.store.file import StoreFile
 from toolsift_ingest.stored import digest
 from toolsift_ingest.wording import counted
 from toolsift_ingest.workers import Job, Result, Task, in_workers, read_pieces, unreadable
 
-COMMIT_STEPS = 40_000
+COMMIT_STEPS = 70_000
 COMMIT_BYTES = 64 * 2**20
 TASK_BYTES = 16 * 2**20
 TASK_FILES = 1000
@@ -71,7 +72,8 @@ def _admit(store: StoreFile, connection: DuckDBPyConnection, batches: Sequence[B
     [(key,)] = connection.execute("select value from meta where name = 'key'").fetchall()
     if any(batch.key_hash != digest(bytes.fromhex(key)) for batch in batches):
         raise ToolsiftError(f"{store.path}: was replaced by another store while this ran. Run it again.")
-    return admit(connection, store.analyser, batches)
+    with collector_paused():
+        return admit(connection, store.analyser, batches)
 
 
 class Load:
@@ -89,18 +91,17 @@ class Load:
         pieces = self._plan(paths)
         total, done = sum(length for _, length in pieces), 0
         waiting: list[Result] = []
-        with closing(self._read(pieces, total)) as results:
-            for result in results:
+        steps = size = 0
+        with collector_paused(), closing(self._read(pieces, total)) as results:
+            for result, would_idle in results:
                 waiting.append(result)
-                done += result.bytes_read
+                done, steps, size = done + result.bytes_read, steps + result.steps, size + result.size
                 if on_progress:
                     on_progress(min(done, total), total)
-                if (
-                    sum(each.steps for each in waiting) >= COMMIT_STEPS
-                    or sum(each.size for each in waiting) >= COMMIT_BYTES
-                ):
+                # A commit has a fixed cost, so it takes all that is ready; but waiting for more leaves a core idle later.
+                if steps >= COMMIT_STEPS or size >= COMMIT_BYTES or (would_idle and steps >= COMMIT_STEPS // 4):
                     self._commit(waiting)
-                    waiting = []
+                    waiting, steps, size = [], 0, 0
         if waiting:
             self._commit(waiting)
         self._refuse_if_unreadable()
@@ -139,15 +140,16 @@ class Load:
                 self._report.unchanged += 1
         return pieces
 
-    def _read(self, pieces: Task, total: int) -> Iterator[Result]:
+    def _read(self, pieces: Task, total: int) -> Generator[tuple[Result, bool], None, None]:
         is_stream = {path: reading.source.size is None for path, reading in self._readings.items()}
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         if cores > 1 and (total >= WORKERS_FROM_BYTES or len(pieces) > TASK_FILES):
             tasks = _tasks([entry for entry in pieces if not is_stream[entry[0].path]])
-            yield from in_workers(self._job, tasks, min(MOST_WORKERS, len(tasks)))
+            with in_workers(self._job, tasks, min(MOST_WORKERS, len(tasks))) as results:
+                yield from results
             pieces = [entry for entry in pieces if is_stream[entry[0].path]]
         if pieces:
-            yield from read_pieces(self._job, self._sealer, pieces)
+            yield from ((result, False) for result in read_pieces(self._job, self._sealer, pieces))
 
     def _commit(self, results: list[Result]) -> None:
         report, finished = self._report, []

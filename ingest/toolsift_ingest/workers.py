@@ -4,12 +4,13 @@ Workers are plain subprocesses: `multiprocessing` would run the caller's script 
 """
 
 import gc
-import queue
+import os
 import subprocess
 import sys
 import threading
+from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import IO
 
 import msgspec
@@ -23,10 +24,10 @@ from toolsift_ingest.options import ReadOptions
 from toolsift_ingest.pieces import Piece, PieceEnd, Progress, Reject
 from toolsift_ingest.records import Record
 
-BATCH_STEPS = 10_000
-BATCH_BYTES = 16 * 2**20
+BATCH_STEPS = 1000  # Small batches stay in the processor's cache.
+BATCH_BYTES = 2 * 2**20
 REJECTS_KEPT = 1000  # For each piece. The rest are only counted.
-RESULTS_AHEAD = 3
+BYTES_AHEAD = 48 * 2**20  # Of results that wait while a commit runs.
 
 
 class Job(Struct, frozen=True):
@@ -50,7 +51,6 @@ class Result(Struct):
     size: int
     bytes_read: int
     finished: list[PieceReport]
-    is_last: bool = False
 
 
 def read_pieces(job: Job, sealer: Sealer, pieces: Iterable[tuple[Piece, int]]) -> Iterator[Result]:
@@ -58,10 +58,10 @@ def read_pieces(job: Job, sealer: Sealer, pieces: Iterable[tuple[Piece, int]]) -
     finished: list[PieceReport] = []
     bytes_read = 0
 
-    def take(is_last: bool = False) -> Result:
+    def take() -> Result:
         nonlocal finished, bytes_read
         steps, size = sealer.steps, sealer.size
-        result = Result(sealer.take(), steps, size, bytes_read, finished, is_last)
+        result = Result(sealer.take(), steps, size, bytes_read, finished)
         finished, bytes_read = [], 0
         return result
 
@@ -81,7 +81,7 @@ def read_pieces(job: Job, sealer: Sealer, pieces: Iterable[tuple[Piece, int]]) -
                 yield take()
         bytes_read += max(0, piece.start + length - offset)
         finished.append(report)
-    yield take(is_last=True)
+    yield take()
 
 
 def _events(piece: Piece, options: ReadOptions, sealer: Sealer) -> Iterator[Record | Reject | Progress | PieceEnd]:
@@ -98,15 +98,56 @@ def unreadable(error: OSError) -> str:
 Task = list[tuple[Piece, int]]
 
 
-def in_workers(job: Job, tasks: list[Task], count: int) -> Iterator[Result]:
-    """Results as they come. Workers stop when this ends, and by themselves if this process dies."""
-    pending = iter(tasks)
-    results: queue.Queue[Result | BaseException | None] = queue.Queue(RESULTS_AHEAD)
-    command = [sys.executable, "-P", "-m", __name__]
-    # In sessions of their own, so that Ctrl-C reaches only this process, which then stops them.
+class _Inbox:
+    """Encoded results on their way to the process that commits. Readers wait while it is full."""
+
+    def __init__(self, readers: int) -> None:
+        self._changed = threading.Condition()
+        self._results: deque[bytes] = deque()
+        self._size = 0
+        self._readers = readers
+        self._failure: BaseException | None = None
+
+    def put(self, result: bytes) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._size < BYTES_AHEAD or self._failure)
+            self._results.append(result)
+            self._size += len(result)
+            self._changed.notify_all()
+
+    def leave(self, failure: BaseException | None = None) -> None:
+        with self._changed:
+            self._readers -= 1
+            self._failure = self._failure or failure
+            self._changed.notify_all()
+
+    def __iter__(self) -> Iterator[tuple[Result, bool]]:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._results or not self._readers or self._failure)
+                if self._failure:
+                    raise ToolsiftError(
+                        "A reading process stopped, perhaps for want of memory. What was loaded is kept: run this again."
+                    ) from self._failure
+                if not self._results:
+                    return
+                self._size -= len(self._results[0])
+                result = msgspec.msgpack.decode(self._results.popleft(), type=Result)
+                self._changed.notify_all()
+            yield result, not self._results and bool(self._readers)
+
+
+@contextmanager
+def in_workers(job: Job, tasks: list[Task], count: int) -> Iterator[Iterable[tuple[Result, bool]]]:
+    """Results as they come, each with whether the next one must be waited for.
+
+    Workers stop when this ends, and by themselves if this process dies.
+    """
+    pending, inbox = iter(tasks), _Inbox(count)
+    command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
+    # In process groups of their own, so that Ctrl-C reaches only this process, which then stops them.
     workers = [
-        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
-        for _ in range(count)
+        subprocess.Popen(command, stdin=pipe, stdout=pipe, process_group=0, pipesize=2**20) for _ in range(count)
     ]
 
     def serve(tasks_out: IO[bytes], results_in: IO[bytes]) -> None:
@@ -114,63 +155,55 @@ def in_workers(job: Job, tasks: list[Task], count: int) -> Iterator[Result]:
             _send(tasks_out, job)
             for task in pending:
                 _send(tasks_out, task)
-                while True:
-                    result = msgspec.msgpack.decode(_receive(results_in), type=Result)
-                    results.put(result)
-                    if result.is_last:
-                        break
+                while result := _receive(results_in):
+                    inbox.put(result)
             tasks_out.close()
-            results.put(None)
-        except BaseException as error:
-            results.put(error)
+            inbox.leave()
+        except (OSError, EOFError) as error:
+            inbox.leave(error)
 
     threads = [threading.Thread(target=serve, args=(each.stdin, each.stdout), daemon=True) for each in workers]
     try:
         for thread in threads:
             thread.start()
-        running = count
-        while running:
-            result = results.get()
-            if isinstance(result, BaseException):
-                raise ToolsiftError(
-                    "A reading process stopped, perhaps for want of memory. What was loaded is kept: run this again."
-                ) from result
-            if result is None:
-                running -= 1
-            else:
-                yield result
+        yield inbox
     finally:
-        for worker in workers:
+        inbox.leave(InterruptedError())
+        for worker, thread in zip(workers, threads, strict=True):
             worker.kill()
-        while any(thread.is_alive() for thread in threads):
-            with suppress(queue.Empty):
-                results.get(timeout=0.005)
-        for worker in workers:
+            if thread.is_alive():
+                thread.join()
             with suppress(OSError), worker:
                 pass
 
 
 def _send(pipe: IO[bytes], message: object) -> None:
-    data = msgspec.msgpack.encode(message)
+    """None is sent as no bytes, and ends a task."""
+    data = b"" if message is None else msgspec.msgpack.encode(message)
     pipe.write(len(data).to_bytes(8))
     pipe.write(data)
     pipe.flush()
 
 
 def _receive(pipe: IO[bytes]) -> bytes:
-    if not (length := pipe.read(8)):
+    length = int.from_bytes(header := pipe.read(8))
+    if len(data := pipe.read(length)) < length or len(header) < 8:
         raise EOFError
-    return pipe.read(int.from_bytes(length))
+    return data
 
 
 def _work() -> None:
-    gc.set_threshold(200_000, 50, 100)
+    gc.disable()  # Reading makes many objects and few cycles, so it collects once a task.
+    if hasattr(os, "nice"):
+        os.nice(10)  # The process that commits is the slower side, and must never wait for a core.
     with suppress(EOFError, BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as results:  # noqa: PTH123
         job = msgspec.msgpack.decode(_receive(sys.stdin.buffer), type=Job)
         sealer = Sealer(job.key, job.masking)
         while True:
             for result in read_pieces(job, sealer, msgspec.msgpack.decode(_receive(sys.stdin.buffer), type=Task)):
                 _send(results, result)
+            _send(results, None)
+            gc.collect(0)
 
 
 if __name__ == "__main__":

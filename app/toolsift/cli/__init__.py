@@ -44,10 +44,7 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     for name, module in COMMANDS.items():
-        try:  # TODO remove once every command exists
-            command = getattr(import_module(f"toolsift.cli.{module}"), name)
-        except (ImportError, AttributeError, SyntaxError):
-            continue
+        command = getattr(import_module(f"toolsift.cli.{module}"), name)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:

@@ -41,7 +41,7 @@ _ALTERNATIVES = ("choices", "candidates")
 _MAX_DEPTH = 12
 
 _split = msgspec.json.Decoder(list[msgspec.Raw]).decode
-_recent: RecentlyRead[list[Item]] = RecentlyRead(16 * 2**20)
+_recent: RecentlyRead[list[Item]] = RecentlyRead(4 * 2**20)
 
 
 def read_messages(value: Any, default_role: str = "user") -> list[Item]:

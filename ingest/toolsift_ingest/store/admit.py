@@ -11,6 +11,7 @@ from toolsift_ingest.links import Groups
 from toolsift_ingest.store.catalogs import add_catalogs
 from toolsift_ingest.store.derive import by_bundle, derive, read_directory, rebuild, touched_bodies
 from toolsift_ingest.store.file import Analyser
+from toolsift_ingest.store.memory import note_longest_text
 from toolsift_ingest.store.tables import column, insert, stage, stage_hashes
 
 
@@ -39,6 +40,7 @@ def admit(connection: DuckDBPyConnection, analyser: Analyser, batches: Sequence[
     counts.catalogs, are_tools_changed = add_catalogs(connection, {row for batch in batches for row in batch.catalogs})
     bodies = []
     if observations:
+        note_longest_text(connection, max((len(row[1]) for row in texts.values() if row[1]), default=0))
         stage(connection, "new_texts", "from texts", list(texts.values()))
         connection.execute("insert into texts from new_texts anti join texts using (text_hash)")
         bundles = _bundle(connection, {row[2] for row in observations}, links)

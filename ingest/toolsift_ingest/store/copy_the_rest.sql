@@ -1,5 +1,5 @@
 -- Fills the empty store `toolsift_draft` with the durable rows that are not being forgotten.
-insert into toolsift_draft.meta from meta where name in ('format', 'key', 'derived');
+insert into toolsift_draft.meta from meta where name != 'analysis';
 
 insert into toolsift_draft.observations from observations where record_hash not in (select gone.hash from gone);
 

@@ -12,6 +12,7 @@ from duckdb import DuckDBPyConnection
 from toolsift_ingest import stored
 from toolsift_ingest.reconcile.directory import Directory, Snapshot, Version
 from toolsift_ingest.reconcile.rows import Rows
+from toolsift_ingest.store.memory import bound_memory
 from toolsift_ingest.store.tables import column, insert, script, stage, stage_hashes
 
 if TYPE_CHECKING:
@@ -98,6 +99,7 @@ def derive(connection: DuckDBPyConnection, analyser: "Analyser", directory: Dire
                 directory.add_menu(menu_hash, versions, is_partial)
             for bundle, members in decoded:
                 rows.add_bundle(bundle, members)
+        bound_memory(connection, len(rows.calls) + len(rows.requests))
         connection.execute(script("batch"))
         insert(connection, "batch_calls", rows.calls)
         insert(connection, "batch_requests", rows.requests)

@@ -21,13 +21,13 @@ from duckdb import DuckDBPyConnection
 
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.store import failures
+from toolsift_ingest.store.memory import bound_memory
 from toolsift_ingest.store.tables import script
 from toolsift_ingest.stored import digest
 
 FORMAT = 1
 DEFAULT_WAIT_SECONDS = 120
 POLL_SECONDS = 0.02
-WRITER_MEMORY = "400MB"
 SAFE: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -146,7 +146,9 @@ class StoreFile:
         from toolsift_ingest.store.derive import rebuild  # Readers seldom need the reconciling code.
 
         connection.begin()
-        if self._meta(connection).get("analysis") != self.analyser.fingerprint():
+        is_current = self._meta(connection).get("analysis") == self.analyser.fingerprint()
+        bound_memory(connection)
+        if not is_current:
             rebuild(connection, self.analyser)
         yield
         connection.commit()
@@ -175,7 +177,7 @@ class StoreFile:
             return self._open(read_only=read_only)
 
     def _open(self, *, read_only: bool, path: Path | None = None) -> DuckDBPyConnection:
-        config = SAFE | {"temp_directory": _spill_folder()} | ({} if read_only else {"memory_limit": WRITER_MEMORY})
+        config = SAFE | {"temp_directory": _spill_folder()}
         if not (path := path or self.path).exists():
             raise FileNotFoundError(f"{path}: no such file")
         deadline = time.monotonic() + _wait_seconds()
