@@ -22,7 +22,7 @@ WAYS_IN = {
 def welcome(view: View) -> None:
     layout.answer("This store is empty. Load some traces, and this page fills in by itself.", str(view.store.path))
     commands = {way: html("<code>{}</code>", command) for way, command in WAYS_IN.items()}
-    hint = small(html("Add <code>--db {}</code> when you run one from another folder.", str(view.store.path)))
+    hint = small(html("Add <code>--db {}</code> to load from another folder.", str(view.store.path)))
     layout.put(card(html("<h3>From a terminal</h3>"), fields(commands), hint))
     uploader(view)
 

@@ -40,11 +40,9 @@ def show(view: View) -> None:
         layout.empty("Nothing to show", anchor("See what the sources recorded", link("sources")))
         return
     harmful = flaws.filter(pl.col("findings") > 0).height
-    harm = (
-        f"{harmful:,} can explain mistakes seen in the traces." if harmful else "None shows as a mistake in the traces."
-    )
+    harm = f" {harmful:,} can explain mistakes seen in the traces." if harmful else ""
     tools = counted(flaws["tool_id"].drop_nulls().n_unique(), "tool")
-    layout.answer(f"{counted(flaws.height, 'flaw')} in {tools}. {harm}", view.coverage.sentence())
+    layout.answer(f"{counted(flaws.height, 'flaw')} in {tools}.{harm}", view.coverage.sentence())
     layout.chart(charts.flaws_by_rule(flaws), "lint")
     with st.container(horizontal=True):
         for column in ("rule", "severity"):
