@@ -75,9 +75,11 @@ def summarise(call: Call) -> Summary:
             terms += map(fold, _PATHS(statement)) if role == "command" else _rows_meant(statement)
         if role != "prose" and key.isidentifier():
             shapes[key] = f"{key}\t{kind}\t{shape}"
-    first = min(found, key=lambda each: each.keyword in _LESSER_KEYWORDS) if found else (None, None, None)
+    parameter = keyword = violation = None
+    if found:
+        parameter, keyword, violation = min(found, key=lambda each: each.keyword in _LESSER_KEYWORDS)
     spelt = " ".join(filter(None, terms)), "\n".join(shapes.values()), " ".join(roles)
-    return Summary(True, found is not None, *first, *spelt, statement)
+    return Summary(True, found is not None, parameter, keyword, violation, *spelt, statement)
 
 
 def fields(call: Call) -> Iterator[tuple[Leaf, str | None]]:

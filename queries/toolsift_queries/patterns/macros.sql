@@ -142,4 +142,5 @@ hash(conversation_id, thread_index::text || ' ' || turn_index::text);
 create or replace temp macro runs_commands(verb_kind, roles) as
 coalesce(verb_kind = 'command' or (coalesce(verb_kind, 'run') = 'run' and contains(roles, 'command')), false);
 
-create or replace temp macro key_of(labels, hashes) as (hash(labels, hashes) % 9223372036854775807)::bigint;
+create or replace temp macro key_of(spellings, fingerprints) as
+(hash(spellings, fingerprints) >> 1)::bigint;

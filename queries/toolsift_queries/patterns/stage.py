@@ -92,10 +92,9 @@ def find(connection: DuckDBPyConnection, settings: PatternSettings, rules: dict[
     for rank, rule in enumerate(RULES, start=1):
         if rule.needs in leads:
             query = runner.sql_text(f"patterns/rules/{rule.pattern}/{rule.name}")
-            labels = f"'{rule.pattern}' as pattern, '{rule.name}' as rule, {rank} as rank"
-            connection.execute(
-                f"insert into proposals by name select {labels}, {rule.is_candidate} as is_candidate, * from (\n{query})"
-            )
+            names = f"'{rule.pattern}' as pattern, '{rule.name}' as rule"
+            labels = f"{names}, {rank} as rank, {rule.is_candidate} as is_candidate"
+            connection.execute(f"insert into proposals by name select {labels}, * from (\n{query})")
     if rules:
         _propose_user_findings(connection, rules)
     if column(connection, "select step from proposals limit 1"):
