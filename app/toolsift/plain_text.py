@@ -12,7 +12,10 @@ if TYPE_CHECKING:
 # Control characters but tab and newline, and the marks that reorder text.
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 MARKDOWN_MARKS = re.compile(
-    r"[\\`*\[\]<>|~$#!&@]|:(?![\s\d]|$)|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.|^[-+=](?=[-+= ]|$)|(?:(?<=^\d)|(?<=^\d\d))[.)](?= |$)"
+    r"[\\`*\[\]<>|~$#!&@]"
+    r"|(?<![^\W_])_|_(?![^\W_])"  # Inside a word, an underscore is only itself.
+    r"|:(?![\s\d]|$)|(?<=www)\."  # What would become a link or an emoji.
+    r"|^[-+=](?=[-+= ]|$)|(?:(?<=^\d)|(?<=^\d\d))[.)](?= |$)"  # What would start a list.
 )
 
 
@@ -30,13 +33,13 @@ def flatten(frame: pl.DataFrame) -> pl.DataFrame:
     import msgspec
     import polars as pl
 
-    return frame.with_columns(
-        frame[name].list.join(", ")
-        if kind == pl.List(pl.String)
-        else pl.Series(name, [value and msgspec.json.encode(value).decode() or None for value in frame[name].to_list()])
-        for name, kind in frame.schema.items()
-        if kind.is_nested()
-    )
+    def as_text(values: pl.Series) -> pl.Series:
+        if values.dtype == pl.List(pl.String):
+            return values.list.join(", ")
+        texts = [None if value is None else msgspec.json.encode(value).decode() for value in values.to_list()]
+        return pl.Series(values.name, texts, pl.String)
+
+    return frame.with_columns(as_text(values) for values in frame if values.dtype.is_nested())
 
 
 def to_csv(frame: pl.DataFrame) -> str:

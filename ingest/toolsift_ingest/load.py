@@ -8,7 +8,7 @@ from itertools import chain
 
 import msgspec
 from duckdb import DuckDBPyConnection
-from msgspec import Struct
+from msgspec import field
 
 from toolsift_ingest import sources
 from toolsift_ingest.batch import Batch, Sealer
@@ -38,11 +38,11 @@ class LoadReport(Counts):
     """What a load did."""
 
     rejected: int = 0
-    rejects: list[tuple[str, int, str]] = []  # The first few: file, line and cause.
-    formats: dict[str, int] = {}  # Files read, by format.
+    rejects: list[tuple[str, int, str]] = field(default_factory=list)  # The first few: file, line and cause.
+    formats: dict[str, int] = field(default_factory=dict)  # Files read, by format.
     unchanged: int = 0  # Files that were loaded before.
-    empty: list[str] = []
-    skipped: dict[str, str] = {}  # Files with no readable record, and why.
+    empty: list[str] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)  # Files with no readable record, and why.
 
     def sentence(self) -> str:
         formats = ", ".join(f"{count:,} {name}" for name, count in self.formats.items())
@@ -98,7 +98,7 @@ class Load:
                 done, steps, size = done + result.bytes_read, steps + result.steps, size + result.size
                 if on_progress:
                     on_progress(min(done, total), total)
-                # A commit has a fixed cost, so it takes all that is ready; but waiting for more leaves a core idle later.
+                # A commit has a fixed cost, so it takes all that is ready. Waiting for more would idle a core later.
                 if steps >= COMMIT_STEPS or size >= COMMIT_BYTES or (would_idle and steps >= COMMIT_STEPS // 4):
                     self._commit(waiting)
                     waiting, steps, size = [], 0, 0

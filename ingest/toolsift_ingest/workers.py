@@ -127,7 +127,7 @@ class _Inbox:
                 self._changed.wait_for(lambda: self._results or not self._readers or self._failure)
                 if self._failure:
                     raise ToolsiftError(
-                        "A reading process stopped, perhaps for want of memory. What was loaded is kept: run this again."
+                        "A reading process stopped, perhaps out of memory. What was loaded is kept: run this again."
                     ) from self._failure
                 if not self._results:
                     return
@@ -196,7 +196,7 @@ def _work() -> None:
     gc.disable()  # Reading makes many objects and few cycles, so it collects once a task.
     if hasattr(os, "nice"):
         os.nice(10)  # The process that commits is the slower side, and must never wait for a core.
-    with suppress(EOFError, BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as results:  # noqa: PTH123
+    with suppress(EOFError, BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as results:
         job = msgspec.msgpack.decode(_receive(sys.stdin.buffer), type=Job)
         sealer = Sealer(job.key, job.masking)
         while True:

@@ -226,3 +226,20 @@ def test_a_cut_tool_list_is_marked_partial_when_another_tool_answers(store):
     load(store, chat("c", "go", ("third", {}, json.dumps({"id": 1})), tools=[tool("first"), tool("second")]))
     assert store.sql("select is_menu_partial from requests").item()
     assert store.findings().is_empty()
+
+
+def test_two_request_logs_that_number_from_1_are_two_conversations(store):
+    for question in ("weather?", "news?"):
+        messages = chat("", question, ("look", {}, question), "thanks for the " + question)["messages"]
+        load(store, *({"conversation": 1, "request": {"model": "m", "messages": messages[:end]}} for end in (1, 3, 4)))
+    assert store.sql("select conversation_id, calls, requests from conversations order by 1").rows() == [
+        ("1", 1, 3),
+        ("1#2", 1, 3),
+    ]
+
+
+def test_a_long_conversation_is_stored_in_linear_space(store):
+    steps = [message for n in range(200) for message in (asked(f"c{n}", "get", {"id": n}), answered(f"c{n}", f"r{n}"))]
+    load(store, otlp(*(request_span(n + 1, history=[user("go"), *steps[: 2 * n]]) for n in range(201))))
+    assert calls(store, "result") == [(f"r{n}",) for n in range(200)]
+    assert store.sql("select max(octet_length(body)) from observations").item() < 400

@@ -145,11 +145,9 @@ def _summarise(store: "Store", report: "LoadReport") -> None:
     if len(passed_over) > LINES_SHOWN:
         note(f"...and {len(passed_over) - LINES_SHOWN:,} more. `toolsift doctor` lists them.")
     note(report.sentence())
-    [(calls, requests, findings)] = store.sql(
-        "select (select count(*) from calls), (select count(*) from requests), (select count(*) from findings) as found"
-    ).rows()
-    note(
-        f"{store.path.name} holds {counted(calls, 'call')}, {counted(requests, 'request')} and {counted(findings, 'finding')}."
-    )
+    counts = "select (select count(*) from calls), (select count(*) from requests), (select count(*) from findings)"
+    calls, requests, findings = store.sql(counts).row(0)
+    held = f"{counted(calls, 'call')}, {counted(requests, 'request')} and {counted(findings, 'finding')}"
+    note(f"{store.path.name} holds {held}.")
     if report.loaded and not calls:
         note("No tool calls were recorded. `toolsift doctor` says which setting records them.")

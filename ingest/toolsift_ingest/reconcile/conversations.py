@@ -1,5 +1,6 @@
 """Sorts a bundle's observations into conversations."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from toolsift_ingest.reconcile.merging import LABELS, fill, order
 from toolsift_ingest.reconcile.spans import distinct, flatten
 from toolsift_ingest.stored import Mark, Stored, digest, identity
 
+_COUNTER = re.compile(r"\D{0,16}\d{1,4}").fullmatch
 Unit = tuple[bool, str]  # Whether it is a conversation's own id; and that id, or else a trace's or a record's.
 
 
@@ -20,9 +22,14 @@ def conversations(observations: list[Stored]) -> dict[str, list[Stored]]:
     transcripts = [seen for seen in observations if seen.kind == "transcript"]
     loose = [seen for seen in observations if seen.kind != "transcript"] if transcripts else observations
     found = _assign(*join_requests(flatten(loose))) if loose else {}
-    for members in found.values():
+    for name, members in list(found.items()):
         if members[0].started_ns is None and members[-1].started_ns is not None:
             _place_undated(members)
+        if _COUNTER(name) and all(
+            seen.history and not (seen.trace_id or seen.previous_response_id) for seen in members
+        ):
+            found[name], *others = _by_history(members)
+            found |= {f"{name}#{copy}": other for copy, other in enumerate(others, 2)}
     for transcript in _longest(transcripts):
         name = transcript.conversation_id or _made_up_id(transcript)
         marks = _marks(transcript)
@@ -65,6 +72,20 @@ def _assign(observations: list[Stored], joined: list[tuple[Stored, Stored]]) -> 
     return {name if is_named else _made_up_id(seen[0]): seen for (is_named, name), seen in members.items()}
 
 
+def _by_history(requests: list[Stored]) -> list[list[Stored]]:
+    """Two request logs may each number their conversations from 1. Requests with no message in common are apart."""
+    groups: Groups[int] = Groups()
+    first_with: dict[Mark, int] = {}
+    for index, seen in enumerate(requests):
+        for mark in (*seen.history, *seen.items):
+            if mark.kind in ("user", "assistant") or is_unique(mark.call_id):
+                groups.join(index, into=first_with.setdefault(mark, index))
+    apart: dict[int, list[Stored]] = defaultdict(list)
+    for index, seen in enumerate(requests):
+        apart[groups.find(index)].append(seen)
+    return list(apart.values())
+
+
 def _place_undated(members: list[Stored]) -> None:
     """A line with no time, such as a request that got no response, follows the line before it in its file."""
     moments, moment = {}, 0
@@ -101,12 +122,8 @@ def _ties(observations: list[Stored]) -> Iterator[tuple[Stored, Stored]]:
             yield mentions.setdefault(link, seen), seen
         if seen.kind != "request":
             continue
-        last_call = next((mark for mark in reversed(seen.history) if mark.kind == "call"), None)
-        is_tied = (
-            last_call is not None
-            and f"call {last_call.call_id}" in mentions
-            and mentions[f"call {last_call.call_id}"] is not seen
-        )
+        last_call = next((mark.call_id for mark in reversed(seen.history) if mark.kind == "call"), None)
+        is_tied = mentions.get(f"call {last_call}", seen) is not seen
         if (place := continues(seen)) and (ends := open_ends.get(place)) and not is_tied:
             own = next((end for end in ends[-64:] if _unit(end) == _unit(seen)), ends[-1])
             yield own, seen

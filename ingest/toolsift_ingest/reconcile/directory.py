@@ -84,10 +84,9 @@ class Directory:
         offers = []
         for version in versions:
             tool = self._tool(version.name, version.server)
-            offers.append(
-                Offer(tool, version if version.schema is not None else self._newest.get(tool.tool_id, version))
-            )
-            offers[-1] = Offer(tool, offers[-1].version._replace(name=version.name))
+            if version.schema is None and tool.tool_id in self._newest:  # Only its name was recorded.
+                version = self._newest[tool.tool_id]._replace(name=version.name)
+            offers.append(Offer(tool, version))
         self.menus[menu_hash] = _menu(menu_hash, offers, is_partial)
 
     def catalog_menu(self, agent: str | None, moment_ns: int | None) -> Offers | None:

@@ -1,6 +1,6 @@
 """Replays one conversation, and enters each call once however many records saw it.
 
-A call is asked for in a model's output, run in a span, and recalled in later histories. Any of the three may be missing.
+A call is asked for in a model's output, run in a span, and recalled in later histories. Any of these may be missing.
 """
 
 from collections import Counter, defaultdict
@@ -267,6 +267,7 @@ class Ledger:
         if occurrence < len(recalled):
             return recalled[occurrence]
         others = self._by_id.get(mark.call_id, ())
+        call: Call | None
         if len(others) == 1 and not others[0].is_recalled and others[0].mark.tool == mark.tool:
             call = others[0]
         elif (call := self._recall_by_likeness(mark, others, thread)) is None:
@@ -304,13 +305,10 @@ class Ledger:
     def _answered_in(self, reading: _Reading, mark: Mark, seen: Stored) -> bool:
         """Pair a result with a call earlier in the same history: by id, else by order."""
         waiting = reading.unanswered
-        same_id = self._by_id.get(mark.call_id)
+        same_id = self._by_id.get(mark.call_id, [])[-RECENT_CALLS:]
         for index, call in enumerate(waiting):
-            if (
-                call in same_id[-RECENT_CALLS:] or call.mark.call_id == mark.call_id
-                if same_id
-                else same_tool(call.mark.tool, mark.tool)
-            ):
+            is_named = call in same_id or call.mark.call_id == mark.call_id
+            if is_named if same_id else same_tool(call.mark.tool, mark.tool):
                 del waiting[index]
                 self._answer(call, mark, seen)
                 return True

@@ -41,14 +41,7 @@ class Names:
         bare_name = prefixed[2] if prefixed else name
         if listed := self._listed(name, server) or self._listed_behind_prefix(name):
             server, name = listed
-            shown = server or (prefixed[1] if prefixed and name == prefixed[0] else None)
-            return Tool(
-                f"{server}/{name}" if server else name,
-                name,
-                shown,
-                name if len(name) < len(bare_name) else bare_name,
-                True,
-            )
+            return Tool(f"{server}/{name}" if server else name, name, server, min(name, bare_name, key=len), True)
         if prefixed:
             return Tool(name, name, self.spelling(prefixed[1]), bare_name, False)
         server = server and self.spelling(server)

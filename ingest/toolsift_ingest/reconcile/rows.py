@@ -3,7 +3,7 @@
 from typing import Any
 
 from toolsift_ingest.reconcile.conversations import calls_made, conversations
-from toolsift_ingest.reconcile.directory import Directory
+from toolsift_ingest.reconcile.directory import Directory, Offers
 from toolsift_ingest.reconcile.ledger import Call, Ledger, Request
 from toolsift_ingest.records import Usage
 from toolsift_ingest.stored import Stored
@@ -55,20 +55,15 @@ class Rows:
             asker = origin if call.is_asked else call.seen
             started_ns, ended_ns = asker.ended_ns or asker.started_ns, None
         agent = _agent(origin)
-        menu = context.menu if context and call.is_asked else span.menu if span else None
+        menu = (context.menu if context else None) or call.seen.menu
         identity = self._directory.identify(
             call.mark,
-            span.server if span else call.seen.server,
-            menu and self._directory.menus[menu[1]],
+            (span or call.seen).server,
+            self._directory.menus[menu[1]] if menu else None,
             self._directory.catalog_menu(agent, started_ns),
         )
-        if not menu and (context_menu := context.menu if context else call.seen.menu):
-            # The menu may have been another when it was asked for, so this one only names and defines the tool.
-            catalog = self._directory.catalog_menu(agent, started_ns)
-            known = self._directory.identify(
-                call.mark, span and span.server, self._directory.menus[context_menu[1]], catalog
-            )
-            identity = known._replace(is_offered=known.is_offered or None)
+        if menu and identity.is_offered is False and not call.is_asked and not (span and span.menu):
+            identity = identity._replace(is_offered=None)  # The request that asked for it may have had another menu.
         result = answer if answer and answer.text_hash is not None else outcome
         return (
             conversation_id,
@@ -98,10 +93,11 @@ class Rows:
     def _request(self, conversation_id: str, request: Request) -> Row:
         seen = request.seen
         usage, agent = seen.usage or _NO_USAGE, _agent(seen)
+        menu: Offers | None
         if request.menu:
             menu, menu_source = self._directory.menus[request.menu[1]], "recorded" if seen.menu else "inferred"
         else:
-            menu, menu_source = self._directory.catalog_menu(agent, seen.started_ns), "catalog"  # type: ignore[assignment]
+            menu, menu_source = self._directory.catalog_menu(agent, seen.started_ns), "catalog"
         return (
             conversation_id,
             request.index,

@@ -12,7 +12,7 @@ from toolsift_ingest.store.catalogs import add_catalogs
 from toolsift_ingest.store.derive import by_bundle, derive, read_directory, rebuild, touched_bodies
 from toolsift_ingest.store.file import Analyser
 from toolsift_ingest.store.memory import note_longest_text
-from toolsift_ingest.store.tables import column, insert, stage, stage_hashes
+from toolsift_ingest.store.tables import column, insert, script, stage, stage_hashes
 
 
 class Counts(Struct):
@@ -124,9 +124,5 @@ def _bundle(connection: DuckDBPyConnection, strands: set[int], links: list[tuple
         members.add(strand)
     stage(connection, "touched_strands", "from bundles", [(strand, groups.find(strand)) for strand in members])
     if groups.parents:
-        connection.execute("""
-            delete from bundles where (strand, bundle) not in (from touched_strands) and strand in (select strand from touched_strands);
-            insert into bundles
-            from (from touched_strands qualify count(*) over (partition by bundle) > 1) anti join bundles using (strand)
-        """)
+        connection.execute(script("save_bundles"))
     return groups

@@ -1,9 +1,12 @@
 -- Fills the empty store `toolsift_draft` with the durable rows that are not being forgotten.
-insert into toolsift_draft.meta from meta where name != 'analysis';
+insert into toolsift_draft.meta from meta
+where name != 'analysis';
 
-insert into toolsift_draft.observations from observations where record_hash not in (select gone.hash from gone);
+insert into toolsift_draft.observations from observations
+where record_hash not in (select gone.hash from gone);
 
-insert into toolsift_draft.texts from texts where text_hash in (select kept_texts.hash from kept_texts);
+insert into toolsift_draft.texts from texts
+where text_hash in (select kept_texts.hash from kept_texts);
 
 -- A removed strand may be all that ties two others together, so bundles stay as they are.
 insert into toolsift_draft.bundles from bundles;
@@ -14,7 +17,9 @@ where
     strand in (select observations.strand from toolsift_draft.observations as observations)
     or strand in (select bundles.strand from bundles);
 
-insert into toolsift_draft.forgotten from forgotten union from gone;
+insert into toolsift_draft.forgotten from forgotten
+union
+from gone;
 
 insert into toolsift_draft.definitions from definitions;
 
@@ -40,6 +45,8 @@ select distinct path
 from parts
 where part in (select gone_conversations.conversation_id from gone_conversations);
 
-insert into toolsift_draft.sources from sources where path not in (select gone_paths.path from gone_paths);
+insert into toolsift_draft.sources from sources
+where path not in (select gone_paths.path from gone_paths);
 
-insert into toolsift_draft.rejects from rejects where path not in (select gone_paths.path from gone_paths);
+insert into toolsift_draft.rejects from rejects
+where path not in (select gone_paths.path from gone_paths);

@@ -69,7 +69,7 @@ def touched_bodies(connection: DuckDBPyConnection) -> list[tuple[int, bytes]]:
     """The bundle and body of each stored observation in touched_strands."""
     # The range lets DuckDB skip decompressing every other row group.
     [(first, last)] = connection.execute(
-        "select min(observations.rowid), max(observations.rowid) from observations semi join touched_strands using (strand)"
+        "select min(rowid), max(rowid) from observations where strand in (select strand from touched_strands)"
     ).fetchall()
     if first is None:
         return []

@@ -1,5 +1,8 @@
 -- Store format 1: the tables that outlive their sources. Every other table is rebuilt from these.
 
+-- The linter cannot parse `using compression`.
+-- noqa: disable=PRS
+
 -- One row per fact about the store itself.
 create table meta (
     name varchar not null,

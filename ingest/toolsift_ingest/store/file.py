@@ -132,9 +132,8 @@ class StoreFile:
                 return
             with self._draft() as draft, duckdb.connect(draft, config=SAFE) as connection:
                 connection.execute(script("durable"))
-                connection.execute(
-                    f"insert into meta values ('format', '{FORMAT}'), ('key', '{secrets.token_hex(32)}')"
-                )
+                facts = [str(FORMAT), secrets.token_hex(32)]
+                connection.execute("insert into meta values ('format', ?), ('key', ?)", facts)
 
     @contextmanager
     def _exclusive(self) -> Iterator[None]:
