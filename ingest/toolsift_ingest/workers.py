@@ -195,7 +195,7 @@ def _receive(pipe: IO[bytes]) -> bytes:
 def _work() -> None:
     gc.disable()  # Reading makes many objects and few cycles, so it collects once a task.
     if hasattr(os, "nice"):
-        os.nice(10)  # The process that commits is the slower side, and must never wait for a core.
+        os.nice(4)  # The process that commits is the slower side, and must never wait for a core.
     with suppress(EOFError, BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as results:
         job = msgspec.msgpack.decode(_receive(sys.stdin.buffer), type=Job)
         sealer = Sealer(job.key, job.masking)
