@@ -15,7 +15,7 @@ from benchmarks.synthetic import Recipe
 
 REFERENCE = """
 import duckdb, polars, sys
-polars.DataFrame(duckdb.connect(sys.argv[1], read_only=True).sql("select tool, count(*) from tool_calls group by tool"))
+polars.DataFrame(duckdb.connect(sys.argv[1], read_only=True).sql("select tool, count(*) from calls group by tool"))
 """
 TEXT_HASHES = ("text_hash", "arguments_hash", "result_hash")
 DAY = ("2026-02-10", "2026-02-11")

@@ -15,6 +15,7 @@ from toolsift_queries.collapse import stage as collapse
 from toolsift_queries.patterns import stage as patterns
 from toolsift_queries.settings import AnalysisSettings
 from toolsift_queries.spend import stage as spend
+from toolsift_queries.totals import stage as totals
 
 # The code that stored results depend on. When it changes, as in an upgrade, they are derived again.
 DERIVING_CODE = {
@@ -26,6 +27,7 @@ DERIVING_CODE = {
         "views",
         "patterns",
         "spend",
+        "totals",
         *(f"collapse/{name}" for name in ("schema.sql", "summarise.sql", "stage.py")),
     ),
 }
@@ -49,6 +51,7 @@ def _code_hash() -> str:
 class Analysis:
     def __init__(self, settings: AnalysisSettings) -> None:
         self.settings = settings
+        self.has_totals_to_settle = False
 
     @cached_property
     def user_rules(self) -> dict[str, str]:
@@ -72,7 +75,11 @@ class Analysis:
             "create or replace temp table stale_conversations as "
             "select conversation_id from conversation_totals semi join touched_strands using (strand)"
         )
+        if not column(connection, "from stale_conversations limit 1"):
+            return
         patterns.retract(connection)
+        stale = "semi join stale_conversations using (conversation_id)"
+        totals.unsum(connection, f"calls {stale}", f"requests {stale}")
         [derived] = column(connection, "select value from meta where name = 'derived'")
         keyed = (
             "select table_name from duckdb_columns() where column_name = 'conversation_id' and database_name != 'temp'"
@@ -87,6 +94,12 @@ class Analysis:
         runner.run(connection, "store_batch")
         patterns.find(connection, self.settings.patterns, self.user_rules)
         collapse.summarise(connection)
+        totals.unsum(connection, "batch_calls", "batch_requests")
 
     def finish(self, connection: DuckDBPyConnection) -> None:
         patterns.learn(connection, self.settings.patterns)
+        self.has_totals_to_settle = not totals.sum_days(connection)
+
+    def settle(self, connection: DuckDBPyConnection) -> None:
+        """Do what `finish` put off while more was to come."""
+        self.has_totals_to_settle = not totals.sum_days(connection, changed_share=0)

@@ -1,38 +1,40 @@
 -- One row: what the window and filters hold, and what they leave out for having no time.
-with quarter_hours as (
+with periods as (
     select
         epoch_us(started_at) // 900000000 as quarter_hour,
         min(started_at) as first_at,
-        max(started_at) as last_at,
-        count(*) as calls,
+        max(last_at) as last_at,
+        sum(calls) as calls,
         0 as requests
-    from scoped_calls
+    from summed_calls()
+    where in_scope(started_at, agent, model, environment, service_version) and passes('server', server)
     group by quarter_hour
     union all
     select
-        epoch_us(started_at) // 900000000 as quarter_hour,
+        period as quarter_hour,
         min(started_at) as first_at,
-        max(started_at) as last_at,
+        max(last_at) as last_at,
         0 as calls,
-        count(*) as requests
-    from scoped_requests
-    group by quarter_hour
+        sum(requests) as requests
+    from summed_requests()
+    where in_scope(started_at, agent, model, environment, service_version)
+    group by period
 ),
 
+-- No period is longer than a UTC day, so its two ends show every local day that it has data on.
 judged as (
     select
-        first_at,
-        last_at,
-        calls,
-        requests,
+        unnest([first_at, last_at]) as moment,
+        unnest([calls, 0]) as calls,
+        unnest([requests, 0]) as requests,
         first_at <= make_timestamp(epoch_us(now())) + interval 10 minute as is_past
-    from quarter_hours
+    from periods
 )
 
 select
-    min(first_at) filter (where is_past) as first_at,
-    max(last_at) filter (where is_past) as last_at,
-    count(distinct local_day(first_at)) filter (where is_past) as observed_days,
+    min(moment) filter (where is_past) as first_at,
+    max(moment) filter (where is_past) as last_at,
+    count(distinct local_day(moment)) filter (where is_past) as observed_days,
     coalesce(sum(calls), 0) as calls,
     coalesce(sum(requests), 0) as requests,
     (select count(*) from scoped_conversations) as conversations,

@@ -4,6 +4,6 @@ with bound as (
 )
 
 select greatest(
-    (select max(calls.started_at) from calls where calls.started_at <= (select bound.latest from bound)),
-    (select max(requests.started_at) from requests where requests.started_at <= (select bound.latest from bound))
+    (select max(last_at) from summed_calls() where last_at <= (select bound.latest from bound)),
+    (select max(last_at) from summed_requests() where last_at <= (select bound.latest from bound))
 ) as newest_at;

@@ -88,5 +88,17 @@ create table conversation_totals (
     service_version varchar,
     flow varchar,
     calls integer,
-    requests integer
+    requests integer,
+    opening_source varchar,  -- of its first request, or of its first call where it has no request
+    opening_server varchar,  -- of that call
+    has_user_message boolean,
+    has_own_id boolean  -- without one, it is named after its first trace, or by a hash
 );
+
+-- The texts of a list of hashes. Finding their rows first spares unpacking every text in the store.
+create macro texts_of(hashes) as table
+select
+    texts.text_hash,
+    texts.text
+from texts
+where texts.rowid in (select found.rowid from texts as found where found.text_hash in (select unnest(hashes)));

@@ -48,9 +48,13 @@ with steps as (
         environment,
         service_version,
         flow,
+        source,
+        server,
+        trace_id,
+        if(call_index = 0 and request_index is null, 1, null) as opening_rank,
         true as is_call
     from batch_calls
-    union all
+    union all by name
     select
         conversation_id,
         step_index,
@@ -60,12 +64,16 @@ with steps as (
         environment,
         service_version,
         flow,
+        source,
+        trace_id,
+        if(request_index = 0, 0, null) as opening_rank,
         false as is_call
     from batch_requests
     union all by name
     select
         conversation_id,
-        sent_at as started_at
+        sent_at as started_at,
+        role = 'user' and text_hash is not null as is_user_message
     from batch_messages
 )
 
@@ -80,7 +88,14 @@ select
     arg_min(steps.service_version, steps.step_index) as service_version,
     arg_min(steps.flow, steps.step_index) as flow,
     count(*) filter (where steps.is_call) as calls,
-    count(*) filter (where not steps.is_call) as requests
+    count(*) filter (where not steps.is_call) as requests,
+    arg_min(steps.source, steps.opening_rank) as opening_source,
+    arg_min_null(steps.server, steps.opening_rank) as opening_server,
+    coalesce(bool_or(steps.is_user_message), false) as has_user_message,
+    coalesce(
+        conversation_id != arg_min_null(steps.trace_id, steps.opening_rank),
+        not regexp_full_match(conversation_id, '[0-9a-f]{16}')
+    ) as has_own_id
 from steps
 inner join batch_conversations using (conversation_id)
 group by conversation_id, batch_conversations.strand;

@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection
 from msgspec import Struct
 
 from toolsift_ingest.errors import BadRecord, ToolsiftError
+from toolsift_ingest.store.tables import column
 from toolsift_ingest.times import parse_time
 from toolsift_ingest.wording import counted as counted
 from toolsift_queries import runner
@@ -83,6 +84,14 @@ def zone_named(name: str) -> ZoneInfo:
 
 def apply_scope(connection: DuckDBPyConnection, filters: Filters, default_timezone: str) -> None:
     """Create the views of scope.sql."""
+    runner.run(connection, "scope")
+    change_scope(connection, filters, default_timezone)
+
+
+def change_scope(connection: DuckDBPyConnection, filters: Filters, default_timezone: str) -> None:
+    """Point the views of scope.sql at another window, and forget the variables of earlier questions."""
+    variables = column(connection, "select name from duckdb_variables() where name <> 'unsummed_from'")
+    connection.execute("".join(f'reset variable "{name}";' for name in variables))
     if unknown := filters.keys() - Filters.__annotations__.keys():
         raise TypeError(f"unknown keyword {min(unknown)!r}; the filters are {', '.join(Filters.__annotations__)}")
     zone = zone_named(filters.get("timezone") or default_timezone)
@@ -95,7 +104,7 @@ def apply_scope(connection: DuckDBPyConnection, filters: Filters, default_timezo
     if since and not until and _SPAN(str(filters["since"]).strip()):
         until = newest(connection) + timedelta(microseconds=1)
     values = {"since": since, "until": until, "timezone": zone.key} | {name: filters.get(name) for name in LABELS}
-    runner.run(connection, "scope", **{name: value for name, value in values.items() if value is not None})
+    runner.set_variables(connection, **{name: value for name, value in values.items() if value is not None})
 
 
 def newest(connection: DuckDBPyConnection) -> datetime:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, Unpack, cast
 
 import duckdb
 
@@ -18,14 +21,40 @@ from toolsift_queries import runner
 from toolsift_queries.analysis import Analysis
 from toolsift_queries.patterns.stage import user_rules
 from toolsift_queries.settings import AnalysisSettings
-from toolsift_queries.window import Coverage, Filters, apply_scope, read_coverage
+from toolsift_queries.window import Coverage, Filters, change_scope, read_coverage
 
 if TYPE_CHECKING:
     import polars as pl
 
+S = TypeVar("S", bound="StoreBase")
+P = ParamSpec("P")
+T = TypeVar("T")
+
 
 def store_path(path: str | os.PathLike[str] | None) -> Path:
     return Path(path or os.environ.get("TOOLSIFT_DB") or "toolsift.duckdb").expanduser().absolute()
+
+
+@dataclass
+class _Snapshot:
+    store: StoreBase
+    connection: duckdb.DuckDBPyConnection
+    answers: dict[str, Any] = field(default_factory=dict)
+    prepared: dict[str, str] = field(default_factory=dict)  # For each file of temp tables, what it last ran with.
+
+
+_snapshot: ContextVar[_Snapshot | None] = ContextVar("snapshot", default=None)
+
+
+def in_snapshot(question: Callable[Concatenate[S, P], T]) -> Callable[Concatenate[S, P], T]:
+    """For a method that asks several questions, whose answers must agree with each other."""
+
+    @wraps(question)
+    def ask(store: S, /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        with store.snapshot():
+            return question(store, *arguments, **keywords)
+
+    return ask
 
 
 class StoreBase:
@@ -35,8 +64,9 @@ class StoreBase:
         self.path = store_path(path)
         self.settings_path = find_settings(self.path, config)
         self.settings: Settings = read_settings(self.settings_path)
-        analysis = Analysis(AnalysisSettings(self.settings.patterns, self.settings.spend, self.settings_path.parent))
-        self.file = StoreFile(self.path, analysis)
+        folder = self.settings_path.parent
+        self._analysis = Analysis(AnalysisSettings(self.settings.patterns, self.settings.spend, folder))
+        self.file = StoreFile(self.path, self._analysis)
 
     def __enter__(self) -> Self:
         return self
@@ -65,11 +95,53 @@ class StoreBase:
             return read_coverage(connection)
 
     @contextmanager
+    def snapshot(self) -> Iterator[Self]:
+        """Inside this block, questions see one state of the store and share their work. Loads wait until it ends."""
+        with self._held():
+            yield self
+
+    @contextmanager
+    def _held(self) -> Iterator[_Snapshot]:
+        if (held := _snapshot.get()) and held.store is self:
+            yield held
+            return
+        with self.file.reading() as connection:
+            runner.run(connection, "scope")
+            token = _snapshot.set(held := _Snapshot(self, connection))
+            try:
+                yield held
+            finally:
+                _snapshot.reset(token)
+
+    @contextmanager
     def _reading(self, **filters: Unpack[Filters]) -> Iterator[duckdb.DuckDBPyConnection]:
         """A read-only connection that has the views of scope.sql. Never open one inside another."""
-        with self.file.reading() as connection:
-            apply_scope(connection, filters, self.settings.timezone)
+        with self._held() as held:
+            change_scope(held.connection, filters, self.settings.timezone)
+            yield held.connection
+
+    @contextmanager
+    def _preparing(self, name: str, filters: Filters, **variables: Any) -> Iterator[duckdb.DuckDBPyConnection]:
+        """A connection that has the temp tables of a file. A snapshot keeps them while the filters stay the same."""
+        with self._held() as held, self._reading(**filters) as connection:
+            inputs = repr((filters, variables))
+            if held.prepared.pop(name, None) != inputs:
+                runner.run(connection, name, **variables)
+            held.prepared[name] = inputs
             yield connection
+
+    def _once(self, name: str, filters: Filters, answer: Callable[[], T]) -> T:
+        """An answer that a snapshot works out only once for the same filters."""
+        with self._held() as held:
+            if (key := repr((name, filters))) not in held.answers:
+                held.answers[key] = answer()
+            return cast("T", held.answers[key])
+
+    def _settle(self) -> None:
+        """Call this after the last commit of a load."""
+        if self._analysis.has_totals_to_settle:
+            with self.file.writing() as connection:
+                self._analysis.settle(connection)
 
     def _frame(self, name: str, filters: Filters, **variables: Any) -> pl.DataFrame:
         with self._reading(**filters) as connection:

@@ -162,14 +162,15 @@ class CollapseApi(UsageApi, FindingsApi):
         from toolsift_queries.collapse.survey import Survey, Verdict
 
         decisions = read_decisions(self.settings_path.parent / self.settings.decisions)
-        with self._reading_offers(filters) as connection:
-            verdicts, consequences = {}, {}
+        with self.snapshot():
+            verdicts, consequences = {}, dict[str, str]()
             if needs_verdicts:
-                unused = self._judge_unused(connection).select("tool_id", *Verdict._fields)
-                verdicts = {tool_id: Verdict(*rest) for tool_id, *rest in unused.iter_rows()}
-                consequences = dict(connection.execute("from tool_consequences").fetchall())
-            history = read_history(connection, self.settings.plan)
-            decided = in_force(decisions, history.tools)
-            choices = {tool_id: each.choice for tool_id, each in decided.items()}
-            merge_into = {tool_id: each.into for tool_id, each in decided.items() if each.choice == "merge"}
-            yield Survey(connection, self.settings.plan, history, verdicts, consequences, choices, merge_into)
+                unused, consequences = self._verdicts(filters)
+                rows = unused.select("tool_id", *Verdict._fields).iter_rows()
+                verdicts = {tool_id: Verdict(*rest) for tool_id, *rest in rows}
+            with self._reading_offers(filters) as connection:
+                history = self._once("history", filters, lambda: read_history(connection, self.settings.plan))
+                decided = in_force(decisions, history.tools)
+                choices = {tool_id: each.choice for tool_id, each in decided.items()}
+                merge_into = {tool_id: each.into for tool_id, each in decided.items() if each.choice == "merge"}
+                yield Survey(connection, self.settings.plan, history, verdicts, consequences, choices, merge_into)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack, cast, get_args
 
 from msgspec import Struct
 
+from toolsift.api.base import in_snapshot
 from toolsift.api.collapse import CollapseApi
 from toolsift.api.spend import SpendApi
 from toolsift.decisions import Choice, Decision, append_decisions, in_force, read_decisions
@@ -46,6 +47,7 @@ class DecidingApi(CollapseApi, SpendApi):
     def decisions_path(self) -> Path:
         return self.settings_path.parent / self.settings.decisions
 
+    @in_snapshot
     def changes(self, **filters: Unpack[Filters]) -> pl.DataFrame:
         """One row per change to the menus, definitions, models or service versions, oldest first.
 
@@ -57,6 +59,7 @@ class DecidingApi(CollapseApi, SpendApi):
         start, end = window.since or datetime.min, window.until or datetime.max
         return frame_of(Change, (change for change in changes if start <= change.changed_at < end), window.timezone)
 
+    @in_snapshot
     def decision_queue(self, **filters: Unpack[Filters]) -> pl.DataFrame:
         """One row per choice that waits for a person. A decided tool comes back on its date to look again.
 
@@ -111,6 +114,7 @@ class DecidingApi(CollapseApi, SpendApi):
         append_decisions(self.decisions_path, decisions)
         return decisions
 
+    @in_snapshot
     def decisions(self, *, timezone: str | None = None) -> pl.DataFrame:
         """One row per decision in force and what came of it, over all agents. Those that need attention come first.
 
@@ -133,6 +137,7 @@ class DecidingApi(CollapseApi, SpendApi):
                 outcomes = follow_up(connection, events, latest, unmatched, zone, self._today({"timezone": zone.key}))
         return frame_of(Outcome, outcomes, zone.key)
 
+    @in_snapshot
     def removed_calls(self, **filters: Unpack[Filters]) -> pl.DataFrame:
         """One row per tool that an agent called after it had left that agent's menu, with a decision or without.
 

@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
+from toolsift.api.base import in_snapshot
 from toolsift.api.collapse import CollapseApi
 from toolsift.api.keeping import PathName
 from toolsift.api.spend import SpendApi
@@ -61,6 +62,7 @@ class EvalsApi(CollapseApi, SpendApi):
         files = (path for path in (self.path.parent / RUNS_FOLDER).glob("*.jsonl") if path.is_file())
         return sorted(files, key=lambda path: (-path.stat().st_mtime_ns, path.name))
 
+    @in_snapshot
     def check(
         self,
         catalogs: Sequence[PathName] = (),

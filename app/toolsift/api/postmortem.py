@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 from msgspec import Struct
 
+from toolsift.api.base import in_snapshot
 from toolsift.api.browse import BrowseApi
 from toolsift.api.deciding import without_window
 from toolsift.api.review import ReviewApi
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
     from toolsift.reports.postmortem import BadCall, Postmortem, Spread
 
+PROBLEM = ("problem_key", "pattern", "tool_id")
 Fault: TypeAlias = dict[str, Any]  # The row of postmortem/first_fault.sql.
 
 
@@ -42,6 +44,7 @@ class Sighting(Struct, frozen=True):
 
 
 class PostmortemApi(BrowseApi, ReviewApi):
+    @in_snapshot
     def postmortem(self, id: str | None = None, **filters: Unpack[Filters]) -> Postmortem:
         """Explain an incident, from a conversation id, a trace id or a time range. `Postmortem` lists what it holds.
 
@@ -82,7 +85,7 @@ class PostmortemApi(BrowseApi, ReviewApi):
     ) -> tuple[Fault, Spread, list[Suspect]]:
         """The incident's first bad call, how far its problem spread, and the changes that could have caused it."""
         zone = self._zone(labels)
-        reach = self._about_faults("reach", labels, problem_key=fault["problem_key"])
+        reach = self._about_faults("reach", labels, **{name: fault[name] for name in PROBLEM})
         hurt, spread = reach.filter("is_hurt"), _spread(in_zone(reach, zone))
         if not (start := fault["started_at"]):
             return fault, spread, []

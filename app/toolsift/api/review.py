@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from msgspec import Struct
 
+from toolsift.api.base import in_snapshot
 from toolsift.api.deciding import DecidingApi, without_window
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_queries import runner
@@ -55,6 +56,7 @@ class ReviewApi(DecidingApi):
         weeks = calendar.weeks().items()
         return frame_of(Week, (Week(day, day + WEEK - DAY, days, calendar.is_complete(day)) for day, days in weeks))
 
+    @in_snapshot
     def review(self, week: str | date | None = None, **filters: Unpack[Filters]) -> Review:
         """A week against the one before: by default the last complete one. `Review` lists what it holds.
 
@@ -84,12 +86,14 @@ class ReviewApi(DecidingApi):
         problems = judge(rows, exposure_before, exposure, changes, {tool_id for _, tool_id in removed})
 
         plan = self.plan(**labels)
-        totals, totals_before = self.spend_totals(**period.now), self.spend_totals(**before) if before else None
+        totals, totals_before = self.spend_totals(**period.now), None
         moved, moved_tools = [], []
-        if before and earlier and totals_before:
+        if before and earlier:
+            spent = self._spent(period.now, coverage, totals)
+            totals_before = self.spend_totals(**before)
+            moved = movers(self._spent(before, earlier, totals_before), spent)
             growth = totals.requests / totals_before.requests if totals_before.requests and totals.requests else 1
             moved_tools = tool_movers(self._tool_tokens(before), self._tool_tokens(period.now), growth)
-            moved = movers(self._spent(before, earlier, totals_before), self._spent(period.now, coverage, totals))
         charted = period.now | {"since": period.monday + WEEK - CHART_SPAN} if period.monday else period.now
         return Review(
             first_day=coverage.local(coverage.since).date() if coverage.since else None,

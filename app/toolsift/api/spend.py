@@ -57,6 +57,5 @@ class SpendApi(UsageApi):
         return self._frame("spend/budget", filters, context_budget=self.settings.spend.context_budget)
 
     def _from_groups(self, question: str, filters: Filters, by: str | None = None) -> pl.DataFrame:
-        with self._reading(**filters) as connection:
-            runner.run(connection, "spend/group_costs", by=by)
+        with self._preparing("spend/group_costs", filters, by=by, by_day=by == "day") as connection:
             return runner.frame(connection, question)

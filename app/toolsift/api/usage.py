@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Unpack
 
@@ -35,7 +34,8 @@ class UsageApi(StoreBase):
         findings, wrong_tool_calls, median_ms and p95_ms (within 2%), first_call_at, last_call_at.
         From `conversations` on, they cover direct and dispatched calls.
         """
-        frame = self._frame("usage/tools", filters, by_action=by_action, head_share=self.settings.unused.head_share)
+        head_share = self.settings.unused.head_share
+        frame = self._frame("usage/tools", filters, by_action=by_action, head_share=head_share, with_latency=True)
         return frame if by_action else frame.drop("action")
 
     def unused(self, **filters: Unpack[Filters]) -> pl.DataFrame:
@@ -48,8 +48,7 @@ class UsageApi(StoreBase):
         upper bound on the share of conversations that call it), sample_rate, is_inferred (only a catalog says that
         it was offered), is_partial (the saving lacks a size or a price).
         """
-        with self._reading_offers(filters) as connection:
-            return self._judge_unused(connection)
+        return self._verdicts(filters)[0]
 
     def unmatched(self, **filters: Unpack[Filters]) -> pl.DataFrame:
         """One row per called name that no menu or catalog lists. Read it beside `unused`.
@@ -98,12 +97,18 @@ class UsageApi(StoreBase):
         with self._reading_offers(filters) as connection:
             return runner.frame(connection, "usage/definitions", every_version=every_version)
 
-    @contextmanager
-    def _reading_offers(self, filters: Filters) -> Iterator[DuckDBPyConnection]:
+    def _reading_offers(self, filters: Filters) -> AbstractContextManager[DuckDBPyConnection]:
         """A connection that has the temp tables of usage/offers.sql."""
-        with self._reading(**filters) as connection:
-            runner.run(connection, "usage/offers", family=family_of(filters.get("model")).name)
-            yield connection
+        return self._preparing("usage/offers", filters, family=family_of(filters.get("model")).name)
+
+    def _verdicts(self, filters: Filters) -> tuple[pl.DataFrame, dict[str, str]]:
+        """The rows of `unused`, and the consequence of each tool that has one."""
+
+        def judge() -> tuple[pl.DataFrame, dict[str, str]]:
+            with self._reading_offers(filters) as connection:
+                return self._judge_unused(connection), dict(connection.execute("from tool_consequences").fetchall())
+
+        return self._once("verdicts", filters, judge)
 
     def _judge_unused(self, connection: DuckDBPyConnection) -> pl.DataFrame:
         """The rows of `unused`, on a connection from `_reading_offers`. Leaves tool_consequences behind."""
@@ -125,7 +130,7 @@ class UsageApi(StoreBase):
         )
 
     def _count_calls(self, connection: DuckDBPyConnection) -> None:
-        """Make the rows of `tools` a temp view."""
+        """Make the rows of `tools`, without latency, a temp view."""
         runner.set_variables(connection, by_action=False, head_share=self.settings.unused.head_share)
         connection.execute(f"create or replace temp view tool_totals as {runner.sql_text('usage/tools')}")
 

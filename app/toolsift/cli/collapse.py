@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from toolsift.cli.options import Database, Output, Scope
-from toolsift.cli.output import note, note_coverage, show, write
+from toolsift.cli.output import asking, note, show, write
 from toolsift_ingest.errors import ToolsiftError
 
 if TYPE_CHECKING:
@@ -61,13 +61,16 @@ def collapse(
     Example: toolsift collapse --since 90d
     """
     store = database.open()
-    note_coverage(store, scope)
+    with asking(store, scope):
+        if listing is CollapseListing.CANDIDATES:
+            rows = store.collapse(style=style.value, **scope.filters)
+        else:
+            rows = (store.kept_apart if listing is CollapseListing.APART else store.breadth)(**scope.filters)
     if listing is CollapseListing.APART:
-        show(store.kept_apart(**scope.filters), output, ["tool", "server", "apart_from", "cause", "reason"])
+        show(rows, output, ["tool", "server", "apart_from", "cause", "reason"])
     elif listing is CollapseListing.BREADTH:
-        show(store.breadth(**scope.filters), output, ["tool", "server", "actions", "calls", "is_too_broad", "advice"])
+        show(rows, output, ["tool", "server", "actions", "calls", "is_too_broad", "advice"])
     else:
-        rows = store.collapse(style=style.value, **scope.filters)
         if draft is not None:
             _print_draft(rows, draft, output)
             return
@@ -104,9 +107,10 @@ def plan(
     Example: toolsift plan --skip defer --export new-menu
     """
     store = database.open()
-    note_coverage(store, scope)
-    if export or listing in (PlanListing.STEPS, PlanListing.MAPPING):
-        planned = store.planned(skip=skip or (), style=style.value, **scope.filters)
+    with asking(store, scope):
+        needs_plan = export or listing in (PlanListing.STEPS, PlanListing.MAPPING)
+        planned = store.planned(skip=skip or (), style=style.value, **scope.filters) if needs_plan else None
+    if planned:
         note(planned.sentence())
         for path in planned.write(export) if export else ():
             note(f"Wrote {path}.")
@@ -116,14 +120,14 @@ def plan(
     elif listing is PlanListing.TOOLSETS:
         columns = ["toolset", "basis", "tools", "tokens_before", "tokens_after", "conversations", "served_share"]
         show(store.toolsets(**scope.filters), output, [*columns, "has_evidence"])
-    elif listing is PlanListing.MAPPING:
+    elif planned and listing is PlanListing.MAPPING:
         show(planned.mapping, output, ["tool", "server", "fate", "new_tool", "action", "is_deferred"])
-    elif _is_table(output):
+    elif planned and _is_table(output):
         steps = planned.steps.rename(SHORT_HEADINGS)
         known = [name for name in SHORT_HEADINGS.values() if steps[name].count()]
         chosen = [] if steps["is_chosen"].all() else ["is_chosen"]
         show(steps, output, ["step_id", *chosen, *known, "summary"])
-    else:
+    elif planned:
         show(planned.steps, output)
 
 
@@ -143,8 +147,8 @@ def lint(
     Example: toolsift lint --rule overlap
     """
     store = database.open()
-    note_coverage(store, scope)
-    rows = store.lint(rule=rule, **scope.filters)
+    with asking(store, scope):
+        rows = store.lint(rule=rule, **scope.filters)
     counts = Counter(rows["severity"])
     note(f"Errors: {counts['error']:,}. Warnings: {counts['warning']:,}. Notes: {counts['note']:,}.")
     if _is_table(output) and not notes and rule is None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from toolsift.cli.options import Database, Format, Output, Scope
-from toolsift.cli.output import note, note_coverage, show, write
+from toolsift.cli.output import asking, note, show, write
 from toolsift_ingest.errors import ToolsiftError
 
 if TYPE_CHECKING:
@@ -124,14 +124,14 @@ def decide(
 
 
 def _show_queue(store: "Store", scope: Scope, output: Output) -> None:
-    note_coverage(store, scope)
-    queue = store.decision_queue(**scope.filters)
+    with asking(store, scope):
+        queue, removed_calls = store.decision_queue(**scope.filters), store.removed_calls(**scope.filters)
     show(queue, output, ["proposal", "tool_ids", "into", "tokens_saved", "evidence"])
     if queue.height:
         note('Record a choice with: toolsift decide delete|keep|merge|defer TOOL... --reason "Why"')
     if "delete" not in queue["proposal"]:
         note("No tool is ready to delete. `toolsift unused` gives the verdict on each tool that has no calls.")
-    for warning in store.removed_calls(**scope.filters)["warning"]:
+    for warning in removed_calls["warning"]:
         note(f"Warning: {warning}")
 
 

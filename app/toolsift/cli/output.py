@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +27,14 @@ def note(text: str) -> None:
 
 def note_coverage(store: Store, scope: Scope) -> None:
     note(store.coverage(**scope.filters).sentence())
+
+
+@contextmanager
+def asking(store: Store, scope: Scope) -> Iterator[None]:
+    """Say what the window covers, and hold one snapshot. Write the answer after it, or a pager would hold up loads."""
+    with store.snapshot():
+        note_coverage(store, scope)
+        yield
 
 
 def write(text: str, path: Path | None) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 from typer import Option
 
 from toolsift.cli.options import Database, Output, Scope
-from toolsift.cli.output import note, note_coverage, show
+from toolsift.cli.output import asking, note, show
 
 if TYPE_CHECKING:
     import polars as pl
@@ -48,13 +48,14 @@ def tools(
     Example: toolsift tools --since 30d
     """
     store = database.open()
-    note_coverage(store, scope)
     if versions:
-        rows = store.definitions(every_version=True, **scope.filters).sort("tool_id", "version")
+        with asking(store, scope):
+            rows = store.definitions(every_version=True, **scope.filters).sort("tool_id", "version")
         note(f"{_counted(rows.height, 'version')} of {_counted(rows['tool_id'].n_unique(), 'definition')}.")
         _show(rows, output, "tool", "server", "version", "tokens", "offers", "first_offered_at", "last_offered_at")
         return
-    rows = store.tools(by_action=by_action, **scope.filters)
+    with asking(store, scope):
+        rows = store.tools(by_action=by_action, **scope.filters)
     head = rows.filter(tier="head")
     if head.is_empty():
         note("No direct calls.")
@@ -85,18 +86,19 @@ def unused(
     Example: toolsift unused --since 90d
     """
     store, filters = database.open(), scope.filters
-    note_coverage(store, scope)
     if listing != Listing.VERDICTS:
         question, finding = {
             Listing.CONSEQUENTIAL: (store.consequential, "Rarely called but consequential, for a person to weigh"),
             Listing.MISTAKEN: (store.mistaken, "Called only by mistake"),
             Listing.UNMATCHED: (store.unmatched, "Called but in no tool list"),
         }[listing]
-        rows = question(**filters)
+        with asking(store, scope):
+            rows = question(**filters)
         note(f"{finding}: {_counted(rows.height, 'tool')}.")
         _show(rows, output, *(name for name in rows.columns if name != "tool_id"))
         return
-    rows, unmatched = store.unused_and_unmatched(**filters)
+    with asking(store, scope):
+        rows, unmatched = store.unused_and_unmatched(**filters)
     if not rows.is_empty():
         note(_verdicts_sentence(rows))
     elif store.definitions(**filters).is_empty():
@@ -128,23 +130,24 @@ def spend(
     Example: toolsift spend --by server
     """
     store, filters = database.open(), scope.filters
-    note_coverage(store, scope)
-    totals = store.spend_totals(**filters)
-    for sentence in (totals.sentence(), *totals.caveats()):
-        note(sentence)
-    match by:
-        case By.PART:
-            _show(store.spend_breakdown(**filters), output, "part", "side", "tokens", "share", "cost_usd")
-        case By.MENU:
-            sizes = ["tools", "menu_tokens", "preamble_tokens", "prose_share", "budget_tokens", "budget_share"]
-            _show(store.menu_budget(**filters), output, "agent", "model", "requests", *sizes)
-        case By.DEFINITION:
-            sizes = ["tokens", "prose_tokens", "structure_tokens", "prose_share", "family"]
-            _show(store.definitions(**filters), output, "tool", "server", *sizes)
-        case _:
-            rows = store.spend(cast("Grouping", by.value), **filters)
-            names = ["tool", "server"] if by == By.TOOL else [by.value]
-            _show(rows, output, *names, "calls", *TOKEN_COLUMNS, "cost_usd", "wasted_share", "request_usd")
+    with asking(store, scope):
+        totals = store.spend_totals(**filters)
+        for sentence in (totals.sentence(), *totals.caveats()):
+            note(sentence)
+        match by:
+            case By.PART:
+                rows, columns = store.spend_breakdown(**filters), ["part", "side", "tokens", "share", "cost_usd"]
+            case By.MENU:
+                sizes = ["tools", "menu_tokens", "preamble_tokens", "prose_share", "budget_tokens", "budget_share"]
+                rows, columns = store.menu_budget(**filters), ["agent", "model", "requests", *sizes]
+            case By.DEFINITION:
+                sizes = ["tokens", "prose_tokens", "structure_tokens", "prose_share", "family"]
+                rows, columns = store.definitions(**filters), ["tool", "server", *sizes]
+            case _:
+                rows = store.spend(cast("Grouping", by.value), **filters)
+                names = ["tool", "server"] if by == By.TOOL else [by.value]
+                columns = [*names, "calls", *TOKEN_COLUMNS, "cost_usd", "wasted_share", "request_usd"]
+    _show(rows, output, *columns)
 
 
 def _verdicts_sentence(rows: "pl.DataFrame") -> str:

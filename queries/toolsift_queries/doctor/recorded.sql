@@ -3,20 +3,21 @@ with call_groups as (
     select
         source,
         definition_hash,
-        count(*) as calls,
-        count(arguments_hash) as with_arguments,
+        sum(calls) as calls,
+        sum(if(has_arguments_fingerprint, calls, 0)) as with_arguments,
         -- A failed call's message is recorded even with content off, so it shows nothing about results.
-        count(*) filter (where not is_flagged_error) as unfailed,
-        count(result_hash) filter (where not is_flagged_error) as with_result,
-        count(*) filter (where has_ended and not is_flagged_error) as ended,
-        count(*) filter (where is_offered is not false) as offered,
-        count(request_index) as with_request,
-        count(started_at) as dated
-    from scoped_calls
+        sum(if(not is_flagged_error, calls, 0)) as unfailed,
+        sum(if(has_result_fingerprint and not is_flagged_error, calls, 0)) as with_result,
+        sum(if(has_ended and not is_flagged_error, calls, 0)) as ended,
+        sum(if(is_offered is not false, calls, 0)) as offered,
+        sum(requested_calls) as with_request,
+        sum(if(started_at is null, 0, calls)) as dated
+    from summed_calls()
+    where in_scope(started_at, agent, model, environment, service_version) and passes('server', server)
     group by source, definition_hash
 ),
 
-call_totals as (
+call_counts as (
     select
         source,
         sum(calls) as calls,
@@ -34,62 +35,33 @@ call_totals as (
     group by source
 ),
 
-request_totals as (
+request_counts as (
     select
         source,
-        count(*) as requests,
-        count(*) filter (where has_content) as with_content,
-        count(*) filter (where menu_hash is not null and not is_menu_partial) as with_menu,
-        count(input_tokens) as with_usage,
-        count(cache_read_tokens) as with_cache,
-        count(model) as with_model,
-        count(started_at) as dated_requests,
-        count(*) filter (where coalesce(dropped_attributes, 0) = 0) as undropped,
-        count(*) filter (where has_cut_values is not true) as uncut
-    from scoped_requests
+        sum(requests) as requests,
+        sum(content_requests) as with_content,
+        sum(if(menu_hash is not null and not is_menu_partial, requests, 0)) as with_menu,
+        sum(reported_requests) as with_usage,
+        sum(cache_requests) as with_cache,
+        sum(if(model is null, 0, requests)) as with_model,
+        sum(if(started_at is null, 0, requests)) as dated_requests,
+        sum(undropped_requests) as undropped,
+        sum(uncut_requests) as uncut
+    from summed_requests()
+    where in_scope(started_at, agent, model, environment, service_version)
     group by source
-),
-
--- A conversation belongs to the source of its first request, or of its first call where it has no request.
-openings as (
-    select
-        source,
-        conversation_id,
-        trace_id,
-        true as has_request
-    from scoped_requests
-    where request_index = 0
-    union all
-    select
-        source,
-        conversation_id,
-        trace_id,
-        false as has_request
-    from scoped_calls
-    where call_index = 0 and request_index is null
-),
-
-asked as (
-    select conversation_id
-    from message_steps
-    where role = 'user' and text_hash is not null
 ),
 
 conversation_counts as (
     select
-        source,
+        opening_source as source,
         count(*) as conversations,
-        count(*) filter (where totals.calls > 0) as with_calls,
-        count(*) filter (where openings.conversation_id in (from asked)) as with_user_message,
-        -- Without an id of its own, a conversation is named after its first trace, or by a hash.
-        count(*) filter (
-            where openings.conversation_id != trace_id
-            or (trace_id is null and not regexp_full_match(openings.conversation_id, '[0-9a-f]{16}'))
-        ) as with_id
-    from openings
-    inner join conversation_totals as totals using (conversation_id)
-    where has_request or totals.requests = 0
-    group by source
+        count(*) filter (where calls > 0) as with_calls,
+        count(*) filter (where has_user_message) as with_user_message,
+        count(*) filter (where has_own_id) as with_id
+    from scoped_conversations
+    where requests > 0 or passes('server', opening_server)
+    group by opening_source
 ),
 
 facts as (
@@ -114,8 +86,8 @@ facts as (
             ('all_attributes', undropped, requests, 'requests'),
             ('whole_values', uncut, requests, 'requests')
         ]::struct(fact varchar, recorded bigint, total bigint, unit varchar)[], recursive := true) as counted
-    from call_totals
-    full join request_totals using (source)
+    from call_counts
+    full join request_counts using (source)
     left join conversation_counts using (source)
 )
 

@@ -2,5 +2,4 @@
 select
     text_hash,
     text
-from texts
-where text_hash in (select unnest(cast(getvariable('hashes') as bigint[])));
+from texts_of(cast(getvariable('hashes') as bigint[]));

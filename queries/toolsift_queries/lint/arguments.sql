@@ -3,7 +3,7 @@ with wanted as (
     select unnest(cast(getvariable('strides') as struct(tool_id varchar, stride ubigint)[]), recursive := true)
 ),
 
-sampled as (
+sampled as materialized (
     select
         calls.tool_id,
         calls.conversation_id,
@@ -11,12 +11,15 @@ sampled as (
     from scoped_calls as calls
     inner join wanted using (tool_id)
     where calls.outcome = 'ok' and hash(calls.conversation_id, calls.call_index) % wanted.stride = 0
+),
+
+arguments as materialized (
+    from texts_of((select list(sampled.arguments_hash) from sampled))
 )
 
 select
     sampled.tool_id,
     sampled.conversation_id,
-    texts.text
+    arguments.text
 from sampled
-inner join texts on sampled.arguments_hash = texts.text_hash
-where starts_with(texts.text, '{');
+inner join arguments on sampled.arguments_hash = arguments.text_hash;

@@ -21,7 +21,7 @@ unhelped as (
     group by all
 ),
 
-commonest as (
+commonest as materialized (
     select
         errors.tool_id,
         errors.result_hash,
@@ -33,15 +33,18 @@ commonest as (
     left join unhelped using (conversation_id, call_index)
     group by errors.tool_id, errors.result_hash
     qualify row_number() over (partition by errors.tool_id order by calls desc, first_call asc) <= 30
+),
+
+wordings as materialized (
+    from texts_of((select list(commonest.result_hash) from commonest))
 )
 
 select
     commonest.tool_id,
-    texts.text,
+    wordings.text,
     commonest.calls,
     commonest.findings,
     commonest.wasted_tokens
 from commonest
-inner join texts on commonest.result_hash = texts.text_hash
-where texts.text is not null
-order by commonest.tool_id asc, commonest.calls desc, texts.text asc;
+inner join wordings on commonest.result_hash = wordings.text_hash
+order by commonest.tool_id asc, commonest.calls desc, wordings.text asc;

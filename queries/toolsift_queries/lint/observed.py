@@ -51,6 +51,8 @@ def _small_sets(harm: Harm) -> Iterator[Flaw]:
     seen: dict[tuple[str, str], set[tuple[str, str]]] = defaultdict(set)
     rows = runner.run(survey.connection, "lint/arguments", strides=strides).fetchall() if strides else []
     for tool_id, conversation_id, text in rows:
+        if not (text or "").startswith("{"):
+            continue
         try:
             arguments = msgspec.json.decode(text)
         except msgspec.DecodeError:
@@ -91,6 +93,8 @@ def _bare_errors(harm: Harm) -> Iterator[Flaw]:
     errors: Counter[str] = Counter()
     bare: dict[str, list[tuple[str, Mistake, int]]] = defaultdict(list)
     for tool_id, text, calls, findings, wasted in runner.run(survey.connection, "lint/errors").fetchall():
+        if text is None:
+            continue
         errors[tool_id] += calls
         words = re.findall(r"[\w-]+", text[:1000])
         if len(words) > MAX_BARE_WORDS or len(text) > 1000 or not names.isdisjoint(words):

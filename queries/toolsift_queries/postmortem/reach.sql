@@ -9,7 +9,9 @@ with hurt as (
         sum(wasted_tokens) as wasted_tokens,
         sum(wasted_usd) as wasted_usd
     from faults
-    where problem_key = getvariable('problem_key')
+    -- The key implies the other two, which spare working out the key of every fault.
+    where pattern = getvariable('pattern') and tool_id is not distinct from getvariable('tool_id')
+        and problem_key = getvariable('problem_key')
     group by conversation_id
 ),
 

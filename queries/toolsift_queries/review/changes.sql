@@ -7,10 +7,10 @@ with stretches as (
         model,
         service_version,
         min(started_at) as first_at,
-        max(started_at) as last_at,
-        count(*) filter (is_first_offer or request_index = 0) as conversations
-    from scoped_requests
-    where started_at is not null
+        max(last_at) as last_at,
+        sum(opening_requests) as conversations
+    from summed_requests()
+    where started_at is not null and in_scope(started_at, agent, model, environment, service_version)
     group by agent, if(is_menu_partial, null, menu_hash), model, service_version, started_at::date
     union all
     select
@@ -150,8 +150,9 @@ first_answers as (
         'tool' as kind,
         tool_id as subject,
         min(started_at) as answered_at
-    from scoped_calls
-    where outcome = 'ok'
+    from summed_calls()
+    where
+        outcome = 'ok' and in_scope(started_at, agent, model, environment, service_version) and passes('server', server)
     group by agent, tool_id
 ),
 

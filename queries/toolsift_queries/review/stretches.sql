@@ -5,10 +5,10 @@ with stretches as (
         menu_hash,
         family,
         min(started_at) as first_at,
-        max(started_at) as last_at,
-        count(*) as requests,
-        if(count(menu_token_usd) = count(*), sum(menu_token_usd), null) as token_usd
-    from requests
+        max(last_at) as last_at,
+        sum(requests) as requests,
+        if(sum(menu_priced_requests) = sum(requests), sum(menu_token_usd), null) as token_usd
+    from summed_requests()
     where started_at is not null and menu_hash is not null and not is_menu_partial
     group by agent, menu_hash, family, started_at::date
 ),

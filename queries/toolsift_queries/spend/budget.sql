@@ -5,12 +5,12 @@ with offers as (
         model,
         provider,
         menu_hash,
-        count(*) as requests,
-        count(*) filter (where menu_source = 'catalog') > 0 as is_inferred,
+        sum(requests) as requests,
+        bool_or(is_from_catalog is true) as is_inferred,
         bool_or(is_menu_partial) as is_cut,
-        max(started_at) as last_at
-    from scoped_requests
-    where menu_fit is not null
+        max(last_at) as last_at
+    from summed_requests()
+    where is_charged and in_scope(started_at, agent, model, environment, service_version)
     group by all
 ),
 

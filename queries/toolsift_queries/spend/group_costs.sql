@@ -1,11 +1,11 @@
--- One row per day, agent or model, as the variable `by` says, or else one row for everything.
+-- One row per day, agent or model, as the variables `by` and `by_day` say, or else one row for everything.
 -- Tokens are charged to the request that was billed for them, so the parts of each row add up.
 create or replace temp macro group_label(agent, model) as
 case getvariable('by') when 'agent' then agent when 'model' then model end;
 
-create or replace temp macro group_part(moment) as case when getvariable('by') = 'day' then day_part(moment) end;
+create or replace temp macro group_part(moment) as case when getvariable('by_day') then day_part(moment) end;
 
-create or replace temp view group_costs as
+create or replace temp table group_costs as
 with request_groups as materialized (
     select
         group_label(agent, model) as label,
@@ -13,12 +13,12 @@ with request_groups as materialized (
         menu_hash,
         family,
         is_menu_partial,
-        count(*) as requests,
-        count(*) - count(input_tokens) as estimated_requests,
-        count(*) - count(coalesce(input_tokens, estimated_input_tokens)) as unmeasured_requests,
-        count(*) - count(cost_usd) as unpriced_requests,
-        count(*) - count(menu_fit) as menuless_requests,
-        count(*) filter (where menu_source = 'catalog' and menu_fit > 0) as inferred_requests,
+        sum(requests) as requests,
+        sum(requests - reported_requests) as estimated_requests,
+        sum(requests - measured_requests) as unmeasured_requests,
+        sum(requests - priced_requests) as unpriced_requests,
+        sum(if(is_charged, 0, requests)) as menuless_requests,
+        sum(if(is_from_catalog, fitted_requests, 0)) as inferred_requests,
         sum(input_tokens) as input_tokens,
         sum(output_tokens) as output_tokens,
         sum(counted_input_tokens) as counted_input_tokens,
@@ -30,13 +30,14 @@ with request_groups as materialized (
         sum(carried_tokens) as carried_tokens,
         sum(menu_fit) as fit,
         sum(menu_token_usd) as token_usd,
-        sum(menu_token_usd * preamble_tokens / nullif(menu_fit, 0)) as preamble_usd,
+        sum(preamble_usd) as preamble_usd,
         sum(argument_usd) as argument_usd,
         sum(result_usd) as result_usd,
         sum(carried_usd) as carried_usd,
         sum(output_usd) as output_usd,
         sum(cost_usd) as request_usd
-    from scoped_requests
+    from summed_requests()
+    where in_scope(started_at, agent, model, environment, service_version)
     group by all
 ),
 
@@ -78,17 +79,17 @@ call_rows as (
     select
         group_label(calls.agent, calls.model) as label,
         group_part(calls.started_at) as part,
-        count(*) as calls,
-        count(*) - least(count(calls.argument_tokens), count(calls.result_tokens)) as unsized_calls,
-        count(calls.argument_tokens) as argued_calls,
-        count(calls.result_tokens) as answered_calls,
+        sum(calls.calls) as calls,
+        sum(calls.calls) - least(sum(calls.argued_calls), sum(calls.answered_calls)) as unsized_calls,
+        sum(calls.argued_calls) as argued_calls,
+        sum(calls.answered_calls) as answered_calls,
         sum(calls.argument_tokens) filter (where not calls.is_asked) as unasked_tokens,
         sum(calls.result_tokens) filter (where not calls.is_read) as unread_tokens,
         sum(if(getvariable('server') is null and calls.is_asked, 0, calls.argument_tokens)) as argument_tokens,
         sum(if(getvariable('server') is null and calls.is_read, 0, calls.result_tokens)) as result_tokens,
         sum(if(getvariable('server') is null, 0, calls.carried_tokens)) as carried_tokens,
         sum(if(getvariable('server') is null, null, calls.cost_usd)) as call_usd
-    from calls
+    from summed_calls() as calls
     where
         in_scope(calls.started_at, calls.agent, calls.model, calls.environment, calls.service_version)
         and (

@@ -6,13 +6,13 @@ with call_groups as (
         target_id,
         is_asked,
         is_read,
-        count(*) as calls,
+        sum(calls) as calls,
         sum(argument_tokens) as argument_tokens,
         sum(result_tokens) as result_tokens,
         sum(carried_tokens) as carried_tokens,
         sum(cost_usd) as cost_usd,
-        least(count(cost_usd), count(argument_tokens), count(result_tokens)) as known_calls
-    from calls
+        least(sum(priced_calls), sum(argued_calls), sum(answered_calls)) as known_calls
+    from summed_calls()
     where in_scope(started_at, agent, model, environment, service_version)
     group by all
 ),

@@ -21,7 +21,7 @@ select
     unsized_requests,
     unsized_calls,
     (
-        select coalesce(list(distinct model order by model), []) from scoped_requests
-        where cost_usd is null and counted_input_tokens is not null and model is not null
+        select coalesce(list(distinct model order by model), []) from summed_requests()
+        where lacks_price and model is not null and in_scope(started_at, agent, model, environment, service_version)
     ) as unpriced_models
 from group_costs;

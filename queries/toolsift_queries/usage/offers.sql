@@ -1,4 +1,4 @@
--- What was offered, when and to whom, as temp tables for the questions that follow. One scan of `requests`.
+-- What was offered, when and to whom, as temp tables for the questions that follow.
 -- It covers the whole store: a verdict weighs what lies outside the window and filters too.
 
 -- One row per agent, menu, family and day, inside and outside the scope.
@@ -8,21 +8,21 @@ with parts as (
         agent,
         menu_hash,
         family,
-        menu_source = 'catalog' as is_from_catalog,
-        menu_source <> 'catalog' and not is_menu_partial as is_whole_menu,
+        is_from_catalog,
+        not is_from_catalog and not is_menu_partial as is_whole_menu,
         shows_calls,
         day_part(started_at) as part,
         coalesce(in_window(started_at), false) as is_in_window,
         coalesce(in_scope(started_at, agent, model, environment, service_version), false) as is_in_scope,
-        count(*) as requests,
-        sum(conversation_part) as conversations,
-        count(menu_fit) as charged_requests,
-        count(menu_token_usd) as priced_requests,
+        sum(requests) as requests,
+        sum(conversations) as conversations,
+        sum(if(is_charged, requests, 0)) as charged_requests,
+        sum(menu_priced_requests) as priced_requests,
         sum(menu_fit) as fit,
         sum(menu_token_usd) as token_usd,
         min(started_at) as first_at,
-        max(started_at) as last_at
-    from requests
+        max(last_at) as last_at
+    from summed_requests()
     group by all
 )
 

@@ -1,23 +1,42 @@
 -- One row per tool that was called or dispatched to, or per action of one, the busiest first.
-with bands as (
+with call_groups as (
+    select
+        tool_id,
+        target_id,
+        case when getvariable('by_action') then action end as action,
+        sum(calls) as calls,
+        sum(if(getvariable('by_action'), first_action_calls, first_use_calls)) as conversations,
+        sum(first_dispatch_calls) as dispatch_conversations,
+        sum(if(outcome = 'ok', calls, 0)) as ok_calls,
+        sum(if(outcome = 'empty', calls, 0)) as empty_calls,
+        sum(if(outcome = 'error', calls, 0)) as error_calls,
+        sum(if(has_ended, calls, 0)) as ended_calls,
+        min(started_at) as first_call_at,
+        max(last_at) as last_call_at
+    from summed_calls()
+    where in_scope(started_at, agent, model, environment, service_version)
+    group by all
+),
+
+-- Only latency needs every call, so it is left out unless the variable `with_latency` asks.
+bands as (
     select
         tool_id,
         target_id,
         case when getvariable('by_action') then action end as action,
         latency_band,
-        count(*) as calls,
-        count(*) filter (where if(getvariable('by_action'), is_first_action, is_first_use)) as conversations,
-        count(*) filter (where is_first_dispatch) as dispatch_conversations,
-        count(*) filter (where outcome = 'ok') as ok_calls,
-        count(*) filter (where outcome = 'empty') as empty_calls,
-        count(*) filter (where outcome = 'error') as error_calls,
-        count(*) filter (where has_ended) as ended_calls,
-        max(duration_ms) as duration_ms,
-        min(started_at) as first_call_at,
-        max(started_at) as last_call_at
+        count(*) as timed_calls,
+        max(duration_ms) as duration_ms
     from calls
-    where in_scope(started_at, agent, model, environment, service_version)
+    where getvariable('with_latency') and in_scope(started_at, agent, model, environment, service_version)
     group by all
+),
+
+stacked as (
+    from call_groups
+    union all by name
+    from bands
+    where latency_band is not null
 ),
 
 -- A dispatched call is a call of the dispatcher and a use of its target.
@@ -25,21 +44,21 @@ uses as (
     select
         * exclude (target_id, dispatch_conversations),
         calls as uses
-    from bands
+    from stacked
     union all by name
     select
         * exclude (target_id, dispatch_conversations, action)
         replace (target_id as tool_id, 0 as calls, dispatch_conversations as conversations),
         calls as uses
-    from bands
+    from stacked
     where target_id <> tool_id
 ),
 
 ranked as (
     select
         *,
-        sum(uses) filter (where latency_band is not null) over (partition by tool_id, action order by latency_band)
-        / sum(uses) filter (where latency_band is not null) over (partition by tool_id, action) as latency_rank,
+        sum(timed_calls) over (partition by tool_id, action order by latency_band)
+        / sum(timed_calls) over (partition by tool_id, action) as latency_rank,
         max(duration_ms) over (partition by tool_id, action, latency_band) as band_ms
     from uses
 ),

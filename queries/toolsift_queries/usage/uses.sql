@@ -1,4 +1,4 @@
--- Which tools were used anywhere in the store, and which called names match none. One scan of `calls`.
+-- Which tools were used anywhere in the store, and which called names match none.
 
 -- One row per tool that was called or dispatched to.
 create or replace temp table tool_uses as
@@ -9,12 +9,12 @@ with call_groups as (
         coalesce(in_scope(started_at, agent, model, environment, service_version), false) as is_in_scope,
         coalesce(in_window(started_at), false) as is_in_window,
         coalesce(passes('agent', agent), false) as is_by_agent,
-        count(*) as calls,
-        count(*) - count(started_at) as undated_calls,
-        count(*) - count(arguments_hash) as blind_calls,
-        count(*) filter (where outcome = 'error') as error_calls,
-        max(started_at) as last_at
-    from calls
+        sum(calls) as calls,
+        sum(if(started_at is null, calls, 0)) as undated_calls,
+        sum(if(has_arguments_fingerprint, 0, calls)) as blind_calls,
+        sum(if(outcome = 'error', calls, 0)) as error_calls,
+        max(last_at) as last_at
+    from summed_calls()
     group by all
 ),
 

@@ -2,7 +2,9 @@
 select
     tool_id,
     action,
-    count(*) as calls
-from scoped_calls
-where action is not null and target_id is null
+    sum(calls) as calls
+from summed_calls()
+where
+    action is not null and target_id is null
+    and in_scope(started_at, agent, model, environment, service_version) and passes('server', server)
 group by all;

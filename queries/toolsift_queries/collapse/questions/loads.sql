@@ -10,8 +10,8 @@ select
     -- An agent that has a dispatcher is not sent the catalog, even on a day when it dispatches nothing.
     if(is_from_catalog and coalesce(agent, '') in (from dispatching), null, menu_hash) as menu,
     family,
-    count(*) filter (where is_first_in_run) as runs,
-    count(*) filter (where is_first_offer and shows_calls) as watched_runs,
+    sum(runs) as runs,
+    coalesce(sum(watched_runs), 0) as watched_runs,
     sum(requests) as requests,
     sum(priced_requests) as priced_requests,
     coalesce(sum(menu_fit), 0) as menu_fit,
@@ -19,8 +19,8 @@ select
     sum(other_tokens) as other_tokens,
     coalesce(sum(other_usd), 0) as other_usd,
     epoch(min(started_at)) as first_second,
-    epoch(max(started_at) filter (where started_at < getvariable('horizon'))) as last_second
-from run_requests
+    epoch(max(last_at) filter (where started_at < getvariable('horizon'))) as last_second
+from summed_runs()
 where in_scope(started_at, agent, model, environment, service_version)
 group by all
 order by all;

@@ -2,7 +2,7 @@
 select
     earlier_1,
     tool_id,
-    count(*) as uses
-from tool_steps
-where earlier_1 is not null and in_scope(started_at, agent, model, environment, service_version)
+    sum(uses) as uses
+from summed_successions()
+where in_scope(started_at, agent, model, environment, service_version)
 group by all;

@@ -6,6 +6,15 @@ with listings as (
     from catalog_tools
     where is_current and passes('agent', coalesce(agent, getvariable('agent')))
     group by tool_id
+),
+
+-- Stored sizes spare loading the tokenizer.
+sizes as (
+    select
+        definition_hash,
+        list((family, coalesce(resident_tokens, 0))) as tokens
+    from definition_sizes
+    group by definition_hash
 )
 
 select
@@ -21,10 +30,12 @@ select
     coalesce(latest.is_hosted, false) as is_hosted,
     coalesce(definitions.is_free_form, false) as is_free_form,
     listings.listed_for,
-    latest.family
+    latest.family,
+    sizes.tokens
 from tool_directory as directory
 left join tool_versions as latest using (tool_id)
 left join definitions using (definition_hash)
 left join listings using (tool_id)
+left join sizes using (definition_hash)
 where passes('server', directory.server) and coalesce(latest.is_latest, true)
 order by tool_id;

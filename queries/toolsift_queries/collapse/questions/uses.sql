@@ -5,10 +5,10 @@ select
     opener_id,
     tool_id,
     dispatcher_id,
-    count(*) as uses,
+    sum(uses) as uses,
     sum(calls) as calls,
-    count(*) filter (where is_first_in_run) as runs,
-    count(*) filter (where is_first_use) as conversations
-from tool_steps
+    sum(runs) as runs,
+    sum(conversations) as conversations
+from summed_uses()
 where in_scope(started_at, agent, model, environment, service_version)
 group by all;

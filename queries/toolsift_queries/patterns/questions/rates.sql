@@ -1,16 +1,18 @@
 -- One row per pattern, or with the variable `by_day` one per pattern and day that holds a call.
 with slots as (
     select
-        case when getvariable('by_day') then time_bucket(interval 15 minute, started_at) end as slot,
+        case when getvariable('by_day') then day_part(started_at) end as slot,
         outcome,
         is_write,
         has_arguments,
         is_schema_checked,
         is_blind_write,
-        arguments_hash is not null and (result_hash is not null or (has_ended and not is_write)) as has_fingerprints,
-        count(*) as calls
-    from scoped_calls
-    where getvariable('tool') is null or getvariable('tool') in (tool, coalesce(target_id, tool_id))
+        has_arguments_fingerprint and (has_result_fingerprint or (has_ended and not is_write)) as has_fingerprints,
+        sum(calls) as calls
+    from summed_calls()
+    where
+        in_scope(started_at, agent, model, environment, service_version) and passes('server', server)
+        and (getvariable('tool') is null or getvariable('tool') in (tool, coalesce(target_id, tool_id)))
     group by all
 ),
 

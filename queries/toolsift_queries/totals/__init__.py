@@ -1,0 +1,1 @@
+"""Totals by time, which spare questions a scan of every call and request."""
