@@ -25,7 +25,8 @@ from toolsift_ingest.stored import digest
 from toolsift_ingest.wording import counted
 from toolsift_ingest.workers import Job, Result, Task, in_workers, read_pieces, unreadable
 
-COMMIT_STEPS = 70_000
+COMMIT_STEPS = 70_000  # A commit has a fixed cost of over half a second, and holds its rows in memory.
+FIRST_COMMIT_SHARE = 0.5  # Committing is the slower side, so it starts early.
 COMMIT_BYTES = 64 * 2**20
 TASK_BYTES = 16 * 2**20
 TASK_FILES = 1000
@@ -92,16 +93,16 @@ class Load:
         total, done = sum(length for _, length in pieces), 0
         waiting: list[Result] = []
         steps = size = 0
+        share = FIRST_COMMIT_SHARE if self._has_workers(pieces, total) else 1.0
         with collector_paused(), closing(self._read(pieces, total)) as results:
-            for result, would_idle in results:
+            for result in results:
                 waiting.append(result)
                 done, steps, size = done + result.bytes_read, steps + result.steps, size + result.size
                 if on_progress:
                     on_progress(min(done, total), total)
-                # A commit has a fixed cost, so it takes all that is ready. Waiting for more would idle a core later.
-                if steps >= COMMIT_STEPS or size >= COMMIT_BYTES or (would_idle and steps >= COMMIT_STEPS // 4):
+                if steps >= COMMIT_STEPS * share or size >= COMMIT_BYTES * share:
                     self._commit(waiting)
-                    waiting, steps, size = [], 0, 0
+                    waiting, steps, size, share = [], 0, 0, 1.0
         if waiting:
             self._commit(waiting)
         self._refuse_if_unreadable()
@@ -140,16 +141,19 @@ class Load:
                 self._report.unchanged += 1
         return pieces
 
-    def _read(self, pieces: Task, total: int) -> Generator[tuple[Result, bool], None, None]:
-        is_stream = {path: reading.source.size is None for path, reading in self._readings.items()}
+    def _has_workers(self, pieces: Task, total: int) -> bool:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        if cores > 1 and (total >= WORKERS_FROM_BYTES or len(pieces) > TASK_FILES):
+        return cores > 1 and (total >= WORKERS_FROM_BYTES or len(pieces) > TASK_FILES)
+
+    def _read(self, pieces: Task, total: int) -> Generator[Result, None, None]:
+        is_stream = {path: reading.source.size is None for path, reading in self._readings.items()}
+        if self._has_workers(pieces, total):
             tasks = _tasks([entry for entry in pieces if not is_stream[entry[0].path]])
             with in_workers(self._job, tasks, min(MOST_WORKERS, len(tasks))) as results:
                 yield from results
             pieces = [entry for entry in pieces if is_stream[entry[0].path]]
         if pieces:
-            yield from ((result, False) for result in read_pieces(self._job, self._sealer, pieces))
+            yield from read_pieces(self._job, self._sealer, pieces)
 
     def _commit(self, results: list[Result]) -> None:
         report, finished = self._report, []

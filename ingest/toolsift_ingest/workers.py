@@ -121,7 +121,7 @@ class _Inbox:
             self._failure = self._failure or failure
             self._changed.notify_all()
 
-    def __iter__(self) -> Iterator[tuple[Result, bool]]:
+    def __iter__(self) -> Iterator[Result]:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._results or not self._readers or self._failure)
@@ -134,15 +134,12 @@ class _Inbox:
                 self._size -= len(self._results[0])
                 result = msgspec.msgpack.decode(self._results.popleft(), type=Result)
                 self._changed.notify_all()
-            yield result, not self._results and bool(self._readers)
+            yield result
 
 
 @contextmanager
-def in_workers(job: Job, tasks: list[Task], count: int) -> Iterator[Iterable[tuple[Result, bool]]]:
-    """Results as they come, each with whether the next one must be waited for.
-
-    Workers stop when this ends, and by themselves if this process dies.
-    """
+def in_workers(job: Job, tasks: list[Task], count: int) -> Iterator[Iterable[Result]]:
+    """Results as they come. Workers stop when this ends, and by themselves if this process dies."""
     pending, inbox = iter(tasks), _Inbox(count)
     command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
     # In process groups of their own, so that Ctrl-C reaches only this process, which then stops them.

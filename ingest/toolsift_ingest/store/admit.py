@@ -9,10 +9,10 @@ from toolsift_ingest import stored
 from toolsift_ingest.batch import Batch, ObservationRow
 from toolsift_ingest.links import Groups
 from toolsift_ingest.store.catalogs import add_catalogs
-from toolsift_ingest.store.derive import by_bundle, derive, read_directory, rebuild, touched_bodies
+from toolsift_ingest.store.derive import Bundles, by_bundle, derive, read_directory, rebuild, touched_bodies
 from toolsift_ingest.store.file import Analyser
 from toolsift_ingest.store.memory import note_longest_text
-from toolsift_ingest.store.tables import column, insert, script, stage, stage_hashes
+from toolsift_ingest.store.tables import column, insert, lend, script, stage, stage_hashes
 
 
 class Counts(Struct):
@@ -25,40 +25,49 @@ class Counts(Struct):
 
 
 def admit(connection: DuckDBPyConnection, analyser: Analyser, batches: Sequence[Batch]) -> Counts:
+    """Empties the batches, whose memory the analysis needs."""
     counts = Counts()
-    observations = [row for batch in batches for row in batch.observations]
-    links = [row for batch in batches for row in batch.links]
-    texts = {row[0]: row for batch in batches for row in batch.texts}
-    if observations and column(connection, "from forgotten limit 1"):
-        kept = _remembered(connection, observations, links)
-        counts.forgotten, observations = len(observations) - len(kept), kept
-        if counts.forgotten:
-            wanted = stored.text_hashes(stored.decode(row[-1]) for row in observations)
-            texts = {text_hash: row for text_hash, row in texts.items() if text_hash in wanted}
-    observations = _unseen(connection, observations, counts)
     _add_menus(connection, batches)
-    counts.catalogs, are_tools_changed = add_catalogs(connection, {row for batch in batches for row in batch.catalogs})
-    bodies = []
-    if observations:
-        note_longest_text(connection, max((len(row[1]) for row in texts.values() if row[1]), default=0))
-        stage(connection, "new_texts", "from texts", list(texts.values()))
-        connection.execute("insert into texts from new_texts anti join texts using (text_hash)")
-        bundles = _bundle(connection, {row[2] for row in observations}, links)
-        bodies = touched_bodies(connection)
-        if bodies:
-            analyser.remove(connection)
-        insert(connection, "observations", observations)
-        bodies += [(bundles.find(row[2]), row[-1]) for row in observations]
+    catalogs = {row for batch in batches for row in batch.catalogs}
+    counts.catalogs, are_tools_changed = add_catalogs(connection, catalogs)
+    bundles = _add_observations(connection, analyser, batches, counts)
     if are_tools_changed:  # A catalog can change the name or the schema of any stored call.
         rebuild(connection, analyser)
         return counts
     if counts.catalogs:
         connection.execute("delete from catalog_tools")
         insert(connection, "catalog_tools", read_directory(connection).catalog_rows)
-    if bodies:
-        derive(connection, analyser, read_directory(connection), by_bundle(bodies))
+    if bundles:
+        derive(connection, analyser, read_directory(connection), bundles)
         analyser.finish(connection)
     return counts
+
+
+def _add_observations(
+    connection: DuckDBPyConnection, analyser: Analyser, batches: Sequence[Batch], counts: Counts
+) -> Bundles:
+    """Returns the touched bundles, whose derived rows it has removed."""
+    observations = [row for batch in batches for row in batch.observations]
+    links = [row for batch in batches for row in batch.links]
+    texts = {row[0]: row for batch in batches for row in batch.texts}
+    for batch in batches:
+        batch.observations, batch.links, batch.texts = [], [], []
+    if observations and column(connection, "from forgotten limit 1"):
+        kept = _remembered(connection, observations, links)
+        counts.forgotten, observations = len(observations) - len(kept), kept
+        if counts.forgotten:
+            wanted = stored.text_hashes(stored.decode(row[-1]) for row in observations)
+            texts = {text_hash: row for text_hash, row in texts.items() if text_hash in wanted}
+    if not (observations := _unseen(connection, observations, counts)):
+        return {}
+    note_longest_text(connection, max((len(row[1]) for row in texts.values() if row[1]), default=0))
+    lend(connection, "new_texts", "texts", list(texts.values()))
+    connection.execute("insert into texts from new_texts anti join texts using (text_hash)")
+    groups = _bundle(connection, {row[2] for row in observations}, links)
+    if bodies := touched_bodies(connection):
+        analyser.remove(connection)
+    insert(connection, "observations", observations)
+    return by_bundle(bodies + [(groups.find(row[2]), row[-1]) for row in observations])
 
 
 def _remembered(

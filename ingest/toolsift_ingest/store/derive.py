@@ -46,7 +46,7 @@ def rebuild(connection: DuckDBPyConnection, analyser: "Analyser") -> None:
     insert(connection, "meta", [("derived", derived), ("analysis", analyser.fingerprint())])
     directory = read_directory(connection)
     insert(connection, "catalog_tools", directory.catalog_rows)
-    connection.execute("create or replace temp table new_texts as from texts limit 0")
+    connection.execute("create or replace temp view new_texts as from texts limit 0")
     has_analysed = False
     for bundles in all_bundles(connection):
         derive(connection, analyser, directory, bundles)

@@ -25,8 +25,16 @@ class _ArrowStream:
 
 def insert(connection: DuckDBPyConnection, table: str, rows: Sequence[Sequence[Any]]) -> None:
     """Append rows whose values are in the table's order. A timestamp is given in microseconds."""
-    if not rows:
-        return
+    if rows:
+        connection.from_arrow(_stream(connection, table, rows)).insert_into(table)
+
+
+def lend(connection: DuckDBPyConnection, name: str, like: str, rows: Sequence[Sequence[Any]]) -> None:
+    """Let queries read rows as the view `name`, with the columns of the table `like`, without copying them."""
+    connection.register(name, _stream(connection, like, rows))
+
+
+def _stream(connection: DuckDBPyConnection, table: str, rows: Sequence[Sequence[Any]]) -> _ArrowStream:
     import polars as pl
 
     types = {
@@ -40,9 +48,9 @@ def insert(connection: DuckDBPyConnection, table: str, rows: Sequence[Sequence[A
         "VARCHAR": pl.String(),
     }
     relation = connection.table(table)
-    columns = zip(relation.columns, zip(*rows, strict=True), relation.types, strict=True)
-    frame = pl.DataFrame([pl.Series(name, values, types[str(kind)]) for name, values, kind in columns])
-    connection.from_arrow(_ArrowStream(frame)).insert_into(table)
+    values = zip(*rows, strict=True) if rows else [()] * len(relation.columns)
+    columns = zip(relation.columns, values, relation.types, strict=True)
+    return _ArrowStream(pl.DataFrame([pl.Series(name, values, types[str(kind)]) for name, values, kind in columns]))
 
 
 def stage(connection: DuckDBPyConnection, name: str, like: str, rows: Sequence[Sequence[Any]]) -> None:
@@ -52,7 +60,7 @@ def stage(connection: DuckDBPyConnection, name: str, like: str, rows: Sequence[S
 
 
 def stage_hashes(connection: DuckDBPyConnection, name: str, hashes: set[int]) -> None:
-    stage(connection, name, "select 0::bigint as hash", [(value,) for value in hashes])
+    stage(connection, name, "select 0::bigint as hash", list(zip(hashes)))
 
 
 def column(connection: DuckDBPyConnection, query: str) -> list[Any]:
