@@ -25,9 +25,9 @@ from toolsift_ingest.stored import digest
 from toolsift_ingest.wording import counted
 from toolsift_ingest.workers import Job, Result, Task, in_workers, read_pieces, unreadable
 
-COMMIT_STEPS = 70_000  # A commit has a fixed cost of over half a second, and holds its rows in memory.
+COMMIT_STEPS = 60_000  # A commit has a fixed cost of over half a second, and holds its rows in memory.
 FIRST_COMMIT_SHARE = 0.5  # Committing is the slower side, so it starts early.
-COMMIT_BYTES = 64 * 2**20
+COMMIT_BYTES = 48 * 2**20
 TASK_BYTES = 16 * 2**20
 TASK_FILES = 1000
 WORKERS_FROM_BYTES = 24 * 2**20  # Below this, starting processes costs more than it saves.

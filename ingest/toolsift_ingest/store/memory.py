@@ -7,7 +7,7 @@ from toolsift_ingest.store.tables import column
 BASE_BYTES = 400 * 10**6
 COPIES_OF_A_TEXT = 8
 BYTES_PER_ROW = 4000
-ROWS_IN_BASE = 70_000
+ROWS_IN_BASE = 60_000
 LONG_TEXT_BYTES = 10**6
 
 
