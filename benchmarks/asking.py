@@ -1,23 +1,42 @@
 """Each command and page on a store of ten million calls, made by copying rows in SQL."""
 
+import compileall
 import os
 import statistics
 import sys
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import duckdb
 
 import toolsift
+import toolsift_ingest
+import toolsift_queries
 from benchmarks import synthetic
-from benchmarks.measuring import TOOLSIFT, Bench, ingest, median_seconds, report, report_ratio
+from benchmarks.measuring import TOOLSIFT, Bench, ingest, measure, median_seconds, report, report_ratio
 from benchmarks.synthetic import Recipe
+from toolsift_ingest.store.file import SAFE
+from toolsift_queries.totals import stage as totals
 
+# It reads the table `calls`, the quickest way to that answer: the view `tool_calls` would flatter every ratio.
 REFERENCE = """
 import duckdb, polars, sys
-polars.DataFrame(duckdb.connect(sys.argv[1], read_only=True).sql("select tool, count(*) from calls group by tool"))
+connection = duckdb.connect(sys.argv[1], read_only=True)
+polars.DataFrame(connection.sql("select tool, count(*) from calls group by tool"))
 """
+COLUMNS = """
+select table_name, list(column_name order by column_index)
+from duckdb_columns() semi join duckdb_tables() using (table_oid)
+where database_name = 'small'
+group by all
+"""
+IDS = ("conversation_id", "trace_id")
 TEXT_HASHES = ("text_hash", "arguments_hash", "result_hash")
+TIMES = ("started_at", "ended_at", "sent_at")
+CHUNKS = 12
+REPEATED_UNDER_SECONDS = 3
 DAY = ("2026-02-10", "2026-02-11")
 COMMANDS = (
     ["tools"],
@@ -39,28 +58,38 @@ COMMANDS = (
 
 
 def replicate(small: Path, large: Path, calls: int) -> None:
-    """Every copy of a conversation gets ids and texts of its own, and rows stay in the order of their times."""
-    with duckdb.connect(large, config={"memory_limit": "8GB"}) as connection:
+    """Every copy of a conversation gets ids, texts and times of its own, and rows stay in the order of their times."""
+    with duckdb.connect(large, config=SAFE | {"memory_limit": "8GB"}) as connection:
         connection.execute(f"attach '{small}' as small (read_only); copy from database small to {large.stem} (schema)")
-        [(copies,)] = connection.execute(f"select ceil({calls} / count(*))::int from small.calls").fetchall()
-        tables = (
-            "select table_name, list(column_name) from duckdb_columns() semi join duckdb_tables() using (table_oid)"
-        )
-        for table, columns in connection.execute(f"{tables} where database_name = 'small' group by all").fetchall():
-            changes = [
-                f"{name} || '-' || copy as {name}" for name in columns if name in ("conversation_id", "trace_id")
-            ]
+        [(copies, start, span)] = connection.execute(
+            f"select ceil({calls} / sum(calls))::int, epoch_us(min(started_at)), "
+            "epoch_us(max(ended_at)) - epoch_us(min(started_at)) + 1 from small.conversation_totals"
+        ).fetchall()
+
+        def offset(name: str) -> str:
+            """Copies are spread over the same span: one that is moved past its end comes round to its start."""
+            return f"(epoch_us(original.{name}) - {start} + copy * {span // copies}) % {span}"
+
+        for table, columns in connection.execute(COLUMNS).fetchall():
+            changes = [f"{name} || '-' || copy as {name}" for name in columns if name in IDS]
             changes += [f"xor({name}, copy * 7919) as {name}" for name in columns if name in TEXT_HASHES]
             if not changes:
                 connection.execute(f"insert into {table} from small.{table}")
                 continue
-            [(rows,)] = connection.execute(f"select max(rowid) from small.{table}").fetchall()
-            for first in range(0, (rows or 0) + 1, 20_000):
-                connection.execute(
-                    f"insert into {table} select original.* replace ({', '.join(changes)}) "
-                    f"from small.{table} as original, range({copies}) as copies (copy) "
-                    f"where original.rowid between {first} and {first + 19_999} order by original.rowid // 200, copy, original.rowid"
-                )
+            times = [name for name in columns if name in TIMES]
+            changes += [f"make_timestamp({start} + {offset(name)}) as {name}" for name in times]
+            insert = (
+                f"insert into {table} select original.* replace ({', '.join(changes)}) "
+                f"from small.{table} as original, range({copies}) as copies (copy)"
+            )
+            for chunk in range(CHUNKS):
+                if times:
+                    moment = f"coalesce({offset(times[0])}, 0)"
+                    connection.execute(f"{insert} where {moment} * {CHUNKS} // {span} = {chunk} order by {moment}")
+                else:
+                    connection.execute(f"{insert} where copy % {CHUNKS} = {chunk} order by copy, original.rowid")
+        totals.unsum(connection, "calls", "requests")
+        totals.sum_days(connection, changed_share=0)
 
 
 def build(bench: Bench) -> Path:
@@ -76,25 +105,36 @@ def questions(bench: Bench) -> None:
     time_questions(build(bench))
 
 
+def typical(timing: Callable[[], float]) -> float:
+    """The median of three. What is slow is timed once, since noise matters less to it."""
+    first = timing()
+    return first if first > REPEATED_UNDER_SECONDS else statistics.median([first, timing(), timing()])
+
+
+def run(*arguments: str | Path) -> float:
+    return measure(*TOOLSIFT, *arguments, exits=(0, 1)).seconds
+
+
 def time_questions(path: Path) -> None:
+    for package in (toolsift, toolsift_ingest, toolsift_queries):  # As installing does.
+        compileall.compile_dir(package.__path__[0], quiet=1)
     report("the store", toolsift.open(path).coverage().sentence(), f"{path.stat().st_size / 1e9:.1f} GB")
     reference = median_seconds(sys.executable, "-c", REFERENCE, path, runs=9)
     (path.parent / "toolsift.toml").write_text("[check]\nmax_tools = 50\n")
     for command in COMMANDS:
-        seconds = median_seconds(*TOOLSIFT, *command, "--db", path, exits=(0, 1))
-        report_ratio(
-            f"`{' '.join(command[:1] if command[0] in ('sql', 'postmortem') else command)}`", seconds, reference
-        )
+        seconds = typical(partial(run, *command, "--db", path))
+        name = " ".join(command[:1] if command[0] in ("sql", "postmortem") else command)
+        report_ratio(f"`{name}`", seconds, reference)
     time_pages(path, reference)
 
 
 def time_pages(path: Path, reference: float) -> None:
     """From a click until Chromium has drawn the page, with nothing cached."""
     sys.path.append(str(Path(__file__).parents[1] / "tests"))
-    import chromium
     from playwright.sync_api import sync_playwright
-
     from tests.dashboard.conftest import Visitor, serving
+
+    import chromium
     from toolsift.dashboard.frame import PAGES
 
     conversation = toolsift.open(path).sql("select conversation_id from findings limit 1").item()
@@ -114,5 +154,5 @@ def time_pages(path: Path, reference: float) -> None:
             visitor.open(address)
             return time.perf_counter() - start
 
-        for address in [*addresses, "/calls?q=invoice"]:
-            report_ratio(f"page `{address}`", statistics.median(visit(address) for _ in range(3)), reference)
+        for address in [*addresses, "/calls?text=invoice"]:
+            report_ratio(f"page `{address}`", typical(partial(visit, address)), reference)

@@ -67,17 +67,19 @@ def test_totals_give_the_answers_of_the_records(demo, summed_demo, name):
 
 def conversation(trace, day, calls=1):
     at = day * DAY
-    spans = [call_span(2 + number, "search", {"n": number}, "ok", trace=trace, at=at + number) for number in range(calls)]
+    spans = [
+        call_span(2 + number, "search", {"n": number}, "ok", trace=trace, at=at + number) for number in range(calls)
+    ]
     return otlp(request_span(1, trace=trace, at=at), *spans)
 
 
 @pytest.mark.usefixtures("summing")
 def test_late_records_reach_the_totals(store):
     load(store, conversation(1, day=0, calls=30), conversation(2, day=1), conversation(3, day=2))
-    assert summed_calls(store) == 31
+    assert summed_calls(store) == 32
 
     load(store, conversation(4, day=0), conversation(2, day=1, calls=2))
-    assert summed_calls(store) == 33
+    assert summed_calls(store) == 34
     assert store.tools()["calls"].to_list() == [34]
     assert store.spend("day")["calls"].to_list() == [31, 2, 1]
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import wraps
@@ -39,6 +40,7 @@ def store_path(path: str | os.PathLike[str] | None) -> Path:
 class _Snapshot:
     store: StoreBase
     connection: duckdb.DuckDBPyConnection
+    endings: ExitStack = field(default_factory=ExitStack)
     answers: dict[str, Any] = field(default_factory=dict)
     prepared: dict[str, str] = field(default_factory=dict)  # For each file of temp tables, what it last ran with.
 
@@ -105,13 +107,30 @@ class StoreBase:
         if (held := _snapshot.get()) and held.store is self:
             yield held
             return
-        with self.file.reading() as connection:
-            runner.run(connection, "scope")
-            token = _snapshot.set(held := _Snapshot(self, connection))
-            try:
+        with self.file.reading() as connection, self._holding(connection) as held:
+            yield held
+
+    @contextmanager
+    def _holding(self, connection: duckdb.DuckDBPyConnection) -> Iterator[_Snapshot]:
+        runner.run(connection, "scope")
+        token = _snapshot.set(held := _Snapshot(self, connection))
+        try:
+            with held.endings:
                 yield held
-            finally:
-                _snapshot.reset(token)
+        finally:
+            _snapshot.reset(token)
+
+    def _meanwhile(self, question: Callable[[], T]) -> Future[T]:
+        """Start a question in another thread, on the same snapshot, which waits for it to end."""
+
+        def ask(connection: duckdb.DuckDBPyConnection) -> T:
+            connection.execute("set timezone = 'UTC'")
+            with self._holding(connection):
+                return question()
+
+        with self._held() as held:
+            connection = held.endings.enter_context(held.connection.cursor())
+            return held.endings.enter_context(ThreadPoolExecutor(1)).submit(ask, connection)
 
     @contextmanager
     def _reading(self, **filters: Unpack[Filters]) -> Iterator[duckdb.DuckDBPyConnection]:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from toolsift.api.findings import FindingsApi
 from toolsift.api.usage import UsageApi
 from toolsift.decisions import in_force, read_decisions
+from toolsift.preloading import preload_tokenizer
 from toolsift_queries.collapse.frames import frame_of
 from toolsift_queries.collapse.settings import Style, known_style
 from toolsift_queries.window import Filters
@@ -144,7 +145,7 @@ class CollapseApi(UsageApi, FindingsApi):
         """
         return self.planned(skip=skip, style=style, **filters).write(Path(folder))
 
-    def lint(self, *, rule: str | None = None, **filters: Unpack[Filters]) -> pl.DataFrame:
+    def lint(self, *, rule: str | None = None, errors_only: bool = False, **filters: Unpack[Filters]) -> pl.DataFrame:
         """One row per flaw of a tool's definition, errors or results, ranked by the harm seen in traces.
 
         Columns: rule, severity (`error`, `warning` or `note`), tool (NULL for the menu as a whole), tool_id, server,
@@ -154,7 +155,7 @@ class CollapseApi(UsageApi, FindingsApi):
         from toolsift_queries.lint.ranking import lint_rows
 
         with self._surveying(filters, needs_verdicts=False) as survey:
-            return frame_of(lint_rows(survey, rule), "lint")
+            return frame_of(lint_rows(survey, rule, errors_only=errors_only), "lint")
 
     @contextmanager
     def _surveying(self, filters: Filters, *, needs_verdicts: bool = True) -> Iterator[Survey]:
@@ -162,6 +163,7 @@ class CollapseApi(UsageApi, FindingsApi):
         from toolsift_queries.collapse.survey import Survey, Verdict
 
         decisions = read_decisions(self.settings_path.parent / self.settings.decisions)
+        tokenizer = preload_tokenizer() if needs_verdicts else None  # Whatever needs verdicts drafts tools too.
         with self.snapshot():
             verdicts, consequences = {}, dict[str, str]()
             if needs_verdicts:
@@ -173,4 +175,6 @@ class CollapseApi(UsageApi, FindingsApi):
                 decided = in_force(decisions, history.tools)
                 choices = {tool_id: each.choice for tool_id, each in decided.items()}
                 merge_into = {tool_id: each.into for tool_id, each in decided.items() if each.choice == "merge"}
+                if tokenizer:
+                    tokenizer.join()
                 yield Survey(connection, self.settings.plan, history, verdicts, consequences, choices, merge_into)

@@ -87,7 +87,7 @@ class FindingsApi(StoreBase):
 
         Columns: tool, tool_id, server, action, calls, result (null if it varies), fix.
         """
-        return self._frame("patterns/questions/blind_writes", filters)
+        return self._frame("patterns/questions/blind_writes", filters, with_result=True)
 
 
 def _known(pattern: str | None) -> str | None:

@@ -85,6 +85,7 @@ class PostmortemApi(BrowseApi, ReviewApi):
     ) -> tuple[Fault, Spread, list[Suspect]]:
         """The incident's first bad call, how far its problem spread, and the changes that could have caused it."""
         zone = self._zone(labels)
+        events = self._meanwhile(lambda: self._events(labels))
         reach = self._about_faults("reach", labels, **{name: fault[name] for name in PROBLEM})
         hurt, spread = reach.filter("is_hurt"), _spread(in_zone(reach, zone))
         if not (start := fault["started_at"]):
@@ -97,7 +98,7 @@ class PostmortemApi(BrowseApi, ReviewApi):
             fault = self._first_fault(labels, first["conversation_id"], fault["problem_key"]) or fault
             start = first["started_at"]
         agents = {None, *hurt["agent"]}
-        changes = changes_of(event for event in self._events(labels) if event.agent in agents)
+        changes = changes_of(event for event in events.result() if event.agent in agents)
         suspects = rank(changes, course, jump, start, end, {fault["tool_id"], fault["intended_tool_id"]})
         first_day, last_day = (local(moment, zone).date() for moment in course.span())
         jump = jump and jump._replace(at=local(jump.at, zone))

@@ -67,6 +67,7 @@ class ReviewApi(DecidingApi):
         from toolsift_queries.review.actions import Action, first_actions
 
         labels, zone = without_window(filters), self._zone(filters)
+        plan = self._meanwhile(lambda: self.plan(**labels))
         period = self._period(week, filters)
         coverage = self.coverage(**period.now)
         earlier = self.coverage(**period.before) if period.before else None
@@ -85,7 +86,6 @@ class ReviewApi(DecidingApi):
         exposure, exposure_before = self._exposure(period.now), self._exposure(before) if before else None
         problems = judge(rows, exposure_before, exposure, changes, {tool_id for _, tool_id in removed})
 
-        plan = self.plan(**labels)
         totals, totals_before = self.spend_totals(**period.now), None
         moved, moved_tools = [], []
         if before and earlier:
@@ -106,7 +106,6 @@ class ReviewApi(DecidingApi):
             coverage_before=earlier if before else None,
             conversations=exposure.conversations,
             conversations_before=exposure_before.conversations if exposure_before else None,
-            actions=frame_of(Action, first_actions(problems, plan.to_dicts(), exposure.conversations)),
             problems=frame_of(Problem, problems, zone),
             rates=self.rates(**period.now),
             rates_by_day=self.rates_by_day(**charted),
@@ -116,9 +115,10 @@ class ReviewApi(DecidingApi):
             spend_movers=frame_of(Mover, moved),
             tool_movers=frame_of(ToolMover, moved_tools),
             spend_by_day=self.spend("day", **charted),
-            plan=plan,
             decisions=self._outcomes(zone, None if any(map(labels.get, LABELS)) else events),
             removed_calls=self._removed_calls(removed, period.now),
+            plan=plan.result(),
+            actions=frame_of(Action, first_actions(problems, plan.result().to_dicts(), exposure.conversations)),
         )
 
     def _calendar(self, filters: Filters) -> Calendar:

@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Callable
+from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option, Typer, confirm, progressbar
 
 from toolsift.cli.options import Database, Format, Output, Scope, expand_options
-from toolsift.cli.output import note, note_coverage, show, write
+from toolsift.cli.output import asking, note, show, write
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.wording import counted
 
@@ -55,8 +56,8 @@ def export(
     if output and output.exists() and not overwrite:
         raise ToolsiftError(f"{output}: exists, and may hold your edits. Choose another --output, or add --overwrite.")
     store = database.open()
-    note_coverage(store, scope)
-    cases = store.eval_cases(size=size, plan=plan, **scope.filters)
+    with asking(store, scope):
+        cases = store.eval_cases(size=size, plan=plan, **scope.filters)
     if not cases:
         raise ToolsiftError(
             "No conversation gives a case. That takes the user's message, and a first call whose result shows that it "
@@ -291,7 +292,8 @@ def check(
     if save_baseline:
         note(f"Wrote {gates.save_baseline()}. Commit it.")
         return
-    verdict = gates.judge()
+    with store.snapshot() if store else nullcontext():
+        verdict = gates.judge()
     if _wants_markdown(output):
         write(verdict.markdown(), output.output)
     else:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from toolsift.cli.options import Format, Output, Scope
 from toolsift.plain_text import CONTROLS, flatten, for_terminal, format_value, to_csv
+from toolsift.preloading import preload_tables
 from toolsift_ingest.errors import ToolsiftError
 
 if TYPE_CHECKING:
@@ -32,9 +33,11 @@ def note_coverage(store: Store, scope: Scope) -> None:
 @contextmanager
 def asking(store: Store, scope: Scope) -> Iterator[None]:
     """Say what the window covers, and hold one snapshot. Write the answer after it, or a pager would hold up loads."""
+    preloading = preload_tables()
     with store.snapshot():
         note_coverage(store, scope)
         yield
+    preloading.join()
 
 
 def write(text: str, path: Path | None) -> None:

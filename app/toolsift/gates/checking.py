@@ -129,7 +129,7 @@ class Check:
         if not any(tool.is_defined for tool in all_tools(self._menus)):
             return None
         if self.store and not self.catalogs:
-            flaws = self.store.lint(**self.filters)
+            flaws = self.store.lint(errors_only=self.settings.lint == "error", **self.filters)
         else:
             with tempfile.TemporaryDirectory() as folder:
                 config = self.settings_path if self.settings_path.is_file() else None

@@ -11,12 +11,12 @@ from toolsift_queries.lint.menu import menu_flaws
 from toolsift_queries.lint.observed import observed_flaws
 
 
-def lint_rows(survey: Survey, rule: str | None) -> list[dict[str, Any]]:
+def lint_rows(survey: Survey, rule: str | None, *, errors_only: bool = False) -> list[dict[str, Any]]:
     """By the mistakes that each explains, then by severity. Within that, rules take turns to show their worst."""
     if rule is not None and rule not in RULES:
         raise ToolsiftError(f"There is no lint rule {rule!r}. The rules are {', '.join(RULES)}.")
     harm = Harm(survey)
-    observed = list(observed_flaws(harm))
+    observed = [] if errors_only else list(observed_flaws(harm))  # None is an error, and they are slow to find.
     # Where the traces show which values a parameter takes, that is the better advice.
     known = {(flaw.tool, flaw.parameter) for flaw in observed if flaw.rule == "missing_enum"}
     flaws = [*menu_flaws(harm), *observed]
@@ -24,6 +24,7 @@ def lint_rows(survey: Survey, rule: str | None) -> list[dict[str, Any]]:
         found = definition_flaws(traits, harm)
         flaws += (flaw for flaw in found if flaw.rule != "loose_parameter" or (flaw.tool, flaw.parameter) not in known)
 
+    flaws = [flaw for flaw in flaws if flaw.severity == "error" or not errors_only]
     rows = [(flaw, _row(flaw, survey)) for flaw in flaws if rule in (None, flaw.rule)]
     rows.sort(key=lambda each: (-each[0].size, -each[1]["calls"], each[1].get("tool_id", ""), each[0].evidence))
     turns: Counter[tuple[str, str]] = Counter()

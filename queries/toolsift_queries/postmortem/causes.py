@@ -51,43 +51,40 @@ class Course:
     """Conversations in order of time, each hurt by the problem or not."""
 
     def __init__(self, conversations: pl.DataFrame) -> None:
-        import polars as pl
+        self.times = conversations["started_at"]
+        self.hurt_rows = conversations["is_hurt"].arg_true()
 
-        hurt, row = pl.col("is_hurt").cast(pl.Int64), pl.int_range(pl.len())
-        early, late = hurt.cum_sum() - hurt, hurt.cum_sum(reverse=True)
+    def span(self) -> tuple[datetime, datetime]:
+        return self.times[0], self.times[-1]
+
+    def _splits(self, rows: Sequence[int] | pl.Series) -> pl.DataFrame:
+        """The two sides of a split just before each of these rows."""
+        import polars as pl
 
         def likelihood(count: pl.Expr, total: pl.Expr) -> pl.Expr:
             terms = [(part * (part / total).log()).fill_nan(0) for part in (count, total - count)]
             return terms[0] + terms[1]
 
-        gain = (
-            likelihood(early, row) + likelihood(late, pl.len() - row) - likelihood(hurt.sum(), pl.len().cast(pl.Int64))
+        places = pl.Series(rows, dtype=pl.Int64)
+        early, row, late, rest = map(pl.col, ("early", "row", "late", "rest"))
+        gain = likelihood(early, row) + likelihood(late, rest) - likelihood(early + late, row + rest)
+        return (
+            pl.DataFrame({"early": self.hurt_rows.cast(pl.Int64).search_sorted(places).cast(pl.Int64), "row": places})
+            .with_columns(late=len(self.hurt_rows) - early, rest=len(self.times) - row)
+            .with_columns(fit=pl.when(late * row > early * rest).then(gain).otherwise(0.0))
         )
-        self.splits = conversations.select(
-            "started_at",
-            early=early,
-            row=row,
-            late=late,
-            rest=pl.len() - row,
-            fit=pl.when(late * row > early * (pl.len() - row)).then(gain).otherwise(0.0),
-        )
-
-    def span(self) -> tuple[datetime, datetime]:
-        return self.splits["started_at"][0], self.splits["started_at"][-1]
 
     def at(self, moment: datetime) -> Jump:
-        index = self.splits["started_at"].search_sorted(moment, side="left")
-        if index == self.splits.height:
-            return Jump(moment, Share(self.splits["late"][0] if index else 0, index), Share(0, 0), 0.0)
-        _, early, row, late, rest, fit = self.splits.row(index)
+        early, row, late, rest, fit = self._splits([self.times.search_sorted(moment, side="left")]).row(0)
         return Jump(moment, Share(early, row), Share(late, rest), fit)
 
     def jump(self, latest: datetime) -> Jump | None:
         """The clearest rise up to `latest`, if there is one that chance does not explain."""
-        splits = self.splits.filter(self.splits["started_at"] <= latest)
-        if (index := splits["fit"].arg_max()) is None:
+        if not (allowed := self.times.search_sorted(latest, side="right")):
             return None
-        best = self.at(splits["started_at"][index])
+        # A rise fits better for each unhurt conversation put before it, so few splits can be the best.
+        splits = self._splits([*self.hurt_rows.filter(self.hurt_rows < allowed), allowed - 1])
+        best = self.at(self.times[splits["row"][splits["fit"].arg_max() or 0]])
         return best if best.p_value < JUMP_CHANCE else None
 
 

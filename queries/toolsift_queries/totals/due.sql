@@ -1,13 +1,9 @@
 -- One row: the changed days that are over, the records changed, and how many those days held when last summed.
--- The newest day is still being written to, and so is any in the future.
+-- Today is still being written to.
 with due as (
     select distinct unsummed_days.day
     from unsummed_days
-    where
-        unsummed_days.day < (
-            select max(newest.day) from unsummed_days as newest
-            where newest.day <= cast(make_timestamp(epoch_us(now())) as date)
-        )
+    where unsummed_days.day < cast(make_timestamp(epoch_us(now())) as date)
 ),
 
 held as (

@@ -22,7 +22,9 @@ def unsum(connection: DuckDBPyConnection, calls: str, requests: str) -> None:
 
 def sum_days(connection: DuckDBPyConnection, changed_share: float = CHANGED_SHARE) -> bool:
     """Sum the days that have changed and are over. False if that was put off."""
-    [(records,)] = connection.execute("select (select count(*) from calls) + (select count(*) from requests)").fetchall()
+    [(records,)] = connection.execute(
+        "select (select count(*) from calls) + (select count(*) from requests)"
+    ).fetchall()
     if records < SUMMED_FROM_RECORDS:
         return True
     [(days, changed, summed_before)] = runner.run(connection, "totals/due").fetchall()
