@@ -58,7 +58,9 @@ class KeepingApi(StoreBase):
         options = ReadOptions(agent=agent, server=server, at_ns=at_ns, timezone=zone, fields=self.settings.fields)
         paths = [paths] if isinstance(paths, str | os.PathLike) else paths
         drain(self.file)
-        return Load(self.file, self.settings.masking, options).run(paths, on_progress)
+        report = Load(self.file, self.settings.masking, options).run(paths, on_progress)
+        self._settle()
+        return report
 
     def export(self, folder: PathName, **filters: Unpack[Filters]) -> dict[Path, int]:
         """Write each documented table as NAME.parquet, readable by its owner alone. Returns each file's rows."""

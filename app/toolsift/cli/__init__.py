@@ -1,5 +1,6 @@
 """The command line. Its modules import nothing heavy at the top, so that `--help` is quick."""
 
+import gc
 import sys
 from importlib import import_module
 
@@ -53,8 +54,11 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     try:
         build_app()()
     except ToolsiftError as error:
         print(f"toolsift: {for_terminal(str(error))}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # Spares the collections at exit.

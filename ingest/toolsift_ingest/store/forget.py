@@ -57,7 +57,7 @@ def _divide(observations: list[Stored], targets: frozenset[str]) -> tuple[list[S
     def is_gone(seen: Stored) -> bool:
         if seen.kind == "transcript":  # One that a spared conversation extends, or is, stays.
             return not _is_within([mark for step in seen.steps for mark in step.items], told)
-        own = (seen.conversation_id,) if seen.conversation_id else (identity(seen), seen.trace_id, seen.response_id)
+        own = [identity(seen), *([seen.conversation_id] if seen.conversation_id else [seen.trace_id, seen.response_id])]
         return identity(seen) not in spared and not ties.isdisjoint(own)
 
     verdicts = [is_gone(seen) for seen in observations]
