@@ -83,6 +83,9 @@ def guess_kind(span: Span) -> Kind:
         return "request" if is_answered else "context"
     if "gen_ai.tool.name" in attributes and "gen_ai.request.model" not in attributes:
         return "call"
+    operation, _, model = span.name.partition(" ")  # As the convention names a span.
+    if OPERATIONS.get(operation) == "request" and model == attributes.get("gen_ai.request.model"):
+        return "request"
     has_model = first(attributes, "gen_ai.request.model", "gen_ai.response.model") is not None
     # An embedding has no output tokens, and an agent's span is named for the agent.
     evidence = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "gen_ai.output.messages")

@@ -28,15 +28,17 @@ class Atif(Reader):
         name = label(first(document, "session_id", "trajectory_id"))
         agent = label(mapping(document.get("agent")).get("name"))
         key = content_key(document)
-        return [
-            Seen("transcript", self.name, key, started_ns=started_ns, conversation_id=name, agent=agent, steps=steps)
-        ]
+        transcript = Seen("transcript", self.name, key, conversation_id=name, agent=agent, steps=steps)
+        transcript.started_ns = started_ns
+        copied = (seen for step in document["steps"] if _is_copied(step) for seen in self._read_step(step))
+        transcript.history = [item for seen in copied for item in seen.items]
+        return [transcript]
 
     def _read_trajectory(self, trajectory: Document, thread: str | None) -> Iterator[Observation]:
         agent = mapping(trajectory.get("agent"))
         menu = read_repeated_menu(agent.get("tool_definitions"))
         for step in trajectory["steps"]:
-            if step.get("is_copied_context") is True:  # Made, and paid for, in the trajectory that this one continues.
+            if _is_copied(step):
                 continue
             started_ns = parse_time(step.get("timestamp"), self.options.timezone)
             for seen in self._read_step(step):
@@ -70,6 +72,11 @@ class Atif(Reader):
             yield Seen("turn", self.name, items=items + calls)
         if results := _read_results(mapping(step.get("observation")).get("results") or [], calls):
             yield Seen("turn", self.name, items=results)
+
+
+def _is_copied(step: Document) -> bool:
+    """Made, and paid for, in the trajectory that this one continues."""
+    return step.get("is_copied_context") is True
 
 
 def _read_metrics(metrics: Document) -> Usage | None:

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from toolsift_ingest.formats.labels import content_key
 from toolsift_ingest.formats.reader import Document, Reader, Records
+from toolsift_ingest.links import is_unique
 from toolsift_ingest.messages import read_menu, read_messages, read_usage
 from toolsift_ingest.messages.values import first, label, mapping
 from toolsift_ingest.options import ReadOptions
@@ -37,7 +38,8 @@ class Codex(Reader):
         self._request: Observation | None = None
         self._results: list[Observation] = []  # Those that came before their request's token count.
         self._labels: Observation | None = None
-        self._first_ancestor: str | None = None
+        self._origin: str | None = None  # The session in which the running totals began.
+        self._follows_header = False
         self._menu: Menu | None = None
         self._model: str | None = None
         self._totals: Document = {}
@@ -59,7 +61,9 @@ class Codex(Reader):
         self._time_ns = parse_time(document.get("timestamp"), self.options.timezone) or self._time_ns
         if kind == "session_meta":
             yield from self._read_header(payload)
+            self._follows_header = True
             return
+        self._follows_header = False
         if self._labels is None:  # The top of the file is missing.
             yield from self._read_header({"id": content_key(document)[:16]})
         if kind == "response_item":
@@ -71,7 +75,7 @@ class Codex(Reader):
 
     def finish(self) -> Iterator[Observation]:
         if request := self._request:
-            call_ids = [item.call_id for item in request.items if item.call_id]
+            call_ids = [item.call_id for item in request.items if is_unique(item.call_id)]
             request.response_id = request.response_id or (content_key(call_ids) if call_ids else None)
             yield request
         yield from self._results
@@ -82,8 +86,8 @@ class Codex(Reader):
         spawn = mapping(mapping(mapping(header.get("source")).get("subagent")).get("thread_spawn"))
         parent = label(header.get("parent_thread_id") or spawn.get("parent_thread_id"))
         # A fork's own header is followed by those of its ancestors. Any other header starts a file that was appended.
-        is_ancestor = self._labels is not None and own_id == self._first_ancestor
-        self._first_ancestor = label(header.get("forked_from_id")) or parent or own_id
+        is_ancestor = self._follows_header or (self._labels is not None and own_id == self._origin)
+        self._origin = label(header.get("forked_from_id")) or own_id
         if is_ancestor:
             return
         yield from self.finish()
@@ -100,6 +104,10 @@ class Codex(Reader):
             service_version=label(header.get("cli_version")),
             provider=label(header.get("model_provider")) or "openai",
         )
+        if parent:  # It may name its parent alone, itself a subagent. These ids bring the two logs together.
+            spawned = structs.replace(self._labels, kind="context", key=content_key([parent, own_id]))
+            spawned.response_id, spawned.previous_response_id = content_key(own_id), content_key(parent)
+            yield spawned
         if instructions := label(mapping(header.get("base_instructions")).get("text")):
             yield self._observe("turn", [_interpret(Item("system", instructions))])
 
@@ -128,9 +136,8 @@ class Codex(Reader):
             return
         request = self._open_request()
         request.usage = usage
-        # A fork replays these totals, which is how its copy is known. Unrelated sessions can only start alike.
-        is_first = usage == read_usage(totals)
-        request.response_id = content_key([self._first_ancestor if is_first else None, totals])
+        # A fork replays these totals, which is how its copy is known. Unrelated sessions may have the same.
+        request.response_id = content_key([self._origin, totals])
         yield from self.finish()
 
     def _open_request(self) -> Observation:

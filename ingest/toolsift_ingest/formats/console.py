@@ -68,6 +68,8 @@ class ConsoleSpans(Reader):
 def _listed_spans(document: Document) -> list[Any] | None:
     data = document.get("data")
     spans = (data if isinstance(data, dict) else document).get("spans")  # MLflow's trace has them under `data`.
+    if "next_cursor" in document:  # A page of Phoenix's API.
+        spans = data
     return spans if isinstance(spans, list) else None
 
 
@@ -75,8 +77,15 @@ def _is_log(fields: Document) -> bool:
     return "body" in fields and "severity_number" in fields
 
 
+def _is_frame_row(fields: Document) -> bool:
+    """A row of Phoenix's data frame of spans, where each attribute is a column."""
+    return "context.trace_id" in fields and "span_kind" in fields
+
+
 def _is_record(fields: Any) -> bool:
-    if not isinstance(fields, dict) or "attributes" not in fields or isinstance(fields["attributes"], list):
+    if not isinstance(fields, dict) or isinstance(fields.get("attributes"), list):
+        return False
+    if "attributes" not in fields and not _is_frame_row(fields):
         return False
     context = first(fields, "context", "spanContext")
     ids = context if isinstance(context, dict) else fields
@@ -86,10 +95,14 @@ def _is_record(fields: Any) -> bool:
 
 def _attributes(fields: Document) -> dict[str, Any]:
     attributes = dict(mapping(fields.get("attributes")))
+    if is_row := _is_frame_row(fields):
+        for column, value in fields.items():
+            if column.startswith("attributes.") and value is not None:
+                _flatten(column.removeprefix("attributes."), value, attributes)
     for key in sorted(_NESTED.intersection(attributes)):
         if isinstance(attributes[key], dict):
             _flatten(key, attributes.pop(key), attributes)
-    if "span_kind" in fields and isinstance(fields.get("context"), dict):  # Phoenix lifts it out of the attributes.
+    if is_row or ("span_kind" in fields and isinstance(fields.get("context"), dict)):  # Phoenix lifts it out.
         attributes.setdefault("openinference.span.kind", fields["span_kind"])
     return attributes
 

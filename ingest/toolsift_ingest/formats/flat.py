@@ -2,13 +2,15 @@
 
 from typing import Any
 
+from msgspec import structs
+
 from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.fields import find_fields
-from toolsift_ingest.formats.labels import content_key, labelled, read_keyword, read_name
+from toolsift_ingest.formats.labels import content_key, labelled, read_keyword, read_name, usage_beside
 from toolsift_ingest.formats.reader import Document, Reader, Records
 from toolsift_ingest.messages import read_arguments, read_result
 from toolsift_ingest.options import ReadOptions
-from toolsift_ingest.records import Item
+from toolsift_ingest.records import Item, Observation, Usage
 
 _SIGNS_OF_A_CALL = frozenset(
     {"arguments", "result", "error", "is_error", "status", "success", "time", "duration_ms", "duration_s"}
@@ -60,6 +62,10 @@ class FlatCalls(Reader):
             result = error
         if result is not None or has_failed is not None:
             call.items = [*call.items, read_result(result, call_id=call_id, is_error=bool(has_failed))]
+        # With no model named, the counts may be those of the arguments and the result.
+        if call.model and (usage := usage_beside(document)):
+            call.conversation_id = call.conversation_id or content_key(call.key)[:16]
+            return [_request_behind(call, usage, read_name(document.get("request_id"))), call]
         return [call]
 
     def _key(self, document: Document) -> str:
@@ -83,6 +89,13 @@ class UnnumberedFlatCalls(FlatCalls):
         short_key = int(key[:15], 16)  # One is held for every line.
         occurrence = self._occurrences[short_key] = self._occurrences.get(short_key, 0) + 1
         return f"{key} {occurrence}"
+
+
+def _request_behind(call: Observation, usage: Usage, request_id: str | None) -> Observation:
+    """Calls that one request asked for each repeat its counts, and a later request's input has grown."""
+    response_id = content_key([call.conversation_id, call.agent, call.thread, call.model, usage, request_id])
+    key = f"{call.key} request"
+    return structs.replace(call, kind="request", key=key, items=(), ended_ns=None, usage=usage, response_id=response_id)
 
 
 def _read_outcome(fields: dict[str, Any]) -> tuple[Any, bool | None]:

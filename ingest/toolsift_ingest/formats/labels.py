@@ -6,9 +6,9 @@ import msgspec
 from xxhash import xxh3_128_hexdigest
 
 from toolsift_ingest.errors import BadRecord
-from toolsift_ingest.messages import read_menu
+from toolsift_ingest.messages import read_menu, read_usage
 from toolsift_ingest.messages.values import label
-from toolsift_ingest.records import Menu, Observation, ObservationKind, Seen
+from toolsift_ingest.records import Menu, Observation, ObservationKind, Seen, Usage
 from toolsift_ingest.times import parse_time
 
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
@@ -39,6 +39,11 @@ def read_name(value: Any) -> str | None:
 def read_keyword(value: Any) -> str:
     """A role, a status or the like, in lower case. Empty where there is none."""
     return "" if value is None else str(value)[:40].strip().lower()
+
+
+def usage_beside(line: dict[str, Any]) -> Usage | None:
+    """The token counts that a logger put on its line, in a `usage` object or as fields of their own."""
+    return read_usage(line.get("usage") or {key: value for key, value in line.items() if key.endswith("okens")})
 
 
 def labelled(kind: ObservationKind, source: str, key: str, fields: dict[str, Any], timezone: str) -> Observation:

@@ -14,6 +14,7 @@ from toolsift_ingest.times import parse_time
 
 # The trace itself stands above its root observations. It may come in another file, and it holds the session.
 _TRACE_ROW = "trace"
+_ABSENT: tuple[Any, ...] = (None, {}, "")  # Blob storage writes what was not recorded as empty.
 _TYPES = frozenset(
     {"SPAN", "EVENT", "GENERATION", "AGENT", "TOOL", "CHAIN", "RETRIEVER", "EVALUATOR", "EMBEDDING", "GUARDRAIL"}
 )
@@ -52,7 +53,7 @@ class LangfuseExport(Reader):
         metadata = mapping(row.get("metadata"))
         attributes = {f"{PREFIX}metadata.{key}": value for key, value in metadata.items()}
         for key, fields in _ATTRIBUTES.items():
-            value = next((row[field] for field in fields if row.get(field) not in (None, {})), None)
+            value = next((row[field] for field in fields if row.get(field) not in _ABSENT), None)
             if value is not None and (key, value) != ("langfuse.environment", "default"):
                 attributes[key] = value
         if row is trace:

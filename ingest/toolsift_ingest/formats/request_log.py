@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 
 from toolsift_ingest.fields import find_fields
-from toolsift_ingest.formats.labels import content_key, labelled, read_name
+from toolsift_ingest.formats.labels import content_key, labelled, read_name, usage_beside
 from toolsift_ingest.formats.reader import Document, Reader, Records
 from toolsift_ingest.formats.streams import join_stream
-from toolsift_ingest.messages import parse_json, read_exchange, read_usage
+from toolsift_ingest.messages import parse_json, read_exchange
 from toolsift_ingest.messages.values import first, label, mapping
 from toolsift_ingest.options import ReadOptions
 from toolsift_ingest.records import Observation, Usage
@@ -68,7 +68,7 @@ class RequestLog(Reader):
         model_in_url = _MODEL_IN_URL.search(url)
         seen.model = exchange.model or seen.model or (model_in_url[1] if model_in_url else None)
         seen.provider = seen.provider or _provider(asked, answered)
-        seen.usage = exchange.usage or read_usage(envelope.get("usage") or _counts(envelope))
+        seen.usage = exchange.usage or usage_beside(envelope)
         if envelope.get("cache_hit") is True:  # The gateway answered from its own cache.
             seen.usage, seen.estimated_input_tokens = Usage(output_tokens=0), 0
         elif has_failed and seen.usage is None:  # A refused request is not billed.
@@ -178,10 +178,6 @@ def _find_labels(envelope: Document, request: Document) -> dict[str, Any]:
     if "call_type" in envelope:  # LiteLLM makes up a session for each request that names none.
         envelope = {key: value for key, value in envelope.items() if key != "session_id"}
     return find_fields(own) | find_fields(envelope)
-
-
-def _counts(envelope: Document) -> Document:
-    return {key: value for key, value in envelope.items() if key.endswith("_tokens")}
 
 
 def _provider(request: Document, response: Document) -> str | None:

@@ -51,6 +51,11 @@ def _utf8(text: str) -> bytes:
     return text.encode("utf-8", "surrogatepass")
 
 
+def _is_credential(header: str) -> bool:
+    found = _compile(rules.RULES["authorization header"].pattern).search(_utf8(f"Authorization: {header}"))
+    return found is not None and is_secret("", found[found.lastindex].decode(errors="replace"), Secrecy.ALWAYS)
+
+
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members = dict(pairs)
     if len(members) < len(pairs):
@@ -134,6 +139,8 @@ class Scanner:
         if isinstance(before, str) and " " not in before and not value.startswith("-"):
             if before.startswith("--") and "=" not in before:
                 name, secrecy = before, secrecy_of(before)
+            elif len(values) == 2 and before.lower().endswith("authorization") and _is_credential(value):
+                return MASK
             elif len(values) == 2 and not secrecy:
                 name, secrecy = before, min(secrecy_of(before), Secrecy.IF_RANDOM)
         return self._value(value, name, secrecy)

@@ -37,6 +37,9 @@ def conversations(observations: list[Stored]) -> dict[str, list[Stored]]:
             # The same conversation was traced too: the transcript only fills gaps.
             found[name].append(Stored("turn", transcript.source, agent=found[name][0].agent, history=marks))
             continue
+        if name in found and transcript.history:  # It goes on from an earlier one.
+            found[name] += _steps(transcript)
+            continue
         own_id, copy = name, 1
         while name in found:
             copy += 1
@@ -60,6 +63,7 @@ def _assign(observations: list[Stored], joined: list[tuple[Stored, Stored]]) -> 
     first_id = observations[0].conversation_id if observations else None
     if first_id and all(seen.conversation_id == first_id for seen in observations):
         return {first_id: observations}
+    _adopt_subagents(observations)
     _share_ids_in_traces(sorted([*observations, *(seen for _, seen in joined)], key=order))
     groups: Groups[Unit] = Groups()
     for first, second in [*joined, *_ties(observations)]:
@@ -70,6 +74,16 @@ def _assign(observations: list[Stored], joined: list[tuple[Stored, Stored]]) -> 
     for seen in observations:
         members[groups.find(_unit(seen))].append(seen)
     return {name if is_named else _made_up_id(seen[0]): seen for (is_named, name), seen in members.items()}
+
+
+def _adopt_subagents(observations: list[Stored]) -> None:
+    """A log that names a subagent as its conversation belongs to that subagent's conversation."""
+    families: Groups[str] = Groups()
+    for seen in observations:
+        if seen.kind == "context" and not seen.trace_id and seen.thread and seen.conversation_id:
+            families.join(seen.thread, into=seen.conversation_id)
+    for seen in observations if families.parents else ():
+        seen.conversation_id = seen.conversation_id and families.find(seen.conversation_id)
 
 
 def _by_history(requests: list[Stored]) -> list[list[Stored]]:
@@ -157,7 +171,7 @@ def _longest(transcripts: list[Stored]) -> list[Stored]:
         if name == next_name and next_marks[: len(marks)] == marks
     }
     kept = [seen for index, seen in enumerate(transcripts) if index not in extended]
-    return sorted(kept, key=lambda seen: (seen.started_ns or 0, identity(seen)))
+    return sorted(kept, key=lambda seen: (bool(seen.history), seen.started_ns or 0, identity(seen)))
 
 
 def _steps(transcript: Stored) -> Iterator[Stored]:

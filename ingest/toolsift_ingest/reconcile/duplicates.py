@@ -63,10 +63,15 @@ def _are_apart(first: Stored, second: Stored) -> bool:
 def _same_response(first: Stored, second: Stored) -> bool:
     if first.trace_id and second.trace_id:
         agree = _input(first) == _input(second) or None in (_input(first), _input(second))
-        return overlap(first, second) and (is_unique(first.response_id) or (agree and not _are_apart(first, second)))
+        signs = (agree, not _are_apart(first, second))
+        return overlap(first, second) and (any(signs) if is_unique(first.response_id) else all(signs))
     if first.trace_id or second.trace_id:
         return is_unique(first.response_id)
-    return first.conversation_id == second.conversation_id and first.history == second.history
+    if first.conversation_id != second.conversation_id or first.history != second.history:
+        return False
+    # An id such as `msg_1` may be given again, to a subagent or to a request that was sent a second time.
+    is_resent = bool(first.history) and first.started_ns != second.started_ns
+    return is_unique(first.response_id) or (first.thread == second.thread and not is_resent)
 
 
 def _traced_twice(first: Stored, second: Stored) -> bool:

@@ -316,6 +316,8 @@ class Ledger:
 
     def _answered(self, mark: Mark, seen: Stored, thread: _Thread, *, may_go_by_order: bool) -> None:
         if same_id := self._by_id.get(mark.call_id):
+            if len(same_id) > 1:  # A subagent may number its calls as its parent does.
+                same_id = [call for call in same_id[-RECENT_CALLS:] if call.thread_index == thread.index] or same_id
             turn = same_id[-1].turn_index
             waiting: Iterable[Call] = (call for call in same_id[-RECENT_CALLS:] if call.turn_index == turn)
         else:
