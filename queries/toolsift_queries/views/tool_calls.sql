@@ -1,12 +1,16 @@
 -- One row per real tool call.
 create view tool_calls as
--- Grouping tells DuckDB that a hash is unique, so a query that reads no text skips these joins.
-with unique_texts as not materialized (
+-- Grouping tells DuckDB that this has one row a call, so a query that reads no text skips it.
+with call_texts as (
     select
-        text_hash,
-        any_value(text) as text
-    from texts
-    group by text_hash
+        calls.conversation_id,
+        calls.call_index,
+        any_value(argument_texts.text) as arguments,
+        any_value(result_texts.text) as result
+    from calls
+    left join texts as argument_texts on calls.arguments_hash = argument_texts.text_hash
+    left join texts as result_texts on calls.result_hash = result_texts.text_hash
+    group by calls.conversation_id, calls.call_index
 )
 
 select
@@ -15,8 +19,8 @@ select
     calls.tool,  -- As the model named it.
     calls.server,  -- From the span, the name's prefix or a catalog.
     calls.action,  -- The operation inside a merged tool, or the tool behind a dispatcher.
-    argument_texts.text as arguments,  -- JSON with sorted keys, masked. NULL if not recorded.
-    result_texts.text as result,  -- Out of its envelope, masked. NULL if not recorded.
+    call_texts.arguments,  -- JSON with sorted keys, masked. NULL if not recorded.
+    call_texts.result,  -- Out of its envelope, masked. NULL if not recorded.
     calls.outcome,  -- `ok`, `empty`, `error` or `unknown`.
     calls.started_at,  -- UTC. NULL if not recorded.
     calls.duration_ms,  -- NULL without a span.
@@ -33,5 +37,4 @@ select
     calls.call_id,  -- The model's id for it. Means something only inside its conversation.
     calls.trace_id  -- Lower-case hex.
 from calls
-left join unique_texts as argument_texts on calls.arguments_hash = argument_texts.text_hash
-left join unique_texts as result_texts on calls.result_hash = result_texts.text_hash;
+left join call_texts on calls.conversation_id = call_texts.conversation_id and calls.call_index = call_texts.call_index;
