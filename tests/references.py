@@ -21,7 +21,8 @@ Generated from the code by `make docs`.
 Data goes to stdout; progress and notes go to stderr. Exit 0 is success, 1 a failed gate, 2 bad input.
 
 A span such as `90d`, `12w` or `36h` counts back from `--until`, or else from the newest record that is not in the
-future. A window leaves out records that have no time, and says how many.
+future. A window leaves out records that have no time, and says how many. `--timezone` sets where dates, days and weeks
+begin. Times in rows are UTC; reports and the dashboard show them in the zone.
 """
 SCHEMA_HEAD = """# Tables
 

@@ -49,7 +49,8 @@ def build_app() -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name)(expand_options(command))
+            summary = " ".join(command.__doc__.partition("\n\n")[0].split())
+            app.command(name, short_help=summary)(expand_options(command))
     return app
 
 
