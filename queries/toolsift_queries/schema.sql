@@ -96,9 +96,13 @@ create table conversation_totals (
 );
 
 -- The texts of a list of hashes. Finding their rows first spares unpacking every text in the store.
-create macro texts_of(hashes) as table
-select
-    texts.text_hash,
-    texts.text
-from texts
-where texts.rowid in (select found.rowid from texts as found where found.text_hash in (select unnest(hashes)));
+create macro texts_of(hashes) as table (
+    select
+        texts.text_hash,
+        texts.text
+    from texts
+    where texts.rowid in (
+        select found.rowid from texts as found
+        where found.text_hash in (select unnest(cast(hashes as bigint[])))  -- noqa: PRS
+    )
+);

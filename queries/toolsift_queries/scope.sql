@@ -1,6 +1,7 @@
 -- The window and filters, as views that every question reads. An unset variable filters nothing.
 -- Variables: since and until (UTC; until is exclusive), timezone, agent, model, server, environment, service_version.
-set variable unsummed_from = (select coalesce(min(day), 'infinity')::timestamp from unsummed_days);  -- See totals/.
+-- Where the totals of totals/schema.sql end.
+set variable unsummed_from = (select cast(coalesce(min(day), 'infinity') as timestamp) from unsummed_days);
 
 create or replace temp macro in_window(moment) as
 (getvariable('since') is null or moment >= getvariable('since'))

@@ -2,7 +2,7 @@
 -- Rows go in by time, so that a window reads only its own row groups.
 insert into calls by name
 select
-    batch_calls.*,
+    batch_calls.*,  -- noqa: AM04
     batch_outcomes.* exclude (conversation_id, call_index),
     batch_call_costs.* exclude (conversation_id, call_index),
     call_index = min(call_index) over (partition by conversation_id, batch_calls.tool_id) as is_first_use
@@ -23,7 +23,7 @@ with cut_menus as (
 )
 
 select
-    batch_requests.* exclude (is_menu_partial),
+    batch_requests.* exclude (is_menu_partial),  -- noqa: AM04
     batch_request_costs.* exclude (conversation_id, request_index),
     batch_requests.is_menu_partial or cut_menus.menu_hash is not null as is_menu_partial,
     batch_requests.request_index = min(batch_requests.request_index) over (

@@ -238,3 +238,17 @@ def test_a_catalog_behind_a_dispatcher_is_not_deferred_again(store):
     planned = store.planned()
     assert not {"defer", "scope"} & set(planned.steps["kind"])
     assert "No request shows its menu" in planned.sentence()
+
+
+def test_a_reworded_menu_keeps_the_weight_of_the_one_that_it_replaced(store):
+    main, side = [TOOLS[0], TOOLS[1], TOOLS[6]], [TOOLS[2]]
+    reworded = [tool("check_stock", "Count what is left."), *main[1:]]
+    load(
+        store,
+        *history(main, both_ways(SHOP, 200)),
+        *history(reworded, both_ways(SHOP, 15), days=3, first_day=40, prefix="r"),
+        *history(side, [["get_forecast"]] * 43, days=43, prefix="s"),
+    )
+    offered_share = store.unused().filter(tool="list_moons")["offers"].item() / store.coverage().requests
+    saved = by(store.plan(), "step_id")["delete:list_moons"]["tokens_saved"]
+    assert saved == pytest.approx(size(store, "list_moons") * offered_share, abs=1)

@@ -150,7 +150,7 @@ class CollapseApi(UsageApi, FindingsApi):
 
         Columns: rule, severity (`error`, `warning` or `note`), tool (NULL for the menu as a whole), tool_id, server,
         parameter, evidence, fix, findings (the mistakes in traces that this flaw can explain), wasted_tokens (by
-        those), calls.
+        those), calls. `errors_only` gives that severity alone, which is much quicker on a large store.
         """
         from toolsift_queries.lint.ranking import lint_rows
 

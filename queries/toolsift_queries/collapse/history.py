@@ -19,6 +19,8 @@ from toolsift_queries.collapse.tool import Tool
 # A menu is retired once it has been missing for so long that its former pace would have brought this many runs.
 RETIRED_AFTER_RUNS = 5
 HOUR = 3600
+MOST_COMPARISONS = 10_000
+_MenuRequests = dict[frozenset[str], float]  # By the tools of a menu.
 
 
 class Use(NamedTuple):
@@ -210,20 +212,42 @@ def _live_menus(sightings: list[_Sighting]) -> set[int]:
 
 
 def _as_of_today(current: list[Load], past: Iterable[Load], tools: dict[str, Tool]) -> list[Load]:
-    all_requests: dict[tuple[str | None, str | None], float] = defaultdict(float)
-    live_requests = all_requests.copy()
-    for totals, loads in ((all_requests, past), (live_requests, current)):
-        for load in loads:
-            totals[load.job.agent, load.job.flow] += load.requests if load.sizes else 0
+    """A retired menu's requests go to the live menus, of the same agent and flow, whose tools are most like its own."""
+    ever = _requests_by_tools(past)
+    growth = {labels: _growth(live, ever[labels]) for labels, live in _requests_by_tools(current).items()}
     return [
         Load(
             load.job,
             load.family,
             {tool_id: tools[tool_id].tokens(load.family) for tool_id in load.sizes},
-            requests=load.requests * all_requests[load.job[:2]] / live_requests[load.job[:2]],
+            requests=load.requests * growth[load.job[:2]].get(frozenset(load.sizes), 1),
         )
         for load in current
     ]
+
+
+def _requests_by_tools(loads: Iterable[Load]) -> dict[tuple[str | None, str | None], _MenuRequests]:
+    requests: dict[tuple[str | None, str | None], _MenuRequests] = defaultdict(lambda: defaultdict(float))
+    for load in loads:
+        if load.sizes:
+            requests[load.job.agent, load.job.flow][frozenset(load.sizes)] += load.requests
+    return requests
+
+
+def _growth(live: _MenuRequests, ever: _MenuRequests) -> _MenuRequests:
+    """By how much each live menu's requests grow once it has those of the menus that it replaced."""
+    retired = {tools: left for tools, requests in ever.items() if (left := requests - live.get(tools, 0))}
+    if len(retired) * len(live) > MOST_COMPARISONS:  # Menus that differ so often have no line of descent.
+        return dict.fromkeys(live, sum(ever.values()) / sum(live.values()))
+    growth = dict.fromkeys(live, 1.0)
+    for old, requests in retired.items():
+        likeness = {new: len(old & new) / len(old | new) for new in live}
+        best = max(likeness.values())
+        heirs = [new for new in live if likeness[new] == best]
+        gain = requests / sum(live[new] for new in heirs)
+        for new in heirs:
+            growth[new] += gain
+    return growth
 
 
 def _read_uses(connection: DuckDBPyConnection) -> tuple[list[Use], set[str]]:

@@ -2,4 +2,4 @@
 select
     text_hash,
     text
-from texts_of(cast(getvariable('hashes') as bigint[]));
+from texts_of(getvariable('hashes'));

@@ -10,7 +10,8 @@ with hurt as (
         sum(wasted_usd) as wasted_usd
     from faults
     -- The key implies the other two, which spare working out the key of every fault.
-    where pattern = getvariable('pattern') and tool_id is not distinct from getvariable('tool_id')
+    where
+        pattern = getvariable('pattern') and tool_id is not distinct from getvariable('tool_id')
         and problem_key = getvariable('problem_key')
     group by conversation_id
 ),

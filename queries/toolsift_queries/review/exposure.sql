@@ -17,5 +17,6 @@ select
     sum(if(outcome != 'unknown' and has_arguments, first_use_calls, 0)) as checked_conversations
 from summed_calls()
 where
-    first_use_calls > 0 and in_scope(started_at, agent, model, environment, service_version) and passes('server', server)
+    first_use_calls > 0
+    and in_scope(started_at, agent, model, environment, service_version) and passes('server', server)
 group by coalesce(target_id, tool_id);

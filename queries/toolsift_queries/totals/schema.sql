@@ -23,158 +23,163 @@ create macro is_call_unsummed(moment) as
 is_unsummed(moment) or (getvariable('by_day') is true and coalesce(getvariable('timezone'), 'UTC') <> 'UTC');
 
 -- One row per call.
-create macro call_amounts() as table
-select
-    cast(started_at as date) as period,
-    started_at,
-    started_at as last_at,
-    agent,
-    model,
-    environment,
-    service_version,
-    server,
-    tool,
-    tool_id,
-    target_id,
-    action,
-    source,
-    definition_hash,
-    outcome,
-    has_ended,
-    is_flagged_error,
-    is_offered,
-    is_write,
-    is_blind_write,
-    is_schema_checked,
-    is_asked,
-    is_read,
-    has_arguments,
-    arguments_hash is not null as has_arguments_fingerprint,
-    result_hash is not null as has_result_fingerprint,
-    1::bigint as calls,
-    is_first_use::bigint as first_use_calls,
-    is_first_action::bigint as first_action_calls,
-    is_first_dispatch::bigint as first_dispatch_calls,
-    (request_index is not null)::bigint as requested_calls,
-    (argument_tokens is not null)::bigint as argued_calls,
-    (result_tokens is not null)::bigint as answered_calls,
-    (cost_usd is not null)::bigint as priced_calls,
-    argument_tokens::bigint as argument_tokens,
-    result_tokens::bigint as result_tokens,
-    carried_tokens,
-    cost_usd
-from calls;
+create macro call_amounts() as table (
+    select
+        started_at::date as period,
+        started_at,
+        started_at as last_at,
+        agent,
+        model,
+        environment,
+        service_version,
+        server,
+        tool,
+        tool_id,
+        target_id,
+        action,
+        source,
+        definition_hash,
+        outcome,
+        has_ended,
+        is_flagged_error,
+        is_offered,
+        is_write,
+        is_blind_write,
+        is_schema_checked,
+        is_asked,
+        is_read,
+        has_arguments,
+        arguments_hash is not null as has_arguments_fingerprint,
+        result_hash is not null as has_result_fingerprint,
+        1::bigint as calls,
+        is_first_use::bigint as first_use_calls,
+        is_first_action::bigint as first_action_calls,
+        is_first_dispatch::bigint as first_dispatch_calls,
+        (request_index is not null)::bigint as requested_calls,
+        (argument_tokens is not null)::bigint as argued_calls,
+        (result_tokens is not null)::bigint as answered_calls,
+        (cost_usd is not null)::bigint as priced_calls,
+        argument_tokens::bigint as argument_tokens,
+        result_tokens::bigint as result_tokens,
+        carried_tokens,
+        cost_usd
+    from calls
+);
 
 -- One row per request. Every zone's midnight falls on a quarter of an hour, so these totals serve any zone.
-create macro request_amounts() as table
-select
-    epoch_us(started_at) // 900000000 as period,
-    started_at,
-    started_at as last_at,
-    agent,
-    model,
-    environment,
-    service_version,
-    provider,
-    family,
-    source,
-    menu_hash,
-    menu_source = 'catalog' as is_from_catalog,
-    is_menu_partial,
-    shows_calls,
-    menu_fit is not null as is_charged,
-    cost_usd is null and counted_input_tokens is not null as lacks_price,
-    1::bigint as requests,
-    (is_first_offer or request_index = 0)::bigint as opening_requests,
-    (input_tokens is not null)::bigint as reported_requests,
-    (coalesce(input_tokens, estimated_input_tokens) is not null)::bigint as measured_requests,
-    (cost_usd is not null)::bigint as priced_requests,
-    (menu_token_usd is not null)::bigint as menu_priced_requests,
-    (menu_fit > 0)::bigint as fitted_requests,
-    (has_content is true)::bigint as content_requests,
-    (cache_read_tokens is not null)::bigint as cache_requests,
-    (coalesce(dropped_attributes, 0) = 0)::bigint as undropped_requests,
-    (has_cut_values is not true)::bigint as uncut_requests,
-    conversation_part::double as conversations,
-    input_tokens,
-    output_tokens,
-    counted_input_tokens,
-    counted_output_tokens,
-    preamble_tokens::bigint as preamble_tokens,
-    definition_tokens::bigint as definition_tokens,
-    argument_tokens::bigint as argument_tokens,
-    result_tokens::bigint as result_tokens,
-    carried_tokens::bigint as carried_tokens,
-    menu_fit,
-    menu_token_usd,
-    menu_token_usd * preamble_tokens / nullif(menu_fit, 0) as preamble_usd,
-    argument_usd,
-    result_usd,
-    carried_usd,
-    output_usd,
-    cost_usd
-from requests;
+create macro request_amounts() as table (
+    select
+        epoch_us(started_at) // 900000000 as period,
+        started_at,
+        started_at as last_at,
+        agent,
+        model,
+        environment,
+        service_version,
+        provider,
+        family,
+        source,
+        menu_hash,
+        menu_source = 'catalog' as is_from_catalog,
+        is_menu_partial,
+        shows_calls,
+        menu_fit is not null as is_charged,
+        cost_usd is null and counted_input_tokens is not null as lacks_price,
+        1::bigint as requests,
+        (is_first_offer or request_index = 0)::bigint as opening_requests,
+        (input_tokens is not null)::bigint as reported_requests,
+        (coalesce(input_tokens, estimated_input_tokens) is not null)::bigint as measured_requests,
+        (cost_usd is not null)::bigint as priced_requests,
+        (menu_token_usd is not null)::bigint as menu_priced_requests,
+        (menu_fit > 0)::bigint as fitted_requests,
+        (has_content is true)::bigint as content_requests,
+        (cache_read_tokens is not null)::bigint as cache_requests,
+        (coalesce(dropped_attributes, 0) = 0)::bigint as undropped_requests,
+        (has_cut_values is not true)::bigint as uncut_requests,
+        conversation_part::double as conversations,
+        input_tokens,
+        output_tokens,
+        counted_input_tokens,
+        counted_output_tokens,
+        preamble_tokens::bigint as preamble_tokens,
+        definition_tokens::bigint as definition_tokens,
+        argument_tokens::bigint as argument_tokens,
+        result_tokens::bigint as result_tokens,
+        carried_tokens::bigint as carried_tokens,
+        menu_fit,
+        menu_token_usd,
+        menu_token_usd * preamble_tokens / nullif(menu_fit, 0) as preamble_usd,
+        argument_usd,
+        result_usd,
+        carried_usd,
+        output_usd,
+        cost_usd
+    from requests
+);
 
 -- One row per use of a tool.
-create macro use_amounts() as table
-select
-    cast(started_at as date) as period,
-    started_at,
-    started_at as last_at,
-    agent,
-    model,
-    environment,
-    service_version,
-    flow,
-    opener_id,
-    tool_id,
-    dispatcher_id,
-    1::bigint as uses,
-    calls::bigint as calls,
-    is_first_in_run::bigint as runs,
-    is_first_use::bigint as conversations
-from tool_steps;
+create macro use_amounts() as table (
+    select
+        started_at::date as period,
+        started_at,
+        started_at as last_at,
+        agent,
+        model,
+        environment,
+        service_version,
+        flow,
+        opener_id,
+        tool_id,
+        dispatcher_id,
+        1::bigint as uses,
+        calls::bigint as calls,
+        is_first_in_run::bigint as runs,
+        is_first_use::bigint as conversations
+    from tool_steps
+);
 
 -- One row per use of a tool that follows another in its turn.
-create macro succession_amounts() as table
-select
-    cast(started_at as date) as period,
-    started_at,
-    started_at as last_at,
-    agent,
-    model,
-    environment,
-    service_version,
-    earlier_1,
-    tool_id,
-    1::bigint as uses
-from tool_steps
-where earlier_1 is not null;
+create macro succession_amounts() as table (
+    select
+        started_at::date as period,
+        started_at,
+        started_at as last_at,
+        agent,
+        model,
+        environment,
+        service_version,
+        earlier_1,
+        tool_id,
+        1::bigint as uses
+    from tool_steps
+    where earlier_1 is not null
+);
 
 -- One row per row of `run_requests`.
-create macro run_amounts() as table
-select
-    cast(started_at as date) as period,
-    started_at,
-    started_at as last_at,
-    agent,
-    model,
-    environment,
-    service_version,
-    flow,
-    opener_id,
-    menu_hash,
-    is_from_catalog,
-    family,
-    is_first_in_run::bigint as runs,
-    (is_first_offer and shows_calls)::bigint as watched_runs,
-    requests::bigint as requests,
-    priced_requests::bigint as priced_requests,
-    menu_fit,
-    menu_token_usd,
-    other_tokens,
-    other_usd
-from run_requests;
+create macro run_amounts() as table (
+    select
+        started_at::date as period,
+        started_at,
+        started_at as last_at,
+        agent,
+        model,
+        environment,
+        service_version,
+        flow,
+        opener_id,
+        menu_hash,
+        is_from_catalog,
+        family,
+        is_first_in_run::bigint as runs,
+        (is_first_offer and shows_calls)::bigint as watched_runs,
+        requests::bigint as requests,
+        priced_requests::bigint as priced_requests,
+        menu_fit,
+        menu_token_usd,
+        other_tokens,
+        other_usd
+    from run_requests
+);
 
 -- One row per period and set of labels, with the columns of the `_amounts` macro of the same name.
 create table call_totals as from call_amounts();
@@ -183,27 +188,42 @@ create table use_totals as from use_amounts();
 create table succession_totals as from succession_amounts();
 create table run_totals as from run_amounts();
 
-create macro summed_calls() as table
-from call_totals where not is_call_unsummed(started_at)
-union all
-from call_amounts() where is_call_unsummed(started_at);
+create macro summed_calls() as table (
+    from call_totals
+    where not is_call_unsummed(started_at)
+    union all
+    from call_amounts()
+    where is_call_unsummed(started_at)
+);
 
-create macro summed_requests() as table
-from request_totals where not is_unsummed(started_at)
-union all
-from request_amounts() where is_unsummed(started_at);
+create macro summed_requests() as table (
+    from request_totals
+    where not is_unsummed(started_at)
+    union all
+    from request_amounts()
+    where is_unsummed(started_at)
+);
 
-create macro summed_uses() as table
-from use_totals where not is_unsummed(started_at)
-union all
-from use_amounts() where is_unsummed(started_at);
+create macro summed_uses() as table (
+    from use_totals
+    where not is_unsummed(started_at)
+    union all
+    from use_amounts()
+    where is_unsummed(started_at)
+);
 
-create macro summed_successions() as table
-from succession_totals where not is_unsummed(started_at)
-union all
-from succession_amounts() where is_unsummed(started_at);
+create macro summed_successions() as table (
+    from succession_totals
+    where not is_unsummed(started_at)
+    union all
+    from succession_amounts()
+    where is_unsummed(started_at)
+);
 
-create macro summed_runs() as table
-from run_totals where not is_unsummed(started_at)
-union all
-from run_amounts() where is_unsummed(started_at);
+create macro summed_runs() as table (
+    from run_totals
+    where not is_unsummed(started_at)
+    union all
+    from run_amounts()
+    where is_unsummed(started_at)
+);
