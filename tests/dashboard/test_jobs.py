@@ -121,3 +121,17 @@ def test_deletion_decision(visitor, store):
     deletions = visitor.page.locator(".ts-plan-step").filter(has=visitor.page.locator(".ts-badge", has_text="Delete"))
     expect(deletions.filter(has_text=deleted)).to_contain_text("A person decided this")
     expect(deletions.filter(has_text=kept)).to_have_count(0)
+
+
+def test_a_problems_link_leads_to_its_own_calls_alone(visitor, store):
+    review = store.review()
+    first = review.problems.filter(problem_id=review.actions["problem_id"][0]).row(0, named=True)
+    visitor.open("/review")
+    visitor.click(visitor.page.locator(".ts-card").first.get_by_role("link", name="Its calls"))
+    assert visitor.parameters()["problem"] == ",".join(first["problem_ids"])
+
+    report = store.postmortem(first["conversation_id"])
+    visitor.open(f"/postmortem?id={report.conversation_id}")
+    visitor.click(visitor.main.locator("a[href*='problem=']").first)
+    listed = store.calls(problem=visitor.parameters()["problem"], limit=10_000)
+    assert listed["conversation_id"].n_unique() == report.spread.conversations

@@ -1,6 +1,7 @@
 """What every page shares: navigation, title and filters, and the empty state."""
 
 from base64 import b64encode
+from contextlib import nullcontext
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -95,10 +96,13 @@ def _draw_page(page: Page, source: Source) -> None:
             if page.needs_data and view.ask_unfiltered(store.is_empty):
                 welcome(view)
                 return
-            if page.has_filters:
-                with header:
-                    filter_bar.draw(view, has_window=page.has_window)
-            import_module(f"toolsift.dashboard.pages.{page.name}").show(view)
+            module = import_module(f"toolsift.dashboard.pages.{page.name}")
+            # The other pages load files or start a process, which a held connection would keep waiting.
+            with store.snapshot() if page.needs_data else nullcontext():
+                if page.has_filters:
+                    with header:
+                        filter_bar.draw(view, has_window=page.has_window)
+                module.show(view)
         except ToolsiftError as error:
             layout.note(str(error), "error")
 

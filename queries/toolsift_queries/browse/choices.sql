@@ -5,14 +5,14 @@ with labels as (
         model,
         environment,
         service_version
-    from calls
+    from summed_calls()
     union
     select distinct
         agent,
         model,
         environment,
         service_version
-    from requests
+    from summed_requests()
 ),
 
 named_values as (

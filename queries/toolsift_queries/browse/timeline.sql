@@ -65,8 +65,7 @@ step_texts as materialized (
     select
         texts.text_hash,
         texts.text
-    from texts
-    where texts.text_hash in (select unnest([steps.text_hash, steps.arguments_hash, steps.result_hash]) from steps)
+    from texts_of((select flatten(list([text_hash, arguments_hash, result_hash])) from steps)) as texts
 )
 
 select

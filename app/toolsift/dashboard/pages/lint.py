@@ -2,16 +2,25 @@
 
 import polars as pl
 import streamlit as st
+from markupsafe import Markup
 
 from toolsift import charts
 from toolsift.charts.style import title_of
 from toolsift.dashboard import layout, tables
 from toolsift.dashboard.address import link, select
 from toolsift.dashboard.markup import anchor, html, name, small, tool_link
-from toolsift.dashboard.tables import Column, calls_of_tool
+from toolsift.dashboard.tables import Column, Row, calls_of_tool
 from toolsift.dashboard.view import View
 from toolsift.dashboard.wording import titled
 from toolsift_queries.window import counted
+
+
+def _explained(row: Row) -> Markup:
+    """A flaw explains only some of its tool's findings, so the link says that it leads to them all."""
+    is_linked = row["findings"] and row["tool_id"]
+    everything = anchor("see all findings", link("calls", tool=row["tool_id"], pattern="any")) if is_linked else None
+    return html("{}{}", f"{row['findings']:,}", small(everything))
+
 
 FLAW_COLUMNS: list[str | Column] = [
     "severity",
@@ -26,7 +35,7 @@ FLAW_COLUMNS: list[str | Column] = [
     ),
     Column("evidence", "Flaw and fix", draw=lambda row: html("{}{}", row["evidence"], small(row["fix"])), is_long=True),
     Column("rule", draw=lambda row: title_of(row["rule"])),
-    calls_of_tool("findings", "Mistakes explained", pattern="any"),
+    Column("findings", "Mistakes explained", draw=_explained),
     calls_of_tool("calls"),
 ]
 

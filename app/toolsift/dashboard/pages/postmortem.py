@@ -56,7 +56,7 @@ def show(view: View) -> None:
         else:
             layout.empty("Nothing to explain", "Give an id or a wider range, or clear a filter.")
         return
-    _reach(report.spread, report.bad_call)
+    _reach(report.spread, report.bad_call, _its_calls(view, report.bad_call))
     titles = {"call": "First bad call", "timeline": "Timeline"}
     if report.cause:
         titles = {"cause": "Cause", **titles}
@@ -78,9 +78,17 @@ def show(view: View) -> None:
             tables.table("problems", report.problems.slice(1), columns)
 
 
-def _reach(spread: Spread, call: BadCall) -> None:
-    match = {"outcome": "error"} if call.pattern == "error" else {"pattern": call.pattern}
-    calls = link("calls", tool=call.tool_id, since=None, until=None, **match)
+def _its_calls(view: View, call: BadCall) -> str:
+    """Several rules can catch one mistake, each with a problem id of its own."""
+    if call.problem_id is None:
+        return link("calls", tool=call.tool_id, outcome="error", since=None, until=None)
+    problems = view.ask_unfiltered(view.store.problems, pattern=call.pattern, tool=call.tool_id)
+    alike = ["tool_id", "action", "intended_tool_id", *(["parameter"] if call.pattern == "bad_argument" else [])]
+    same = problems.join(problems.filter(problem_id=call.problem_id), on=alike, how="semi", nulls_equal=True)
+    return link("calls", problem=",".join(sorted(same["problem_id"])), since=None, until=None)
+
+
+def _reach(spread: Spread, call: BadCall, calls: str) -> None:
     unrecovered = spread.unrecovered_conversation_id and link("conversation", id=spread.unrecovered_conversation_id)
     figures = [
         Stat("Conversations hurt", f"{spread.conversations:,}", f"of {spread.all_conversations:,} in the store", calls),

@@ -66,9 +66,10 @@ def _in_week(review: Review, page: str, **parameters: Any) -> str:
 
 def _action(review: Review, number: int, action: Row) -> Markup:
     if action["conversation_id"]:
+        ids = next(ids for ids in review.problems["problem_ids"].to_list() if action["problem_id"] in ids)
         links = [
             anchor("An example", link("postmortem", id=action["conversation_id"])),
-            anchor("Its calls", _in_week(review, "calls", tool=action["tool_ids"][0], pattern=action["kind"])),
+            anchor("Its calls", _in_week(review, "calls", problem=",".join(ids))),
         ]
     else:
         title, page = NEXT_PAGES.get(action["kind"], ("Open the plan", "plan"))
