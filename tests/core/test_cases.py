@@ -83,6 +83,16 @@ def test_a_subagent_that_numbers_its_messages_and_calls_as_its_parent_does(store
     assert calls(store, "tool, result") == [("Task", "of Task"), ("Grep", "of Grep")]
 
 
+def test_a_subagent_that_replays_its_parents_message_adds_only_its_own(store):
+    def line(name, tokens, **fields):
+        message = {"id": name, "content": name, "usage": {"input_tokens": tokens}}
+        return {"type": "assistant", "sessionId": "s", "message": message, **fields}
+
+    load(store, line("msg_1", 100))
+    load(store, line("msg_1", 100, agentId="a", uuid="copy"), line("msg_2", 50, agentId="a"))
+    assert requests(store) == [("s", 2, 150)]
+
+
 def test_a_request_sent_twice_to_a_server_with_one_response_id_is_paid_twice(store):
     body = {"model": "m", "messages": [{"role": "user", "content": "Hello"}]}
     answer = {"id": "chatcmpl-1", "choices": [], "usage": {"prompt_tokens": 10}}

@@ -71,7 +71,13 @@ def _same_response(first: Stored, second: Stored) -> bool:
         return False
     # An id such as `msg_1` may be given again, to a subagent or to a request that was sent a second time.
     is_resent = bool(first.history) and first.started_ns != second.started_ns
-    return is_unique(first.response_id) or (first.thread == second.thread and not is_resent)
+    return is_unique(first.response_id) or (not is_resent and (first.thread == second.thread or _alike(first, second)))
+
+
+def _alike(first: Stored, second: Stored) -> bool:
+    """The same input, and the same output as far as each recorded it."""
+    one, other = set(first.items), set(second.items)
+    return _input(first) == _input(second) and (one >= other or one <= other)
 
 
 def _traced_twice(first: Stored, second: Stored) -> bool:
@@ -96,7 +102,6 @@ def _without_replays(observations: list[Stored], by_id: dict[str, list[Stored]])
                 if not seen.trace_id
                 and _are_apart(first, seen)
                 and (not seen.history or (is_unique(response_id) and seen.history == first.history and seen.started_ns))
-                and _input(first) == _input(seen)
-                and (set(first.items) >= set(seen.items) or set(first.items) <= set(seen.items))
+                and _alike(first, seen)
             }
     return [seen for seen in observations if id(seen) not in replays] if replays else observations
