@@ -1,4 +1,4 @@
-"""The rules against 259 model-written, model-labelled conversations. They were tuned on these."""
+"""The rules against two sets of model-written, model-labelled conversations. They were tuned on both."""
 
 import gzip
 import json
@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import toolsift
-from traces import load
+from traces import chat, load
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/patterns"
 
@@ -25,16 +25,49 @@ def labelled(tmp_path_factory):
     return store
 
 
-@pytest.mark.parametrize("pattern", ["wrong_tool", "bad_argument", "thrash", "silent_no_op"])
-def test_findings_match_the_labels(labelled, pattern):
+@pytest.fixture(scope="module")
+def other_domains(tmp_path_factory):
+    store = toolsift.open(tmp_path_factory.mktemp("other_domains") / "toolsift.duckdb")
+    store.ingest([FIXTURES / "other_domains_conversations.jsonl.gz"])
+    return store
+
+
+def flagged_and_true(store, labels, pattern):
     """Thrash is scored by conversation, and the others by call."""
     width = 1 if pattern == "thrash" else 2
     marks = defaultdict(set)
-    for label in read_lines("labels.jsonl.gz"):
+    for label in read_lines(labels):
         marks[(label["conversation"], label["call_index"])[:width]].add(label[pattern])
-    found = {row[:width] for row in labelled.findings(pattern=pattern).select("conversation_id", "call_index").rows()}
+    found = {row[:width] for row in store.findings(pattern=pattern).select("conversation_id", "call_index").rows()}
     unscored = {place for place, seen in marks.items() if None in seen}
-    assert found - unscored == {place for place, seen in marks.items() if True in seen}
+    return found - unscored, {place for place, seen in marks.items() if True in seen}
+
+
+@pytest.mark.parametrize("pattern", ["wrong_tool", "bad_argument", "thrash", "silent_no_op"])
+def test_findings_match_the_labels(labelled, pattern):
+    flagged, true = flagged_and_true(labelled, "labels.jsonl.gz", pattern)
+    assert flagged == true
+
+
+@pytest.mark.parametrize(
+    ("pattern", "hits", "false_alarms"),
+    [("wrong_tool", 78, 2), ("bad_argument", 72, 0), ("thrash", 58, 0), ("silent_no_op", 71, 0)],
+)
+def test_other_domains_score_no_worse_than_documented(other_domains, pattern, hits, false_alarms):
+    flagged, true = flagged_and_true(other_domains, "other_domains_labels.jsonl.gz", pattern)
+    assert len(flagged & true) >= hits
+    assert len(flagged - true) <= false_alarms
+
+
+def test_an_error_inside_a_file_is_not_the_readers(store):
+    load(
+        store,
+        chat("log", ("read_file", {"path": "a.log"}, "error: invalid parameter foo\nline 2")),
+        chat("absent", ("read_file", {"path": "b.log"}, "Error: no such file\nb.log")),
+    )
+    outcomes = store.sql("select conversation_id, outcome from tool_calls order by all").rows()
+    assert outcomes == [("absent", "error"), ("log", "ok")]
+    assert store.findings().is_empty()
 
 
 def test_every_finding_has_evidence_and_a_fix(labelled):

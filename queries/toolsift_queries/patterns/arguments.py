@@ -57,10 +57,14 @@ def summarise(call: Call) -> Summary:
     if call.is_dispatched and not found:
         found = _check(call.target_schema, arguments) if arguments is not outer else None
     terms, shapes, roles, statement = [], {}, set(), None
+    if any(type(value) is dict and role_of(key, "parameters") == "changes" for key, value in arguments.items()):
+        roles.add("value")
     for key, value in scalars(arguments):
         role = role_of(key, "parameters")
         if role == "position":
             role = "paging" if type(value) is int else None
+        elif role in ("rehearsal", "go_ahead"):
+            role, value = ("dry_run", True) if value is (role == "rehearsal") else (None, value)
         if role and (role != "dry_run" or value not in (False, None, "false", "none", "")):
             roles.add(role)
         if role in _INCIDENTAL or value is None or isinstance(value, bool) or value == call.action:

@@ -1,5 +1,6 @@
 """Fills the tables of evidence/tables.sql from a batch's texts."""
 
+import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
@@ -12,7 +13,7 @@ from toolsift_queries import runner
 from toolsift_queries.patterns import arguments, results
 from toolsift_queries.patterns.settings import PatternSettings
 from toolsift_queries.patterns.values import Leaf, fold, form, spell
-from toolsift_queries.patterns.vocabulary import name_words, verb_of
+from toolsift_queries.patterns.vocabulary import is_imperative, name_words, past_forms, phrases, verb_of
 
 VALUE_CHARACTERS = 100_000
 
@@ -75,7 +76,7 @@ def _operation(
     name = (action or tool) if is_dispatched else tool
     action = None if is_dispatched else action
     named = verb_of(name, action)
-    verb = named or verb_of(name, action, description)
+    verb = verb_of(name, action, description)
     hint = mapping(annotations).get("readOnlyHint")
     # Annotations are of a whole tool: one that may write also has actions that read.
     is_read_only = hint if isinstance(hint, bool) and (hint or not (action and verb_of(action))) else None
@@ -86,9 +87,11 @@ def _operation(
         for glob in globs
         if _matches(names, glob)
     ]
-    words = " ".join(name_words(f"{name.rpartition('__')[2] or name} {action or ''}"))
+    words = name_words(f"{name.rpartition('__')[2] or name} {action or ''}")
+    may_set = re.search(phrases()["or_sets"], description or "") is not None
     is_write = max(chosen)[1] if chosen else None
-    return key, *(verb or (None, None)), named is not None, words, description, is_read_only, is_free_form, is_write
+    wording = " ".join(words), " ".join(past_forms(words)), description, may_set, is_imperative(description)
+    return key, *(verb or (None, None)), named is not None, *wording, is_read_only, is_free_form, is_write
 
 
 def _matches(names: Sequence[str], glob: str) -> bool:

@@ -1,6 +1,9 @@
 -- Shorthands for the rules. `says` matches lower-cased text against a kind of phrase in vocabulary.toml.
 create or replace temp macro says(words, kind) as regexp_matches(words, getvariable('phrases.' || kind));
 
+create or replace temp macro counts_change(words) as
+regexp_matches(words, '\b\d{1,6}\b') and says(lower(regexp_replace(words, '([a-z])([A-Z])', '\1 \2', 'g')), 'changed');
+
 create or replace temp macro threshold(name) as getvariable('patterns.' || name);
 
 create or replace temp macro quoted(words) as
@@ -28,6 +31,13 @@ create or replace temp macro spaced(words) as ' ' || regexp_replace(lower(words)
 create or replace temp macro mentions(spaced_words, name) as
 if(regexp_matches(name, '[a-zA-Z0-9]'), contains(spaced_words, replace(spaced(name), '  ', ' ')), false);
 
+-- Whether a folded query is one of some others with words added or dropped.
+create or replace temp macro overlaps_any(query, others) as
+len(list_filter(
+    others,
+    lambda other: least(strlen(query), strlen(other)) >= 5 and (contains(query, other) or contains(other, query))
+)) > 0;
+
 create or replace temp macro problem_id_of(pattern, rule, tool_id, action, parameter, intended_tool_id) as
 left(md5(to_json([pattern, rule, tool_id, action, parameter, intended_tool_id])), 8);
 
@@ -49,6 +59,9 @@ create or replace temp macro topic_cues(stems) as list_transform(list_distinct(s
 
 create or replace temp macro content_words(words) as
 regexp_extract_all(lower(left(words, 2000)), '[a-zà-ÿа-я]{4,}|\d{2,}|[ぁ-鿿가-힣]{2}');
+
+create or replace temp macro lists_any(message, terms) as
+len(list_filter(nonblank(terms), lambda term: contains(array_to_string(words_of(message), ''), term))) > 0;
 
 -- Whether a user's message spells out what sets each of several calls apart, given as lists of folded values.
 create or replace temp macro lists_each(message, calls) as
@@ -113,6 +126,10 @@ create or replace temp macro is_comparable(asked, shown) as
 shown.kind != 'masked' and (
     asked.kind = shown.kind or shown.kind = 'null' or (shown.kind = 'list' and shown.value = '0')
     or (asked.kind in ('label', 'text') and shown.kind in ('label', 'text'))
+    or (
+        asked.role is not distinct from 'choice' and length(asked.folded) > 3
+        and regexp_matches(shown.value, '^[A-Z][a-z]+$')
+    )
 ) and (asked.folded != '' or shown.kind != 'null')
 and not (asked.kind = 'id' and not regexp_matches(asked.value, '\d') and regexp_matches(shown.value, '\d'))
 and not (

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from toolsift_ingest.messages.values import as_text
 from toolsift_queries.patterns.unwrapping import unwrap
 from toolsift_queries.patterns.values import Leaf, fold, leaves, spell
-from toolsift_queries.patterns.vocabulary import name_words, role_of
+from toolsift_queries.patterns.vocabulary import name_words, phrases, role_of
 
 MESSAGE_CHARACTERS = 1000
 PROSE_CHARACTERS = 1500
@@ -57,6 +57,8 @@ class _Envelope:
         self.exit_code: int | None = None
         self.items: int | None = None
         self.has_blank = False
+        self.has_id = False
+        self.sentences: list[str] = []
         self.values: dict[str, list[str]] = {"payload": [], "total": [], "identity": [], "handle": []}
 
     def read(self, key: str, value: Any, depth: int, is_outer: bool) -> None:
@@ -73,6 +75,8 @@ class _Envelope:
                 self.said[role].append(_in_words(value)[:MESSAGE_CHARACTERS])
         elif isinstance(value, dict) and depth < 4:
             self.has_blank |= not value
+            if role == "wrapper" and "meta" in key.lower():  # Its other numbers count retries and the like.
+                value = {name: each for name, each in value.items() if type(each) is not int or role_of(name, "keys")}
             for inner_key, inner in islice(value.items(), MAX_KEYS):
                 self.read(inner_key, inner, depth + 1, is_outer and (not depth or role in ("wrapper", "status")))
         elif isinstance(value, list | dict):
@@ -89,6 +93,9 @@ class _Envelope:
             folded = fold(spell(value)) or "-"
             self.values["total" if role == "total" else "payload"].append(folded)
             self.values["identity"] += [folded] if role_of(key, "parameters") in ("id", "name") else []
+            self.has_id |= role_of(key, "parameters") == "id"
+            if is_outer and isinstance(value, str) and (" " in value or not value.isascii()):
+                self.sentences.append(value[:MESSAGE_CHARACTERS])
 
 
 def _in_words(fault: Any) -> str:
@@ -109,6 +116,10 @@ def _lists_faults(items: list[Any]) -> bool:
     )
 
 
+def _has_failed(statuses: str) -> bool:
+    return any(re.search(phrases()[kind], statuses) for kind in ("false_status", "error_status"))
+
+
 def summarise(text: str) -> Summary:
     value, heading, is_flagged = unwrap(text)
     if not isinstance(value, dict | list):
@@ -117,6 +128,9 @@ def summarise(text: str) -> Summary:
     envelope.read("", value, 0, True)
     message, error, warning, statuses = ("\n".join(filter(None, parts)) for parts in envelope.said.values())
     payload, totals, identities, handles = envelope.values.values()
+    # Beside a failed status and outside any record, a sentence is the reason, whatever its key.
+    if envelope.sentences and statuses and not (error or envelope.has_id) and _has_failed(statuses.lower()):
+        message, payload, identities = "\n".join([*envelope.sentences, message]), [], []
     return Summary(
         True,
         is_flagged,

@@ -72,6 +72,8 @@ def classify(connection: DuckDBPyConnection, settings: PatternSettings) -> None:
     if column(connection, "select 1 from argument_summaries where statement is not null limit 1"):
         runner.run(connection, "patterns/evidence/statement_kinds")
     runner.run(connection, "patterns/evidence/steps")
+    if column(connection, "select 1 from steps where is_unclear limit 1"):
+        runner.run(connection, "patterns/evidence/setbacks")
     runner.run(connection, "patterns/evidence/outcomes")
 
 

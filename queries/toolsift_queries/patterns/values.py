@@ -21,7 +21,7 @@ _CLASSES = bytes.maketrans(
     b"A" * 26 + b"a" * 26 + b"9" * 10 + b"x" * 128,
 )
 _REPEATS = re.compile(r"(.{1,3}?)\1+", re.DOTALL)
-_ID_PREFIX = re.compile(r"[A-Za-z]{1,4}[-_](?=\w*\d)|[A-Z]{1,4}(?=\d)").match
+_ID_PREFIX = re.compile(r"[A-Za-z]{1,4}[-_](?=\w*\d)|[A-Z]{1,4}(?=\d+(?![A-Z\d]))").match
 
 
 class Leaf(NamedTuple):

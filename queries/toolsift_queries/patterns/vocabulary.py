@@ -12,6 +12,11 @@ WRITING_KINDS = frozenset({"create", "update", "delete", "act"})
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_A-Za-z]+").findall
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _ACCENTED = re.compile(r"\[(?:\\.|[^\]])*\]|([à-ž])")
+_ADVERB = re.compile(r"\w{4,}ly").fullmatch
+_SENTENCE = re.compile(r"[.。](?:\s|$)|\n").split
+_IMPERATIVE = re.compile(
+    r"\s*(?!Returns?|Gives?|Reports?|Provides?|Tells?)[A-Z][a-z-]+ (?:an?|the|all|one|every\w*) "
+).match
 _NOT_LATIN = re.compile("[\u0400-\u1fff\u2600-\uffff]").search
 
 
@@ -74,14 +79,60 @@ def role_of(name: str, section: str) -> str | None:
 
 
 def verb_of(name: str, action: str | None = None, description: str | None = None) -> Verb | None:
-    """What a tool does, from its action, or else its name, or else the word that opens its description."""
-    for words in (name_words(action or ""), name_words(name.rpartition("__")[2] or name)):
-        if verb := _first_verb(words, "verbs") or _weak_verb(words):
+    """What a tool does, from its action, or else its name, or else its description's first sentence."""
+    named = tuple(word for word in name_words(name.rpartition("__")[2] or name) if word != "and")
+    described = _described_verb(description, named) if description else None
+    for words in (name_words(action or ""), named):
+        if verb := _first_verb(words, "verbs"):
             return verb
-    opening = name_words((description or "")[:40])[:1]
-    spellings = tuple(spelling for word in opening for spelling in (word, word.removesuffix("s"), word[:-2]))
-    verb = _first_verb(spellings, "verbs") or _weak_verb(spellings)
-    return None if verb and verb.word == "return" else verb
+        if verb := _weak_verb(words):
+            # `order_items` may order or list. A plain verb in the description settles it.
+            return described if described and words is named and _overrules(described, verb) else verb
+    return described
+
+
+def _overrules(described: Verb, weak: Verb) -> bool:
+    if described.word not in meanings("verbs") or described.word in ("check", "validate", "verify", "load"):
+        return False
+    kinds = {described.kind, weak.kind}
+    return bool(kinds & WRITING_KINDS) and bool(kinds & {"get", "list", "search"}) and weak.word != "query"
+
+
+def is_imperative(description: str | None) -> bool:
+    """Whether a description opens as "Waive the fees" does, whatever its verb."""
+    return _IMPERATIVE(description or "") is not None
+
+
+def _described_verb(description: str, named: tuple[str, ...]) -> Verb | None:
+    words = [word for word in name_words(_SENTENCE(description.lstrip()[:120])[0]) if not _ADVERB(word)]
+    if not words:
+        return None
+    first = words[0]
+    spellings = (first, first.removesuffix("s"), first[:-2], f"{first}r")  # `lists`, `searches`, `actualiza`.
+    if verb := _first_verb(spellings, "verbs") or _weak_verb(spellings[:3]):
+        return None if verb.word == "return" else verb
+    # "Members of a channel" has no verb, and lists.
+    is_plural = any(word.endswith("s") for word in (first, *named[-1:]))
+    if is_plural and words[1:2] in (["of"], ["in"], ["at"]):
+        return Verb("list", "list")
+    # German, Japanese and Korean end on their verb.
+    return (
+        _first_verb((words[-1],), "verbs")
+        if (words[-1].endswith("en") and len(words[-1]) > 6) or not words[-1].isascii()
+        else None
+    )
+
+
+def past_forms(words: tuple[str, ...]) -> list[str]:
+    """How each word of a name would begin as a past participle, were it a regular verb."""
+    forms = []
+    for word in (word for word in words if len(word) > 3):
+        forms += [f"{word.removesuffix('e')}ed", f"{word}{word[-1]}ed"]
+        if word.endswith("ar"):  # Spanish and Portuguese.
+            forms += [f"{word[:-1]}do", f"{word[:-1]}da"]
+        elif word.endswith("en"):  # German, where `ge` follows any prefix.
+            forms += [f"{word[:cut]}ge{word[cut:-2]}t" for cut in (0, 2, 3)] + [f"{word[:-2]}t"] * (len(word) > 7)
+    return forms
 
 
 def _first_verb(words: tuple[str, ...], section: str) -> Verb | None:

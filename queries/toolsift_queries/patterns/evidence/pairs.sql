@@ -18,6 +18,7 @@ select
         when numbered.turn_index = 1 or length(texts.text) > 400 then null
         when says(said, 'change_of_mind') then null
         when says(said, 'correction') then 'correction'
+        when says(said, 'approval') then null
         when says(said, 'objection') then 'objection'
         when says(said, 'prohibition') then 'prohibition'
     end as protest
@@ -47,12 +48,14 @@ suspects as (
         is_object,
         is_write,
         kind = 'delete' as is_delete,
-        'query' in roles and kind = 'search' as is_search,
+        kind = 'other' as has_unknown_purpose,
+        kind = 'search' and list_has_any(roles, ['query', 'prose']) as is_search,
+        kind = 'search' and len(terms) = 1 and contains(shapes, e'\tlabel\t') as is_search_by_label,
         unnest(range(step + 1, step + 1 + threshold('look_ahead'))) as later_step
     from steps
     where
         is_fruitless or is_write or not is_offered or keyword is not null or not is_object
-        or (kind = 'search' and 'query' in roles)
+        or is_search or is_search_by_label
         or thread in (from protested_threads)
 ),
 
@@ -63,25 +66,29 @@ linked as (
         suspects.operation = later.operation as is_same_operation,
         -- Calls that one request asked for together cannot be reactions to each other.
         suspects.turn = later.turn and coalesce(suspects.request_index != later.request_index, true) as is_reaction,
-        list_has_any(nonblank(suspects.terms), later.terms) as shares_value,
+        list_has_any(nonblank(suspects.terms), later.terms) or (
+            suspects.is_search and suspects.is_fruitless and later.kind = 'search' and not is_same_operation
+            and len(list_filter(suspects.terms, lambda term: overlaps_any(term, later.terms))) > 0
+        ) as shares_value,
         case
             when later.turn_index = suspects.turn_index + 1 and asks.protest is not null then 'protest'
             when suspects.is_write and not suspects.is_fruitless and shares_value then 'after_write'
             when
                 suspects.is_write
                 and not suspects.is_fruitless
-                and later.kind = 'list'
+                and (later.kind = 'list' or (suspects.is_delete and later.kind = 'get' and later.terms = ['']))
                 and later.step - suspects.step <= 2
                 and (suspects.is_delete or later.is_structured)
                 then 'after_write'
             when not is_reaction or not later.has_worked then null
             when suspects.is_fruitless and (is_same_operation or shares_value) then 'after_failure'
             when
-                suspects.is_search and not later.is_write and not is_same_operation and shares_value
+                (suspects.is_search or (suspects.is_search_by_label and later.kind = 'search'))
+                and not later.is_write and not is_same_operation and shares_value
                 then 'second_search'
         end as link,
         later.has_worked as has_later_worked,
-        suspects.is_write = later.is_write or not suspects.is_object as is_same_job
+        suspects.is_write = later.is_write or not suspects.is_object or suspects.has_unknown_purpose as is_same_job
     from suspects
     inner join steps as later on suspects.later_step = later.step and suspects.thread = later.thread
     left join asks on later.turn = asks.turn

@@ -32,7 +32,10 @@ with compared as (
         subjects.rank,
         subjects.role,
         subjects.is_listed,
-        subjects.folded in later.terms as is_shared,
+        subjects.folded in later.terms or (
+            subjects.role is not distinct from 'query' and pairs.link = 'after_failure' and later.kind = 'search'
+            and overlaps_any(subjects.folded, later.terms)
+        ) as is_shared,
         not is_shared and contains(e'\n' || later.shapes, e'\n' || subjects.path || e'\t') as is_contradicted
     from pairs
     inner join subjects on pairs.step = subjects.step

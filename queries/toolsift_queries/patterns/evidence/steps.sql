@@ -38,7 +38,11 @@ trimmed as (
             else untrimmed
         end as prose,
         -- A tool that runs statements does whatever the statement does.
-        coalesce(statement_kind, if('value' in roles and not is_named_by_verb, 'update', verb_kind)) as kind,
+        coalesce(
+            statement_kind,
+            if(not is_named_by_verb and 'value' in roles, 'update', null),
+            if(not is_named_by_verb and may_set and len(terms) > 1 and e'\tnumber\t' in shapes, 'update', verb_kind)
+        ) as kind,
         -- Other values than the arguments that it echoes, or the state of the thing that it names.
         case
             when not is_structured or payload = '' then false
@@ -59,13 +63,25 @@ kinds as (
             statement_kind != 'get',
             not is_read_only,
             if(kind = 'run', null, kind in ('create', 'update', 'delete', 'act')),
-            -- With no other clue, an answer that counts changes or has the tool's own verb in the past.
+            -- With no other clue, an answer that counts changes, has its own verb in the past, or only says "ok".
             coalesce(kind, 'run') = 'run' and not is_command and (
                 regexp_matches(coalesce(raw_start, left(prose, 100)), getvariable('phrases.driver_count'))
-                or list_has_any(
-                    regexp_extract_all(lower(coalesce(raw_start, left(prose, 100))), '([a-z]{4,})ed\b', 1),
-                    string_split(replace(name_words || ' ', 'e ', ' '), ' ')
-                )
+                or len(list_filter(
+                    nonblank(string_split(past_forms, ' ')),
+                    lambda form: contains(lower(coalesce(raw_start, left(prose, 100))), form)
+                )) > 0
+                or case
+                    when kind is not null or items is not null or has_blank or strlen(prose) > 100 then false
+                    when is_imperative and len(string_split(payload, ' ')) < 5 and counts_change(raw_start) then true
+                    when is_imperative and statuses != '' and regexp_matches(raw_start, '[a-z]{3}ed\W{2,3}\d{1,6}[,}]')
+                        then identities = ''
+                    when is_imperative and regexp_matches(prose, '\b\d+ (\w+ ){1,2}\w{3,}ed\b')
+                        then not says(lower(prose), 'looked_at')
+                    when not is_structured
+                        then says(lower(prose), 'success') and (strlen(prose) < 16 or counts_change(prose))
+                    when payload = '0' then statuses != '' and counts_change(raw_start)
+                    else payload = '' and prose = '' and regexp_matches(statuses, '^(ok|succe\w+)=true$')
+                end
             )
         ) as is_write,
         length(prose) <= 240 and len(string_split(prose, e'\n')) <= 4 and not has_payload
@@ -80,7 +96,8 @@ openings as (
         if(is_brief or not is_structured or heading is not null, says(left(said, 60), 'error_opening'), false)
             as opens_as_error,
         if(is_brief, says(left(said, 12), 'success'), false) as opens_as_success,
-        if(is_brief, says(left(said, 40), 'validation'), false) as opens_as_invalid,
+        if(is_brief, says(left(said, if(kind = 'search' and 'query' in roles, 16, 40)), 'validation'), false)
+            as opens_as_invalid,
         if(is_brief, says(left(said, 100), 'missing'), false) as says_missing,
         case
             when is_write or is_command or said = '' then false
@@ -112,9 +129,17 @@ signs as (
         case
             when has_payload or said = '' or coalesce(items, 0) > 0 or exit_code = 0 then false
             when may_quote_errors and (action = 'help' or not is_brief or contains(said, e'\n')) then false
-            when opens_as_error then is_brief or coalesce(verb not in ('read', 'cat'), true)
+            -- A file may open with an error of its own. The tool's is one line, or about the file or the call.
+            when (opens_as_error or opens_as_invalid) and verb in ('read', 'cat')
+                then is_brief and (
+                    not contains(said, e'\n') or says_missing or says(said, 'permission') or says(said, 'demand')
+                    or lists_any(said, terms)
+                )
+            when opens_as_error then true
             when not is_brief or is_command or may_quote_errors or (is_write and opens_as_success) then false
             when opens_as_invalid or (is_write and says_missing) then true
+            -- "DNS record created" is no outage.
+            when is_write and says(said, 'success') and not says(said, 'negation') then false
             else
                 says(left(said, 60), 'permission') or says(left(said, 60), 'transient')
                 or says(left(said, 60), 'unknown_tool')
@@ -124,6 +149,7 @@ signs as (
             when
                 items = 0 and kind in ('search', 'list')
                 then list_has_all(terms || [''], string_split(identities, ' '))
+            when payload = '0' and kind in ('search', 'list') then true
             when regexp_matches(statuses, getvariable('phrases.empty_status')) then true
             when items = 0 or has_blank then not has_payload
             when said = '' then not is_structured or (exit_code is not null and not has_payload)
@@ -207,6 +233,8 @@ select
     outcome,
     outcome in ('error', 'empty') or (outcome = 'ok' and sounds_negative) as is_fruitless,
     outcome = 'ok' and not sounds_negative as has_worked,
+    outcome = 'ok' and is_brief and said != '' and not (sounds_negative or opens_as_success or is_command)
+    and not may_quote_errors as is_unclear,
     null::varchar as http_status,
     null::varchar as failure
 from outcomes;

@@ -7,7 +7,10 @@ create or replace temp table operations (
     verb_kind varchar,  -- get, list, search, create, update, delete, act, run, command, wait or step
     is_named_by_verb boolean,  -- the verb is not from its description
     name_words varchar,
+    past_forms varchar,  -- of those words, joined by spaces
     description varchar,
+    may_set boolean,  -- its description says that it reads a thing or sets it
+    is_imperative boolean,  -- its description opens with a verb, known or not
     is_read_only boolean,  -- by its annotations
     is_free_form boolean,
     is_write boolean  -- by the settings

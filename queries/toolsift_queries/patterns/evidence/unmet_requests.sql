@@ -102,6 +102,8 @@ compared as (
         -- A setting is often named by one argument and set by another.
         shown.is_same_record and (shown.role is distinct from 'stated' or requested.role is distinct from 'prose') and (
             shown.key = requested.key or (requested.role = 'value' and shown.key in writes.terms)
+            -- `daily_limit` may come back as `limits.daily`.
+            or requested.key in (shown.key || rtrim(shown.parent, 's'), rtrim(shown.parent, 's') || shown.key)
         ) as is_same_field,
         -- Elsewhere in the record, it may be a change that is planned or was filed under another name.
         case

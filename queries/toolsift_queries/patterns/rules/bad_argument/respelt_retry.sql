@@ -30,6 +30,8 @@ respelt as (
             when is_query then false
             -- A name where an id was wanted.
             when was.kind in ('label', 'email') and became.kind in ('id', 'number', 'date') then true
+            when was.shape in ('#a', '@a') and became.kind = 'id' and contains(became.shape, '9') then true
+            when was.shape = 'a' and regexp_matches(became.shape, '^(\w*[-_])?9') then true
             -- A prefix or padding added or dropped, or a date in another order.
             when len(numbers) > 0 and numbers = later_numbers
                 then (

@@ -16,6 +16,8 @@ clues as (
         and length(fields.value) > 1
         and contains(failures.said, lower(fields.value)) as is_quoted,
         mentions(failures.spaced_words, regexp_extract(fields.path, '[^.]*$')) as is_named,
+        is_named and fields.kind != 'id' and coalesce(fields.role, '') != 'id'
+        and prefix(ltrim(failures.spaced_words), ltrim(spaced(fields.path))) as is_subject,
         false as is_reformed,
         false as is_changed
     from failures
@@ -27,6 +29,7 @@ clues as (
         changed.path,
         false as is_quoted,
         mentions(failures.spaced_words, regexp_extract(changed.path, '[^.]*$')) as is_named,
+        false as is_subject,
         changed.changes <= 2 and coalesce(changed.role, '') not in ('prose', 'old', 'new') and (
             changed.was.kind is distinct from changed.became.kind
             or (changed.was.shape != changed.became.shape and '' not in (changed.was.shape, changed.became.shape))
@@ -43,6 +46,7 @@ blamed as (
         bool_or(is_quoted or is_named) as is_mentioned,
         bool_or(is_quoted) as is_quoted,
         bool_or(is_named) as is_named,
+        bool_or(is_subject) as is_subject,
         bool_or(is_reformed) as is_reformed,
         bool_or(is_changed) as is_changed
     from clues
@@ -74,7 +78,13 @@ judged as (
         -- A business rule also says "must", but no retry mends it.
         or (blamed.is_mentioned and blamed.is_changed and says(failures.said, 'demand'))
         or (blamed.is_mentioned and failures.outcome = 'error' and failures.http_status = '400')
-        or (blamed.is_named and blamed.is_quoted and failures.outcome = 'error' and says(failures.said, 'demand'))
+        or (
+            says(failures.said, 'demand') and if(
+                failures.outcome = 'error',
+                blamed.is_subject or (blamed.is_named and blamed.is_quoted),
+                blamed.is_subject and failures.is_write
+            )
+        )
 )
 
 select

@@ -7,6 +7,7 @@ with results as (
         writes.is_command,
         writes.verb in ('send', 'publish', 'invite') as is_sending,
         writes.terms,
+        writes.statement,
         left(writes.verb, greatest(4, length(writes.verb) - 1)) as stem,
         if(
             fields.role = 'counted'
@@ -15,10 +16,16 @@ with results as (
             trim(fields.parent || ' ' || fields.label)
         ) as words,
         -- The fields of a returned record describe it, not the write.
-        coalesce(fields.role, '') != 'counted'
-        and bool_or(fields.key in ('id', 'uuid', 'number', 'sid') and fields.kind != 'null')
-            over same_record
-            as is_in_record
+        -- It has an id, or else what the call named and its state.
+        coalesce(fields.role, '') != 'counted' and (
+            bool_or(fields.key in ('id', 'uuid', 'number', 'sid') and fields.kind != 'null') over same_record
+            or (
+                bool_or(fields.kind = 'id' and fields.folded in writes.terms) over same_record
+                and bool_or(
+                    fields.key in ('status', 'state') and fields.kind != 'number' and not says(fields.folded, 'success')
+                ) over same_record
+            )
+        ) as is_in_record
     from fields
     inner join done_writes as writes using (step)
     where
@@ -52,6 +59,8 @@ counts as (
             when says(words, 'measure') and not (role = 'counted' and says(words, 'changed')) then null
             when says(words, 'changed') then 'changed'
             when says(words, 'looked_at') then if(is_command, null, 'looked_at')
+            when is_command and regexp_extract(words, '([a-z]{4,})ed\b', 1) in nonblank(words_of(statement))
+                then 'changed'
             when
                 is_own_verb or regexp_matches(words, '[a-z]{3}ed\b')
                 then if(is_command and amount = 0, null, 'changed')
@@ -103,7 +112,8 @@ zeros as (
             then false
         when best.meaning in ('changed', 'looked_at') then best.amount = 0
         when regexp_matches(concat_ws(' ', writes.said, writes.statuses), '(^|=)no-?_?op\b') then true
-        when writes.is_brief and denial != '' then not writes.is_command or regexp_matches(writes.said, '^no \w+ found')
+        when writes.is_brief and denial != ''
+            then not writes.is_command or regexp_matches(writes.said, '^no \w+ found|\(no change\)$')
         when best.meaning = 'bare'
             then
                 best.amount = 0 and best.counts = 1 and '0' not in writes.terms
@@ -120,7 +130,7 @@ zeros as (
                         results.role is null
                         and results.folded not in results.terms
                         and results.kind not in ('list', 'null')
-                        and results.value != '0'
+                        and results.value != '0' and not regexp_matches(results.label, '\b(ms|secs?|seconds)$')
                 )
     end
 ),

@@ -18,7 +18,10 @@ with lookups as (
             -- A lookup that returns one record is a read by id.
             kind = 'list' or (kind = 'search' and (items is not null or not has_payload))
             or (kind = 'other' and items is not null and not has_payload)
-            or (verb in ('get', 'fetch') and items is not null and not has_payload and suffix(name_words, 's'))
+            or (
+                verb in ('get', 'fetch', 'describe') and suffix(name_words, 's')
+                and items is not null and not has_payload
+            )
         )
 ),
 

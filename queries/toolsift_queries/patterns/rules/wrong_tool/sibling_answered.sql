@@ -27,12 +27,12 @@ with swaps as (
         -- An error in unknown words may be an outage, unless it speaks of what was asked or of the sibling's subject.
         and (
             earlier.failure != 'other' or earlier.outcome != 'error' or says(earlier.said, 'wrong_kind')
-            or contains(earlier.said, lower(shared_values.value))
+            or contains(earlier.said, lower(shared_values.value)) or earlier.http_status like '4%'
             or names_own_word(earlier.said, later.name_words, earlier.name_words)
         )
         and earlier.step not in (select retries.step from retries)
         -- A read and then a write is a check before acting; a write and then a read is a look at what went wrong.
-        and earlier.is_write = later.is_write
+        and (earlier.is_write = later.is_write or (earlier.kind = 'other' and later.kind = 'other'))
         -- So may a tool of unknown purpose be, if it has the same subject or takes more.
         and not (
             later.kind = 'other' and (

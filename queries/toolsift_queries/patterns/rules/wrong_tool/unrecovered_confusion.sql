@@ -16,4 +16,10 @@ from steps
 inner join confusion_cues on steps.step = confusion_cues.step
 left join steps as next_call on steps.step + 1 = next_call.step and steps.turn = next_call.turn
 left join asks on steps.turn = asks.turn
-where next_call.step is null
+where
+    next_call.step is null
+    -- A read that confirms a deletion is meant to find nothing.
+    and steps.step not in (
+        select pairs.later_step from pairs
+        where pairs.link = 'after_write' and pairs.shares_value
+    )

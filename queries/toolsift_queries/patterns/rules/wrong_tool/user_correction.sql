@@ -20,11 +20,19 @@ with redone as (
     where
         pairs.link = 'protest' and later.outcome = 'ok' and earlier.outcome != 'error'
         and (asks.protest = 'correction' or not coalesce(shared_values.is_about_another, false))
-        and (earlier.is_write = later.is_write or (earlier.is_write and asks.protest = 'correction' and shared > 0))
+        and (
+            earlier.is_write = later.is_write
+            or ((earlier.is_write or earlier.kind = 'other') and asks.protest = 'correction' and shared > 0)
+            or (earlier.is_write and later.kind = 'other' and shared > 0)
+        )
         -- A bare "don't" counts if it is about what the tool does.
         and (
             asks.protest != 'prohibition'
-            or (earlier.is_write and names_own_word(asks.said, earlier.name_words, later.name_words))
+            or earlier.is_write and names_own_word(
+                regexp_extract_all(asks.said, getvariable('phrases.prohibition'))::text,
+                earlier.name_words,
+                later.name_words
+            )
         )
         -- Looking a thing up and then reading it in more detail is no correction.
         and (earlier.is_write or asks.protest = 'correction' or shared_values.shares_all)
