@@ -8,13 +8,14 @@ from msgspec import Struct, structs
 
 from toolsift_ingest.dialects.calls import Call, unquote
 from toolsift_ingest.messages import Exchange, read_exchange, read_menu, read_messages
+from toolsift_ingest.messages.convention import read_conventional
 from toolsift_ingest.messages.values import RecentlyRead, is_cut, label, parse_beginning
 from toolsift_ingest.records import Item, Menu, Observation, Usage
 from toolsift_ingest.spans import Span
 
 Kind: TypeAlias = Literal["request", "call", "context"]
 
-_latest_history: RecentlyRead[tuple[str, list[Item]]] = RecentlyRead(4 * 2**20)
+_latest_history: RecentlyRead[tuple[str, list[Item]]] = RecentlyRead(2**20)
 _encode = msgspec.json.Encoder().encode
 
 
@@ -60,7 +61,7 @@ def growing_history_in(value: Any, seen: Observation) -> list[Item]:
         items
         and value[end : end + 1] == ","
         and value.startswith(before)
-        and (new := read_messages(f"[{value[end + 1 :]}"))
+        and (new := _new_messages(f"[{value[end + 1 :]}"))
     ):
         items = items + new
     else:
@@ -70,7 +71,14 @@ def growing_history_in(value: Any, seen: Observation) -> list[Item]:
     return items
 
 
+def _new_messages(text: str) -> list[Item]:
+    """They will not come again, so the cache of messages would only cost time."""
+    return read_conventional(text) or read_messages(text)
+
+
 def output_in(value: Any, seen: Observation) -> list[Item]:
+    if type(value) is str and (items := read_conventional(value)):
+        return items
     return history_in(value, seen, "assistant") or _calls_before_cut(value)
 
 

@@ -6,6 +6,8 @@ from functools import partial
 from itertools import islice
 from typing import Any, Literal, TypeAlias
 
+from google.protobuf.message import DecodeError
+
 from toolsift_ingest.dialects import observe
 from toolsift_ingest.dialects.logs import LogEvents
 from toolsift_ingest.errors import BadRecord
@@ -96,8 +98,6 @@ def _read(scopes: list[tuple[Resource, list[bytes]]], read: Callable[[Resource, 
 
 
 def _parse(message: Any, data: bytes) -> Any:
-    from google.protobuf.message import DecodeError
-
     try:
         return message.FromString(data)
     except DecodeError:
@@ -137,7 +137,7 @@ class _Fields:
 
 def _observe_span(shape: Any, resource: Resource, data: bytes) -> Observation:
     message = _parse(shape, data)
-    status = message.status
+    status, events = message.status, message.events
     return observe(
         Span(
             _hex(message.trace_id),
@@ -148,7 +148,7 @@ def _observe_span(shape: Any, resource: Resource, data: bytes) -> Observation:
             read_nanoseconds(message.end_time_unix_nano),
             _plain_map(message.attributes),
             resource,
-            [Event(event.name, _plain_map(event.attributes)) for event in message.events],
+            [Event(event.name, _plain_map(event.attributes)) for event in events] if events else (),
             is_error_code(status.code),
             status.message,
             message.dropped_attributes_count,
@@ -166,7 +166,7 @@ def _observe_log(shape: Any, logs: LogEvents, resource: Resource, data: bytes) -
 
 
 def _hex(identifier: bytes) -> str | None:
-    return identifier.hex() if any(identifier) else None
+    return identifier.hex() if identifier.strip(b"\0") else None
 
 
 def _plain_map(attributes: Any) -> dict[str, Any]:
@@ -174,6 +174,8 @@ def _plain_map(attributes: Any) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
+    if number := value.int_value:
+        return number
     field = value.WhichOneof("value")
     if field == "array_value":
         return [_plain(entry) for entry in value.array_value.values]

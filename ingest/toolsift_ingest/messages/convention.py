@@ -43,35 +43,39 @@ class _Message(Struct, forbid_unknown_fields=True, gc=False):
     finish_reason: str | None = None
 
 
-_decode = msgspec.json.Decoder(_Message).decode
+_decode = msgspec.json.Decoder(list[_Message]).decode
 _SPEAKERS: dict[str, ItemKind] = {"system": "system", "user": "user", "assistant": "assistant"}
 
 
-def read_conventional(text: bytes) -> list[Item] | None:
-    """None for any message that needs the general reader."""
+def read_conventional(text: str | bytes) -> list[Item] | None:
+    """The items of a list of messages. None if any of them needs the general reader."""
     try:
-        message = _decode(text)
+        messages = _decode(text)
     except UNDECODABLE:
         return None
-    kind = _SPEAKERS.get(message.role)
+    is_deep = len(text) > 2 * MAX_DEPTH and _count_openings(text) > MAX_DEPTH
     items: list[Item] = []
-    for part in message.parts:
-        if isinstance(part, _Result):
-            value = part.result if part.response is None else part.response
-            if value is None or (type(value) is not str and _may_be_too_deep(text)):
+    for message in messages:
+        kind, start = _SPEAKERS.get(message.role), len(items)
+        for part in message.parts:
+            if type(part) is _Result:
+                value = part.result if part.response is None else part.response
+                if value is None or (type(value) is not str and is_deep):
+                    return None
+                items.append(read_result(value, call_id=label(part.id), tool=label(part.name)))
+            elif type(part) is _Call:
+                if (tool := label(part.name)) is None or is_deep:
+                    return None
+                arguments = part.arguments if type(part.arguments) is dict else read_arguments(part.arguments)
+                items.append(Item("call", arguments, label(part.id), tool))
+            elif type(part) is _Text and kind and len(items) == start and part.content and not is_hidden(part.content):
+                items.append(Item(kind, part.content))
+            else:
                 return None
-            items.append(read_result(value, call_id=label(part.id), tool=label(part.name)))
-        elif isinstance(part, _Call):
-            if (tool := label(part.name)) is None or _may_be_too_deep(text):
-                return None
-            arguments = part.arguments if type(part.arguments) is dict else read_arguments(part.arguments)
-            items.append(Item("call", arguments, label(part.id), tool))
-        elif kind and not items and part.content and not is_hidden(part.content):
-            items.append(Item(kind, part.content))
-        else:
+        if len(items) == start or not (kind or message.role == "tool"):
             return None
-    return items if items and (kind or message.role == "tool") else None
+    return items
 
 
-def _may_be_too_deep(text: bytes) -> bool:
-    return len(text) > 2 * MAX_DEPTH and text.count(b"{") + text.count(b"[") > MAX_DEPTH
+def _count_openings(text: str | bytes) -> int:
+    return text.count("{") + text.count("[") if isinstance(text, str) else text.count(b"{") + text.count(b"[")

@@ -65,7 +65,7 @@ def read_messages(value: Any, default_role: str = "user") -> list[Item]:
     for text in map(bytes, messages):
         known = _recent.get((kind, text))
         if known is None:
-            known = read_conventional(text) or []
+            known = read_conventional(b"[%b]" % text) or []
             if not known:
                 _add(known, parse_json(text), kind, 1)
             _recent.keep((kind, text), len(text), known)
