@@ -65,6 +65,7 @@ class Sealer:
 
     def __init__(self, key: bytes, settings: MaskingSettings) -> None:
         self.origin = ""  # The file or server that catalogs come from.
+        self.revised_ns = 0
         self._key_hash = digest(key)
         self._keyed = blake2b(key=key, digest_size=8)
         self._masker = Masker(settings)
@@ -124,6 +125,7 @@ class Sealer:
         known: Sequence[Mark] = ()
         if before and items[: len(before.items)] == before.items:
             record.history, record.extends, known = items[len(before.items) :], before.body_hash, before.marks
+        record.revised_ns = self.revised_ns
         seen = self._seal(record)
         body = stored.encode(seen)
         stored.decode(body)  # One value of the wrong type, once stored, would fail every later analysis.

@@ -1,6 +1,7 @@
 """Loads files into a store. Each commit holds whole batches with their findings, so a load can stop anywhere."""
 
 import os
+import time
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
@@ -80,7 +81,7 @@ def _admit(store: StoreFile, connection: DuckDBPyConnection, batches: Sequence[B
 class Load:
     def __init__(self, store: StoreFile, masking: MaskingSettings, options: ReadOptions) -> None:
         self._store = store
-        self._job = Job(store.key, masking, options)
+        self._job = Job(store.key, masking, options, {})
         self._sealer = Sealer(store.key, masking)
         self._readings: dict[str, Reading] = {}
         self._report = LoadReport()
@@ -135,6 +136,8 @@ class Load:
                 self._report.skipped[path] = why_not
                 self._readings[path] = Reading(sources.Source(path, refusal=why_not), is_named)
             elif reading:
+                if path in known and known[path].options_hash not in (options_hash, None):
+                    self._job.revised[path] = time.time_ns()
                 reading.pieces, self._readings[path] = len(parts), reading
                 pieces += [(part, (part.end or reading.source.size or 0) - part.start) for part in parts]
             else:

@@ -109,6 +109,7 @@ class Seen(Struct, Generic[ItemT, MenuT], array_like=True, omit_defaults=True, g
     steps: "Sequence[Seen[ItemT, MenuT]]" = ()
     given_agent: str | None = None  # From `ingest --agent`: stands in where no span above names one either.
     extends: int | None = None  # When stored: the hash of the body whose history comes before this one's.
+    revised_ns: int = 0  # When its file was read again with other options. The later reading of a record counts.
 
 
 Observation: TypeAlias = Seen[Item, Menu]

@@ -34,6 +34,7 @@ class Job(Struct, frozen=True):
     key: bytes
     masking: MaskingSettings
     options: ReadOptions
+    revised: dict[str, int]  # The files that were read with other options before, and the time now.
 
 
 class PieceReport(Struct):
@@ -66,7 +67,7 @@ def read_pieces(job: Job, sealer: Sealer, pieces: Iterable[tuple[Piece, int]]) -
         return result
 
     for piece, length in pieces:
-        sealer.origin, offset = piece.path, piece.start
+        sealer.origin, sealer.revised_ns, offset = piece.path, job.revised.get(piece.path, 0), piece.start
         report = PieceReport(piece, PieceEnd(None), [], 0)
         for event in _events(piece, job.options, sealer):
             if type(event) is Progress:

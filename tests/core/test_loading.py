@@ -130,3 +130,15 @@ def test_an_unknown_setting_is_named():
     Path("toolsift.toml").write_text("[masking]\npaterns = []\n")
     with pytest.raises(toolsift.ToolsiftError, match="paterns"):
         toolsift.open()
+
+
+def test_reading_a_file_again_with_better_settings_corrects_it_and_adds_nothing(store):
+    lines = [{"tool": "get", "ticket": "T-1", "time": f"2026-08-14 09:3{n}", "result": n} for n in range(2)]
+    path = write_lines(*lines)
+    store.ingest([path], agent="one")
+    Path("toolsift.toml").write_text('timezone = "America/New_York"\n[fields]\nconversation = "ticket"\n')
+    store = toolsift.open()
+    assert store.ingest([path], agent="two").loaded == 0
+    assert (
+        store.sql("select conversation_id, hour(started_at), agent from tool_calls").rows() == [("T-1", 13, "two")] * 2
+    )

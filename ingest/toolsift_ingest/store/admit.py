@@ -58,12 +58,13 @@ def _add_observations(
         if counts.forgotten:
             wanted = stored.text_hashes(stored.decode(row[-1]) for row in observations)
             texts = {text_hash: row for text_hash, row in texts.items() if text_hash in wanted}
-    if not (observations := _unseen(connection, observations, counts)):
+    observations, ties = _unseen(connection, observations, counts)
+    if not observations:
         return {}
     note_longest_text(connection, max((len(row[1]) for row in texts.values() if row[1]), default=0))
     lend(connection, "new_texts", "texts", list(texts.values()))
     connection.execute("insert into texts from new_texts anti join texts using (text_hash)")
-    groups = _bundle(connection, {row[2] for row in observations}, links)
+    groups = _bundle(connection, {row[2] for row in observations}, links, ties)
     if bodies := touched_bodies(connection):
         analyser.remove(connection)
     insert(connection, "observations", observations)
@@ -83,20 +84,24 @@ def _remembered(
     return [row for row in observations if row[0] not in gone and row[2] not in gone]
 
 
-def _unseen(connection: DuckDBPyConnection, observations: list[ObservationRow], counts: Counts) -> list[ObservationRow]:
+def _unseen(
+    connection: DuckDBPyConnection, observations: list[ObservationRow], counts: Counts
+) -> tuple[list[ObservationRow], list[tuple[int, int]]]:
+    """The rows not yet stored, and the pairs of strands that hold two readings of one record."""
     if not observations:
-        return []
-    records = {row[0] for row in observations}
-    stage_hashes(connection, "new_records", records)
+        return [], []
+    strands = {row[0]: row[2] for row in observations}
+    stage_hashes(connection, "new_records", strands.keys())
     known = connection.execute(
-        "select record_hash, body_hash from observations where record_hash in (from new_records)"
+        "select record_hash, body_hash, strand from observations where record_hash in (from new_records)"
     ).fetchall()
+    counts.loaded = len(strands) - len({row[0] for row in known})
+    counts.repeated = len(observations) - counts.loaded
     unseen = {row[1]: row for row in observations}
-    for record_hash, body_hash in known:
-        records.discard(record_hash)
-        unseen.pop(body_hash, None)
-    counts.loaded, counts.repeated = len(records), len(observations) - len(records)
-    return list(unseen.values())
+    for row in known:
+        unseen.pop(row[1], None)
+    ties = [(strands[row[0]], row[2]) for row in (*known, *observations) if row[2] != strands[row[0]]]
+    return list(unseen.values()), ties
 
 
 def _add_menus(connection: DuckDBPyConnection, batches: Sequence[Batch]) -> None:
@@ -109,7 +114,9 @@ def _add_menus(connection: DuckDBPyConnection, batches: Sequence[Batch]) -> None
             connection.execute(f"insert into {table} from new_rows anti join {table} using ({key})")
 
 
-def _bundle(connection: DuckDBPyConnection, strands: set[int], links: list[tuple[int, int]]) -> Groups[int]:
+def _bundle(
+    connection: DuckDBPyConnection, strands: set[int], links: list[tuple[int, int]], ties: list[tuple[int, int]]
+) -> Groups[int]:
     """Join strands that share a link, and list every strand of the touched bundles in touched_strands."""
     groups: Groups[int] = Groups()
     owners: dict[int, int] = {}
@@ -121,9 +128,9 @@ def _bundle(connection: DuckDBPyConnection, strands: set[int], links: list[tuple
         "select new_links.strand, links.strand from links join new_links using (link)"
     ).fetchall()
     connection.execute("insert into links from new_links" + (" anti join links using (link)" if shared else ""))
-    for strand, owner in shared:
+    for strand, owner in shared + ties:
         groups.join(strand, into=owner)
-    members = strands | {owner for _, owner in shared}
+    members = strands | {strand for pair in shared + ties for strand in pair}
     stage_hashes(connection, "new_strands", members)
     known = connection.execute(
         "from bundles where bundle in (select bundle from bundles where strand in (from new_strands))"

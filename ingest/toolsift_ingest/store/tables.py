@@ -1,6 +1,6 @@
 """Moves rows between Python and DuckDB in bulk."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -59,7 +59,7 @@ def stage(connection: DuckDBPyConnection, name: str, like: str, rows: Sequence[S
     insert(connection, name, rows)
 
 
-def stage_hashes(connection: DuckDBPyConnection, name: str, hashes: set[int]) -> None:
+def stage_hashes(connection: DuckDBPyConnection, name: str, hashes: Iterable[int]) -> None:
     stage(connection, name, "select 0::bigint as hash", list(zip(hashes)))
 
 
