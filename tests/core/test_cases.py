@@ -166,7 +166,7 @@ def test_blank_columns_of_a_langfuse_export_are_unknown(store):
 
 
 def test_headers_written_as_pairs_are_masked(store):
-    headers = [["Authorization", "Bearer hunter2pass"], ["authorization", "pending review"]]
+    headers = [["Authorization", "Bearer hunter2pass"], ["authorization", "pending review"], ["X-Api-Key", "hunter2"]]
     load(store, chat("c", ("fetch", {"headers": headers}, "ok")))
     [(arguments,)] = calls(store, "arguments")
-    assert json.loads(arguments)["headers"] == [["Authorization", "[masked]"], ["authorization", "pending review"]]
+    assert json.loads(arguments)["headers"] == [["Authorization", "[masked]"], headers[1], ["X-Api-Key", "[masked]"]]

@@ -142,7 +142,8 @@ class Scanner:
             elif len(values) == 2 and before.lower().endswith("authorization") and _is_credential(value):
                 return MASK
             elif len(values) == 2 and not secrecy:
-                name, secrecy = before, min(secrecy_of(before), Secrecy.IF_RANDOM)
+                # ["password", "email"] may be two columns, but no column is spelt as a header is.
+                name, secrecy = before, min(secrecy_of(before), Secrecy.ALWAYS if "-" in before else Secrecy.IF_RANDOM)
         return self._value(value, name, secrecy)
 
     def _string(self, text: str) -> str:

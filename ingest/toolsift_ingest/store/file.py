@@ -154,7 +154,7 @@ class StoreFile:
 
     @contextmanager
     def _draft(self) -> Iterator[Path]:
-        """A path at which to build a store that then takes this one's place: at any moment the store is whole or absent."""
+        """Where to build a store that then takes this one's place, so that the store is always whole or absent."""
         draft = self.beside("new")
         leftovers = (draft, self.beside("new.wal"))
         try:
