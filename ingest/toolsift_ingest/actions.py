@@ -4,9 +4,14 @@ import re
 from functools import lru_cache
 from typing import Any
 
+
+def _either_case(*keys: str) -> tuple[str, ...]:
+    return (*keys, *map(str.capitalize, keys))
+
+
 # Parameters that always select an operation, and those that do so only when their values are verbs.
-ACTION_KEYS = ("action", "operation", "op", "subcommand")
-VERB_KEYS = ("type", "method", "command", "mode", "verb", "kind")
+ACTION_KEYS = _either_case("action", "operation", "op", "subcommand", "do")
+VERB_KEYS = _either_case("type", "method", "command", "mode", "verb", "kind")
 TARGET_KEYS = ("tool_name", "toolName", "tool", "tool_slug", "tool_id", "capability", "function_name")
 NAME_KEYS = ("name", "id")
 SERVER_KEYS = ("server_name", "serverName", "server", "server_id")

@@ -209,6 +209,7 @@ def test_same_named_tools_of_two_servers_stay_apart(store):
         ("notes", {"type": "update", "id": "n-1"}, "update", None),
         ("notes", {"type": "pin"}, "pin", None),
         ("issues", {"action": "transition"}, "transition", None),
+        ("ec2", {"Action": "StopInstances"}, "StopInstances", None),
         ("search", {"type": "invoice"}, None, None),
         ("invoke_capability", {"name": "redeliver", "arguments": {}}, "redeliver", "redeliver"),
         ("execute-tool", {"server_name": "maps", "tool_name": "route", "params": {}}, "route", "maps/route"),
