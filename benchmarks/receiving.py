@@ -32,7 +32,7 @@ main()
 
 @dataclass(frozen=True)
 class Peer:
-    spans: int  # Fewer than toolsift gets, or a run would take half an hour.
+    spans: int
     arguments: list[str]
     environment: dict[str, str]
     health: str
@@ -40,7 +40,7 @@ class Peer:
 
 PEERS = {
     "mlflow": Peer(
-        30_000,
+        200_000,
         "-m mlflow server --host 127.0.0.1 --port {port} --workers 1 --backend-store-uri sqlite:///{folder}/mlflow.db".split(),  # noqa: SIM905
         {
             "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -50,7 +50,7 @@ PEERS = {
         "/health",
     ),
     "phoenix": Peer(
-        5000,
+        5000,  # All 200,000 would take half an hour.
         ["-c", PHOENIX, "serve"],
         {
             "PHOENIX_HOST": "127.0.0.1",

@@ -28,8 +28,7 @@ page_texts as materialized (
     select
         texts.text_hash,
         left(texts.text, getvariable('characters')) as text
-    from texts
-    where texts.text_hash in (select unnest([page.arguments_hash, page.result_hash]) from page)
+    from texts_of((select flatten(list([page.arguments_hash, page.result_hash])) from page)) as texts
 ),
 
 page_findings as (

@@ -7,10 +7,14 @@ with newest_calls as materialized (
     limit getvariable('limit')
 ),
 
+newest_texts as materialized (
+    from texts_of((select list(newest_calls.arguments_hash) from newest_calls))
+),
+
 recorded as materialized (
     select if(json_valid(texts.text), texts.text, '{}') as arguments
     from newest_calls
-    inner join texts on newest_calls.arguments_hash = texts.text_hash
+    inner join newest_texts as texts on newest_calls.arguments_hash = texts.text_hash
     where texts.text is not null
 ),
 

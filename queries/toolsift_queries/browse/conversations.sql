@@ -58,6 +58,10 @@ openings as materialized (
     group by conversation_id
 ),
 
+opening_texts as materialized (
+    from texts_of((select list(openings.text_hash) from openings))
+),
+
 page_findings as (
     select
         conversation_id,
@@ -79,6 +83,6 @@ select
     (select count(*) from matching_conversations) as matches
 from page
 left join openings using (conversation_id)
-left join texts using (text_hash)
+left join opening_texts as texts using (text_hash)
 left join page_findings using (conversation_id)
 order by page.started_at desc nulls last, conversation_id asc
