@@ -51,7 +51,7 @@ def test_findings_match_the_labels(labelled, pattern):
 
 @pytest.mark.parametrize(
     ("pattern", "hits", "false_alarms"),
-    [("wrong_tool", 78, 2), ("bad_argument", 72, 0), ("thrash", 58, 0), ("silent_no_op", 71, 0)],
+    [("wrong_tool", 126, 1), ("bad_argument", 74, 0), ("thrash", 61, 0), ("silent_no_op", 129, 0)],
 )
 def test_other_domains_score_no_worse_than_documented(other_domains, pattern, hits, false_alarms):
     flagged, true = flagged_and_true(other_domains, "other_domains_labels.jsonl.gz", pattern)

@@ -6,6 +6,7 @@ from traces import tool
 
 FLEET = [tool(name) for name in ("get_deployment", "get_statefulset", "list_pods", "restart_deployment", "login")]
 HOME = [tool(name) for name in ("lights", "scenes", "blinds")]
+KITCHEN = [tool(name) for name in ("search_pantry", "search_recipes")]
 NOT_FOUND = {"error": {"code": 404, "message": "Not found"}}
 RECORD = {"id": "r-1", "owner": "kim"}
 OK = {"ok": True}
@@ -143,6 +144,8 @@ CASES = {
     "french": protest("Non, je voulais la résoudre."),
     "german protest": protest("Ich meinte schließen, nicht pausieren."),
     "japanese protest": protest("スヌーズじゃなくて解決にして"),
+    "grievance": protest("Snoozing doesn't end it."),
+    "news of someone": follow_up("She doesn't own that host now, so resolve it."),
     "next job": follow_up("Thanks. Now resolve it."),
     "no need": follow_up("No need to keep it, resolve it."),
     "own mistake": follow_up("Sorry, I meant resolve."),
@@ -263,6 +266,13 @@ CASES = {
         "Find our remote work policy",
         ("search_people", {"q": "remote work"}, []),
     ),
+    "overlooked": (
+        "overlooked_sibling@0:search_recipes",
+        KITCHEN,
+        "Find the recipe for dal",
+        ("search_pantry", {"q": "dal"}, []),
+    ),
+    "sibling's subject in passing": ("", KITCHEN, "Enough dal for that recipe?", ("search_pantry", {"q": "dal"}, [])),
     "truly nobody": ("", "Do we have a tax lawyer?", ("search_people", {"q": "tax lawyer"}, [])),
 }
 

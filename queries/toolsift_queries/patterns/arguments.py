@@ -19,6 +19,7 @@ _INCIDENTAL = frozenset({"paging", "option", "dry_run"})
 _LESSER_KEYWORDS = ("format", "null", "unlisted")
 _PATHS = re.compile(r"[\w~-]*[./][\w./-]*\w").findall
 _SED = re.compile(r"""\bsed\s+-\w*i.*?["']s([/|#])(.+?)\1(.*?)\1""").search
+_SETTING = re.compile(r"(?:[\w-]+ ){0,2}(?:get|set) ([\w.:/-]+)(?:[ =]([^\s\"'$]+))?", re.IGNORECASE).fullmatch
 _SQL_SET = re.compile(r"\bupdate\s+\S+\s+set\s+(.*?)(?:\bwhere\b|$)", re.IGNORECASE | re.DOTALL).search
 _SQL_ROWS = re.compile(r"\s*(?:update|select\b.*?\bfrom)\s+(\S+).*?\bwhere\b(.*)", re.IGNORECASE | re.DOTALL).match
 _SQL_EQUALS = re.compile(r"(\w+)\s*=\s*(?:'([^']*)'|(-?[\d.]+|true|false)\b)", re.IGNORECASE).findall
@@ -76,7 +77,7 @@ def summarise(call: Call) -> Summary:
         terms.append(fold(text))
         if role in ("statement", "command") or (role == "query" and not statement):
             statement = (f"{statement} {text}" if statement and role == "command" else text)[:STATEMENT_CHARACTERS]
-            terms += map(fold, _PATHS(statement)) if role == "command" else _rows_meant(statement)
+            terms += _things_meant(statement) if role == "command" else _rows_meant(statement)
         if role != "prose" and key.isidentifier():
             shapes[key] = f"{key}\t{kind}\t{shape}"
     parameter = keyword = violation = None
@@ -87,7 +88,7 @@ def summarise(call: Call) -> Summary:
 
 
 def fields(call: Call) -> Iterator[tuple[Leaf, str | None]]:
-    """Each value with its role. The text that `sed` replaces and the columns that SQL sets are values too."""
+    """Each value with its role. What `sed` replaces, and the columns or keys that a statement sets, are values too."""
     arguments = _payload(mapping(call.text)) if call.is_dispatched else mapping(call.text)
     choices = _parameters(call.target_schema if call.is_dispatched else call.schema).choices
     for leaf in leaves(arguments):
@@ -101,9 +102,17 @@ def fields(call: Call) -> Iterator[tuple[Leaf, str | None]]:
             if sed := _SED(statement):
                 yield leaf._replace(value=sed[2].replace("\\", "")), "old"
                 yield leaf._replace(value=sed[3].replace("\\", "")), "new"
+            if role == "command" and (setting := _SETTING(statement)) and setting[2]:
+                yield leaf._replace(path=(setting[1],), value=setting[2]), "column"
             if assignments := _SQL_SET(statement):
                 for column, quoted, bare in _SQL_EQUALS(assignments[1]):
                     yield leaf._replace(path=(column,), value=quoted or bare), "column"
+
+
+def _things_meant(command: str) -> list[str]:
+    """The files that a command names, and the key that it gets or sets."""
+    setting = _SETTING(command)
+    return [fold(name) for name in ([setting[1]] if setting else []) + _PATHS(command)]
 
 
 def _rows_meant(statement: str) -> list[str]:

@@ -38,6 +38,12 @@ len(list_filter(
     lambda other: least(strlen(query), strlen(other)) >= 5 and (contains(query, other) or contains(other, query))
 )) > 0;
 
+-- The same, or with its words in another order.
+create or replace temp macro rewords_any(query, others) as
+overlaps_any(query, others) or len(list_filter(
+    others, lambda other: length(query) >= 10 and contains(other, left(query, 5)) and contains(other, right(query, 5))
+)) > 0;
+
 create or replace temp macro problem_id_of(pattern, rule, tool_id, action, parameter, intended_tool_id) as
 left(md5(to_json([pattern, rule, tool_id, action, parameter, intended_tool_id])), 8);
 
@@ -120,6 +126,14 @@ coalesce(case
             and jaro_winkler_similarity(asked.folded, shown.folded) > 0.9
         )
 end, false);
+
+-- Whether a key is another with a word of the tool's name before it: `update_deal` may return `stage` as `deal_stage`.
+create or replace temp macro is_qualified(long_key, short_key, name_words) as
+suffix(long_key, short_key) and left(long_key, -length(short_key)) in string_split(name_words, ' ');
+
+-- Whether a field of a result's outer record is named after an argument, as `tags` is after `tag`.
+create or replace temp macro is_list_of(shown, asked) as
+rtrim(shown.key, 's') = rtrim(asked.key, 's') and shown.record <= 1;
 
 -- A name that comes back as an id, or "tomorrow" as a date, says nothing either way.
 create or replace temp macro is_comparable(asked, shown) as

@@ -25,9 +25,10 @@ _ONE_ROW_TABLE = re.compile(r"(?:[-+]+\n)?(.+)\n[-+|: ]{3,}\n(.+)(?:\n[-+]+|\n\(
 _SPOKEN_FIELD = re.compile(
     r"\b([A-Za-z_]{3,30}) (?:is (?:at |set to |still )?|(?=\d))(\d+(?:\.\d+)?\b(?![-:/])|[a-z]+(?=[.,;]|$))"
 ).findall
+_NUMBER_DRESSING = re.compile(r"[$€£](?=\d)|(?<=\d),(?=\d{3}\b)")
 _XML_FIELD = re.compile(r"<(\w+)>([^<>]{1,200})</\1>")
 _PROSE_FIELD = re.compile(
-    r"(?:^|[,;|(]|\s\s|\t|\s(?=\w+=))\s*([^\W\d][\w -]{0,30}?)\s?[:=：]\s*([^\n,;|)]+?)(?=\s+\w+=|[\n,;|)]|$)", re.M
+    r"(?:^|[,;|(]|[.\s]\s|\t|\s(?=\w+=))\s*([^\W\d][\w -]{0,30}?)\s?[:=：]\s*([^\n,;|)]+?)(?=\s+\w+=|[\n,;|)]|$)", re.M
 )
 
 
@@ -59,6 +60,7 @@ class _Envelope:
         self.has_blank = False
         self.has_id = False
         self.sentences: list[str] = []
+        self.advice: list[str] = []
         self.values: dict[str, list[str]] = {"payload": [], "total": [], "identity": [], "handle": []}
 
     def read(self, key: str, value: Any, depth: int, is_outer: bool) -> None:
@@ -68,7 +70,9 @@ class _Envelope:
             role = "error"
         elif not is_outer and role in self.said:
             role = None
-        if role == "aside":
+        if role == "advice":
+            self.advice += [value[:MESSAGE_CHARACTERS]] if isinstance(value, str) else []
+        elif role == "aside":
             self.values["handle"] += [fold(value)] if isinstance(value, str) else []
         elif role in ("error", "warning"):
             if value and value not in ("0", "ok", "none"):
@@ -109,10 +113,12 @@ def _in_words(fault: Any) -> str:
 
 
 def _lists_faults(items: list[Any]) -> bool:
-    """As Pydantic and FHIR report them."""
+    """As Pydantic, Salesforce and FHIR report them."""
     first = items[0] if items else None
     return isinstance(first, dict) and (
-        first.keys() >= {"loc", "msg"} or ("diagnostics" in first and first.get("severity") == "error")
+        first.keys() >= {"loc", "msg"}
+        or {"errorCode", "message"} <= first.keys() <= {"errorCode", "message", "fields"}
+        or ("diagnostics" in first and first.get("severity") == "error")
     )
 
 
@@ -131,6 +137,8 @@ def summarise(text: str) -> Summary:
     # Beside a failed status and outside any record, a sentence is the reason, whatever its key.
     if envelope.sentences and statuses and not (error or envelope.has_id) and _has_failed(statuses.lower()):
         message, payload, identities = "\n".join([*envelope.sentences, message]), [], []
+    if error and envelope.advice:
+        message = " ".join([message, *envelope.advice])
     return Summary(
         True,
         is_flagged,
@@ -188,7 +196,7 @@ def _prose_fields(prose: str) -> Iterator[tuple[Leaf, str | None]]:
         cells = zip(table[1].split("|"), table[2].split("|"), strict=False)
         prose = "\n".join(f"{name.strip()}: {cell.strip()}" for name, cell in cells if name.strip())
     prose = _XML_FIELD.sub(r"\n\1: \2\n", _COMMAND_TAG.sub(r"\1 rows affected", prose))
-    for key, value in _PROSE_FIELD.findall(prose):
+    for key, value in _PROSE_FIELD.findall(_NUMBER_DRESSING.sub("", prose)):
         yield Leaf((key,), 0, False, value.strip("\"'. ")), "stated"
     for key, value in _SPOKEN_FIELD(prose) if len(prose) < SENTENCE_CHARACTERS else ():
         yield Leaf((key,), 0, False, value), "stated"

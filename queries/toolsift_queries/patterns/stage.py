@@ -31,6 +31,7 @@ RULES = (
     Rule("bad_argument", "respelt_retry", "retries"),
     Rule("wrong_tool", "user_correction", "protests"),
     Rule("wrong_tool", "irrelevant_answer", "second_searches"),
+    Rule("wrong_tool", "overlooked_sibling", "empty_searches"),
     Rule("wrong_tool", "unrecovered_confusion", "misses", is_candidate=True),
     Rule("bad_argument", "label_for_id", "misses", is_candidate=True),
     Rule("thrash", "oscillation", "repeats"),

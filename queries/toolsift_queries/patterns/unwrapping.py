@@ -74,6 +74,13 @@ def _literal(node: ast.expr | None) -> Any:
             return {str(_literal(key)): _literal(value) for key, value in zip(keys, values, strict=True)}
         case ast.List(elts=items) | ast.Tuple(elts=items):
             return [_literal(item) for item in items]
+        case ast.Call(func=ast.Attribute(attr="date" | "datetime") | ast.Name(id="date" | "datetime"), args=args) if (
+            len(args) >= 3
+        ):
+            parts = [str(_literal(part)).zfill(2) for part in args[:6]]
+            return f"{'-'.join(parts[:3])}T{':'.join(parts[3:])}".removesuffix("T")
+        case ast.Call(func=ast.Name(id="Decimal" | "UUID" | "ObjectId"), args=[inner]):
+            return _literal(inner)
         case ast.Call(keywords=keywords, args=args) if keywords or (args and isinstance(args[0], ast.Dict)):
             named = {str(keyword.arg): _literal(keyword.value) for keyword in keywords}
             return (_literal(args[0]) if args and isinstance(args[0], ast.Dict) else {}) | named

@@ -86,7 +86,8 @@ def form(value: Any) -> tuple[str, str]:
         return "masked", ""
     if len(value) > 80 or value.count(" ") > 3:
         return "text", ""
-    kind, shape = _form_of_classes(value.encode(errors="replace").translate(_CLASSES))
+    plain = value if value.isascii() else without_accents(value)
+    kind, shape = _form_of_classes(plain.encode(errors="replace").translate(_CLASSES))
     prefix = _ID_PREFIX(value) if kind == "id" and "9" in shape else None
     return kind, f"{prefix[0]}9" if prefix else shape
 

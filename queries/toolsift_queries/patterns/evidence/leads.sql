@@ -6,6 +6,7 @@ with in_steps as (
         bool_or(keyword is not null) as violations,
         bool_or(failure in ('missing', 'refusal', 'validation', 'other') and said != '') as complaints,
         bool_or(failure in ('missing', 'validation', 'other')) as misses,
+        bool_or(kind = 'search' and outcome = 'empty' and menu_hash is not null) as empty_searches,
         count(call_key) > count(distinct [turn, call_key]) filter (call_key is not null) as repeats,
         count(*) filter (not is_write) - count(distinct turn) filter (not is_write)
         >= least(threshold('rewordings'), threshold('listings')) - 1 as busy_turns

@@ -20,6 +20,7 @@ select
         when says(said, 'correction') then 'correction'
         when says(said, 'approval') then null
         when says(said, 'objection') then 'objection'
+        when says(said, 'grievance') then 'grievance'
         when says(said, 'prohibition') then 'prohibition'
     end as protest
 from numbered
@@ -68,7 +69,7 @@ linked as (
         suspects.turn = later.turn and coalesce(suspects.request_index != later.request_index, true) as is_reaction,
         list_has_any(nonblank(suspects.terms), later.terms) or (
             suspects.is_search and suspects.is_fruitless and later.kind = 'search' and not is_same_operation
-            and len(list_filter(suspects.terms, lambda term: overlaps_any(term, later.terms))) > 0
+            and len(list_filter(suspects.terms, lambda term: rewords_any(term, later.terms))) > 0
         ) as shares_value,
         case
             when later.turn_index = suspects.turn_index + 1 and asks.protest is not null then 'protest'

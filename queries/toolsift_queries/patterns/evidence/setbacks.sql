@@ -15,7 +15,10 @@ from (
                     and (earlier.is_write = later.is_write or earlier.kind = 'other')
                     and not says(earlier.said, 'next_step')
                     and (says(earlier.said, 'refusal') or not says(earlier.said, 'success'))
-                    and (says(earlier.said, 'refusal') or not regexp_matches(earlier.said, '\d'))
+                    and (
+                        says(earlier.said, 'refusal') or not regexp_matches(earlier.said, '\d')
+                        or (says(earlier.said, 'wrong_kind') and list_has_all(later.terms, earlier.terms))
+                    )
             when earlier.call_key = later.call_key or list_has_any(later.roles, ['paging', 'dry_run']) then false
             -- The tool answers with data when it works.
             when later.is_structured and not earlier.is_structured then later.has_payload or later.items > 0

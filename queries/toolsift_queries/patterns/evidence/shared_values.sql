@@ -34,7 +34,7 @@ with compared as (
         subjects.is_listed,
         subjects.folded in later.terms or (
             subjects.role is not distinct from 'query' and pairs.link = 'after_failure' and later.kind = 'search'
-            and overlaps_any(subjects.folded, later.terms)
+            and rewords_any(subjects.folded, later.terms)
         ) as is_shared,
         not is_shared and contains(e'\n' || later.shapes, e'\n' || subjects.path || e'\t') as is_contradicted
     from pairs

@@ -41,7 +41,13 @@ trimmed as (
         coalesce(
             statement_kind,
             if(not is_named_by_verb and 'value' in roles, 'update', null),
-            if(not is_named_by_verb and may_set and len(terms) > 1 and e'\tnumber\t' in shapes, 'update', verb_kind)
+            case
+                when is_named_by_verb or not may_set or len(terms) < 2 then null
+                when e'\tnumber\t' in shapes or (not is_structured and lower(prose) = 'ok') then 'update'
+                when payload = '' and items is null and not has_blank and prose = '' and suffix(statuses, '=true')
+                    then 'update'
+            end,
+            verb_kind
         ) as kind,
         -- Other values than the arguments that it echoes, or the state of the thing that it names.
         case

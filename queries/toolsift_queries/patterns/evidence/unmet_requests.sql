@@ -16,7 +16,7 @@ where
     -- Outside an update, a number may be an amount to add, and an id the thing acted on.
     and (
         done_writes.kind = 'update' or fields.role in ('column', 'choice')
-        or (done_writes.kind in ('act', 'other') and fields.role is null and fields.kind in ('date', 'id', 'email'))
+        or (done_writes.kind in ('act', 'other') and fields.role is null and fields.kind not in ('number', 'flag'))
     )
     and coalesce(fields.role, '') not in ('dry_run', 'statement', 'command', 'old', 'new')
     and (fields.role = 'choice' or fields.key not in ('id', 'message', 'reason', 'version', 'etag', 'type', 'mode'));
@@ -54,8 +54,9 @@ inner join steps as later on pairs.later_step = later.step
 left join shared_values on pairs.step = shared_values.step and pairs.later_step = shared_values.later_step
 left join overtaken on pairs.step = overtaken.step
 where
-    pairs.link in ('after_write', 'protest') and not later.is_write and later.outcome = 'ok'
-    and done_writes.kind != 'create'
+    pairs.link in ('after_write', 'protest') and not later.is_write
+    and (later.outcome = 'ok' or (later.outcome = 'empty' and done_writes.kind = 'create'))
+    and (done_writes.kind != 'create' or says(done_writes.verb, 'adding_verb'))
     and pairs.later_step < coalesce(overtaken.later_step, pairs.later_step + 1)
     and coalesce(done_writes.request_index != later.request_index, true)
     and not coalesce(shared_values.has_other_values, false)
@@ -83,7 +84,16 @@ shown as (
                 bool_or(not fields.is_listed) over same_record
                 or (fields.record <= 1 and readings.statement is not null)
             )
-        ) or coalesce(bool_or(fields.folded in key_values.folded) over same_record, false) as is_same_record
+        ) or coalesce(bool_or(fields.folded in key_values.folded) over same_record, false) as is_same_record,
+        fields.kind != 'list' and coalesce(fields.role, '') != 'exit' and fields.folded not in readings.terms
+            as is_answer,
+        -- A read of one value need not name it.
+        sightings.is_about_it and sightings.seen_step > sightings.step
+        and fields.key in ('', 'value', 'values', 'result', 'data', 'stdout')
+        and (fields.is_listed or fields.kind not in ('label', 'text'))
+        and is_answer and count(*) filter (is_answer) over (partition by sightings.step, sightings.seen_step) = 1
+            as is_lone,
+        readings.statement as reading
     from sightings
     inner join fields on sightings.seen_step = fields.step
     inner join steps as readings on sightings.seen_step = readings.step
@@ -101,10 +111,19 @@ compared as (
         shown.value as shown_value,
         -- A setting is often named by one argument and set by another.
         shown.is_same_record and (shown.role is distinct from 'stated' or requested.role is distinct from 'prose') and (
-            shown.key = requested.key or (requested.role = 'value' and shown.key in writes.terms)
+            shown.key = requested.key
+            or (shown.parent = requested.key and shown.key in ('value', 'name', 'login', 'text', 'rendered'))
+            or (requested.role = 'value' and shown.key in writes.terms)
+            or is_qualified(shown.key, requested.key, writes.name_words)
             -- `daily_limit` may come back as `limits.daily`.
             or requested.key in (shown.key || rtrim(shown.parent, 's'), rtrim(shown.parent, 's') || shown.key)
-        ) as is_same_field,
+        ) or coalesce(shown.is_lone and case requested.role
+            when 'value' then shown.reading is null and (shown.is_listed or requested.kind = 'number')
+            when 'column'
+                then
+                    starts_with(shown.reading, 'select ' || lower(requested.path) || ' from')
+                    or suffix(shown.reading, 'get ' || lower(requested.path))
+        end, false) as is_same_field,
         -- Elsewhere in the record, it may be a change that is planned or was filed under another name.
         case
             when is_same_field then means_the_same(requested, shown)
@@ -125,6 +144,7 @@ compared as (
     from requested
     inner join shown on requested.step = shown.step
     inner join done_writes as writes on requested.step = writes.step
+    where writes.kind != 'create' or shown.step = shown.seen_step
 ),
 
 unmet_values as (
@@ -147,9 +167,11 @@ states as (
         shown.value,
         writes.verb,
         shown.is_same_record and case
-            when shown.key in ('status', 'state')
+            when shown.key in ('status', 'state') or is_qualified(shown.key, 'status', writes.name_words)
                 then contains(getvariable('undone'), format(' {}={} ', writes.verb, shown.folded))
-            else shown.value = 'false' and regexp_matches(shown.key, '^(is)?' || writes.verb || '(l?e)?d$')
+            when shown.value = 'true'
+                then format(' {}={} ', writes.verb, regexp_replace(shown.key, '^is', '')) in getvariable('undone')
+            else shown.value = 'false' and regexp_matches(shown.key, '^(is)?' || writes.verb || '(\w*e)?d$')
         end as is_undone,
         shown.value not in ('false', 'null') and contains(shown.key, writes.verb) as is_noted
     from shown

@@ -41,12 +41,13 @@ undeleted as (
     inner join subjects on writes.step = subjects.step and subjects.rank <= 3
     inner join fields as shown on reads.step = shown.step and shown.side = 'result'
     where
-        writes.kind = 'delete' and reads.has_worked and reads.kind in ('get', 'list', 'search', 'other')
+        (writes.kind = 'delete' or says(writes.verb, 'detaching_verb'))
+        and reads.has_worked and reads.kind in ('get', 'list', 'search', 'other')
         and (
             not says(reads.name_words, 'history')
             or list_has_any(stems_of(reads.name_words), stems_of(writes.name_words))
         )
-    group by writes.step, reads.step, writes.terms, reads.terms, reads.name_words, writes.name_words
+    group by writes.step, reads.step, writes.kind, writes.terms, reads.terms, reads.name_words, writes.name_words
     having
         list_has_all(
             reads.terms || list(subjects.folded) filter (
@@ -65,7 +66,7 @@ undeleted as (
                 and (shown.folded = subjects.folded or shown.role = 'message' and contains(shown.value, subjects.value))
             )
             or (
-                list_has_all(reads.terms, writes.terms)
+                writes.kind = 'delete' and list_has_all(reads.terms, writes.terms)
                 and not names_own_word(
                     reads.name_words,
                     reads.name_words,
@@ -81,6 +82,30 @@ undeleted as (
         )
 ),
 
+-- What was added is missing from the short list that is named after it, and from the rest of the answer.
+unadded as (
+    select
+        sightings.step,
+        sightings.seen_step,
+        added.path,
+        format('{} without {}', min(shown.path) filter (is_list_of(shown, added)), quoted(added.value)) as found
+    from sightings
+    inner join done_writes as writes on sightings.step = writes.step
+    inner join steps as reads on sightings.seen_step = reads.step
+    inner join subjects as added on sightings.step = added.step
+    inner join fields as shown on sightings.seen_step = shown.step and shown.side = 'result'
+    where
+        sightings.seen_step > sightings.step and sightings.is_about_it and says(writes.verb, 'adding_verb')
+        and added.rank < 4 and added.folded not in reads.terms and 'paging' not in reads.roles
+    group by sightings.step, sightings.seen_step, added.path, added.value, added.folded, added.shape
+    having
+        bool_or(
+            is_list_of(shown, added)
+            and if(shown.kind = 'list', shown.value = '0', shown.is_listed and shown.shape = added.shape)
+        )
+        and count(*) < 50 and not bool_or(shown.kind = 'masked' or contains(shown.folded, added.folded))
+),
+
 stale_reads as (
     select
         step,
@@ -93,6 +118,8 @@ stale_reads as (
     from unreplaced
     union all
     from undeleted
+    union all
+    from unadded
 )
 
 select

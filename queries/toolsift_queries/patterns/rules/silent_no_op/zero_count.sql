@@ -29,8 +29,11 @@ with results as (
     from fields
     inner join done_writes as writes using (step)
     where
-        fields.side = 'result' and coalesce(fields.role, '') not in ('former', 'stated', 'aside', 'exit', 'error')
-    window same_record as (partition by fields.step, if(writes.kind = 'create', 0, fields.record))
+        fields.side = 'result'
+        and coalesce(fields.role, '') not in ('former', 'stated', 'aside', 'advice', 'exit', 'error')
+    window same_record as (
+        partition by fields.step, if(writes.kind = 'create' and writes.verb != 'import', 0, fields.record)
+    )
 ),
 
 counts as (
@@ -108,7 +111,9 @@ zeros as (
         when
             not writes.is_command
             and denial != ''
-            and not says(regexp_replace(writes.said, getvariable('phrases.no_change'), ' ', 'g'), 'success')
+            and not says(
+                regexp_replace(writes.said, getvariable('phrases.no_change') || '|\bnot \w+', ' ', 'g'), 'success'
+            )
             then false
         when best.meaning in ('changed', 'looked_at') then best.amount = 0
         when regexp_matches(concat_ws(' ', writes.said, writes.statuses), '(^|=)no-?_?op\b') then true

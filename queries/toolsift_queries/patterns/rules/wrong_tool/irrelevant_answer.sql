@@ -9,6 +9,7 @@ with second_searches as (
         later.tool_id as later_tool_id,
         later.kind as later_kind,
         shared_values.value,
+        names_own_word(asks.said, later.name_words, earlier.name_words) as is_later_asked_for,
         contains(lower(earlier.excerpt), lower(shared_values.value))
         or length(earlier.excerpt) >= 400 as may_have_value,
         content_words(earlier.excerpt) as first_words,
@@ -70,4 +71,4 @@ select
     format('Merge {} and {} into one search, or say in both descriptions what each covers.', name, later_name) as fix
 from weighed
 -- To find a thing and then read it is no confusion.
-where not uses_first and (not may_have_value or (uses_second and later_kind = 'search'))
+where not uses_first and (not may_have_value or ((uses_second or is_later_asked_for) and later_kind = 'search'))

@@ -25,9 +25,12 @@ with redone as (
             or ((earlier.is_write or earlier.kind = 'other') and asks.protest = 'correction' and shared > 0)
             or (earlier.is_write and later.kind = 'other' and shared > 0)
         )
-        -- A bare "don't" counts if it is about what the tool does.
+        -- A bare "don't" or a grievance counts if it is about what the tool does, and the latter if the job is redone.
         and (
-            asks.protest != 'prohibition'
+            asks.protest not in ('prohibition', 'grievance')
+            or asks.protest = 'grievance' and earlier.is_write and later.is_write and (
+                shared_values.shares_all or earlier.verb = later.verb
+            )
             or earlier.is_write and names_own_word(
                 regexp_extract_all(asks.said, getvariable('phrases.prohibition'))::text,
                 earlier.name_words,
