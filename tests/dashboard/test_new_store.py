@@ -21,7 +21,10 @@ def visitor(serve, visit, store):
 
 def upload(visitor, name, text):
     file = {"name": name, "mimeType": "application/octet-stream", "buffer": text.encode()}
-    visitor.page.locator("input[type=file]").set_input_files(file)
+    box = visitor.page.locator("input[type=file]").element_handle()
+    box.set_input_files(file)
+    # A new box replaces it once the file is loaded. The next file must not go to the old one.
+    visitor.page.wait_for_function("box => !box.isConnected", arg=box)
 
 
 def open_every_page(visitor):
