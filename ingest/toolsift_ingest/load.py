@@ -23,6 +23,7 @@ from toolsift_ingest.store.admit import Counts, admit
 from toolsift_ingest.store.derive import collector_paused
 from toolsift_ingest.store.file import StoreFile
 from toolsift_ingest.stored import digest
+from toolsift_ingest.tokens.count import encoding
 from toolsift_ingest.wording import counted
 from toolsift_ingest.workers import Job, Result, Task, in_workers, read_pieces, unreadable
 
@@ -94,8 +95,9 @@ class Load:
         total, done = sum(length for _, length in pieces), 0
         waiting: list[Result] = []
         steps = size = 0
-        share = FIRST_COMMIT_SHARE if self._has_workers(pieces, total) else 1.0
-        with collector_paused(), closing(self._read(pieces, total)) as results:
+        has_workers = _has_workers(pieces, total)
+        share = FIRST_COMMIT_SHARE if has_workers else 1.0
+        with collector_paused(), closing(self._read(pieces, has_workers)) as results:
             for result in results:
                 waiting.append(result)
                 done, steps, size = done + result.bytes_read, steps + result.steps, size + result.size
@@ -104,6 +106,8 @@ class Load:
                 if steps >= COMMIT_STEPS * share or size >= COMMIT_BYTES * share:
                     self._commit(waiting)
                     waiting, steps, size, share = [], 0, 0, 1.0
+                    if has_workers:
+                        encoding.cache_clear()  # It takes 80 MB, and this process needs it only for new definitions.
         if waiting:
             self._commit(waiting)
         self._refuse_if_unreadable()
@@ -144,13 +148,9 @@ class Load:
                 self._report.unchanged += 1
         return pieces
 
-    def _has_workers(self, pieces: Task, total: int) -> bool:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return cores > 1 and (total >= WORKERS_FROM_BYTES or len(pieces) > TASK_FILES)
-
-    def _read(self, pieces: Task, total: int) -> Generator[Result, None, None]:
+    def _read(self, pieces: Task, has_workers: bool) -> Generator[Result, None, None]:
         is_stream = {path: reading.source.size is None for path, reading in self._readings.items()}
-        if self._has_workers(pieces, total):
+        if has_workers:
             tasks = _tasks([entry for entry in pieces if not is_stream[entry[0].path]])
             with in_workers(self._job, tasks, min(MOST_WORKERS, len(tasks))) as results:
                 yield from results
@@ -195,6 +195,11 @@ class Load:
         if refused:
             causes = "".join(f"{path}: {report.skipped[path].rstrip('.')}.\n" for path in refused[:10])
             raise NothingReadable(f"{causes}docs/sources.md lists the formats that toolsift reads.", report)
+
+
+def _has_workers(pieces: Task, total: int) -> bool:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return cores > 1 and (total >= WORKERS_FROM_BYTES or len(pieces) > TASK_FILES)
 
 
 def _tasks(pieces: Task) -> list[Task]:

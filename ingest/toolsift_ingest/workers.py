@@ -27,7 +27,7 @@ from toolsift_ingest.records import Record
 BATCH_STEPS = 1000  # Small batches stay in the processor's cache.
 BATCH_BYTES = 2 * 2**20
 REJECTS_KEPT = 1000  # For each piece. The rest are only counted.
-BYTES_AHEAD = 48 * 2**20  # Of results that wait while a commit runs.
+BYTES_AHEAD = 40 * 2**20  # Of results that wait while a commit runs.
 
 
 class Job(Struct, frozen=True):

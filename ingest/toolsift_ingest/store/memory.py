@@ -4,7 +4,7 @@ from duckdb import DuckDBPyConnection
 
 from toolsift_ingest.store.tables import column
 
-BASE_BYTES = 400 * 10**6
+BASE_BYTES = 340 * 10**6
 COPIES_OF_A_TEXT = 8
 BYTES_PER_ROW = 4000
 ROWS_IN_BASE = 60_000
