@@ -92,7 +92,7 @@ def _draw_page(page: Page, source: Source) -> None:
         try:
             store = source.open()
             view = View(store, address.filters(), version)
-            layout.waiting_notes()
+            layout.waiting_notes(page.name)
             if page.needs_data and view.ask_unfiltered(store.is_empty):
                 welcome(view)
                 return

@@ -38,10 +38,15 @@ def note(content: str, tone: str = "info") -> None:
 def note_later(*notes: tuple[Any, str]) -> None:
     """Keep notes, each a text and a tone, for the top of whichever page is drawn next."""
     st.session_state["notes"] = notes
+    st.session_state.pop("notes_address", None)
 
 
-def waiting_notes() -> None:
-    for content, tone in st.session_state.pop("notes", ()):
+def waiting_notes(page: str) -> None:
+    """They stay until the address changes: new data redraws a page at any moment, and must not take them away."""
+    address = (page, st.query_params.to_dict())
+    if st.session_state.setdefault("notes_address", address) != address:
+        st.session_state.pop("notes", None)
+    for content, tone in st.session_state.get("notes", ()):
         note(content, tone)
 
 
