@@ -121,7 +121,7 @@ def test_pieces_give_what_the_whole_file_gives(monkeypatch, record):
 
 
 @pytest.mark.parametrize(
-    "data", [b'{"tool": "ping"}\n' * 99, gzip.compress(line(1) * 99), b"[\n" + line(1) * 99 + b"]"]
+    "data", [b'{"tool": "ping"}\n' * 99, gzip.compress(line(1) * 99, mtime=0), b"[\n" + line(1) * 99 + b"]"]
 )
 def test_what_cannot_be_read_in_parts_is_not_split_or_resumed(monkeypatch, data):
     monkeypatch.setattr(files, "PIECE_BYTES", 300)
@@ -137,7 +137,7 @@ def test_standard_input_reports_progress(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "data", [b"", b"\n \r\n", b"[]", b"\xef\xbb\xbf", gzip.compress(b""), b'{"resourceSpans": []}']
+    "data", [b"", b"\n \r\n", b"[]", b"\xef\xbb\xbf", gzip.compress(b"", mtime=0), b'{"resourceSpans": []}']
 )
 def test_an_empty_file_is_fine(data):
     reading = read(data)
