@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from hashlib import blake2b
-from typing import Any, NamedTuple, Self, cast
+from operator import ne
+from typing import Any, NamedTuple, cast
 
 import msgspec
 from msgspec import Struct
@@ -14,15 +15,13 @@ from toolsift_ingest.links import links_of, strand_of
 from toolsift_ingest.masking import Masker, MaskingSettings
 from toolsift_ingest.records import Catalog, Definition, Item, Menu, Observation, Record
 from toolsift_ingest.stored import Mark, MenuRef, Stored, digest, identity
-from toolsift_ingest.tokens.count import count_tokens
+from toolsift_ingest.tokens.count import count_utf8
 from toolsift_ingest.tokens.prompt import Prompt
 
 _compact = msgspec.json.Encoder(order="sorted", enc_hook=str).encode
 _as_recorded = msgspec.json.Encoder(enc_hook=str).encode
 _parse = msgspec.json.Decoder().decode
 
-ObservationRow = tuple[int, int, int, int, bytes]
-TextRow = tuple[int, str | None, int | None, int, bool]
 DefinitionRow = tuple[int, str, str | None, str | None, str | None, str | None, bool, bool, bool, bool]
 MenuRow = tuple[int, list[int], bool]
 
@@ -35,23 +34,37 @@ class CatalogRow(NamedTuple):
     menu_hash: int
 
 
+class Observations(Struct):
+    record_hash: Sequence[int] = ()
+    body_hash: Sequence[int] = ()
+    strand: Sequence[int] = ()
+    steps: Sequence[int] = ()
+    body: Sequence[bytes] = ()
+
+
+class Links(Struct):
+    link: Sequence[int] = ()
+    strand: Sequence[int] = ()
+
+
+class Texts(Struct):
+    text_hash: Sequence[int] = ()
+    text: Sequence[bytes | None] = ()  # UTF-8.
+    respelt_hash: Sequence[int | None] = ()
+    tokens: Sequence[int] = ()
+    is_masked: Sequence[bool] = ()
+
+
 class Batch(Struct):
-    """Rows for the tables of store/durable.sql, which hold nothing unmasked."""
+    """What goes into the tables of store/durable.sql, which hold nothing unmasked. The large ones are in columns."""
 
     key_hash: int  # Texts fingerprinted for one store mean nothing in another.
-    observations: list[ObservationRow] = []
-    links: list[tuple[int, int]] = []
-    texts: list[TextRow] = []
-    definitions: list[DefinitionRow] = []
-    menus: list[MenuRow] = []
-    catalogs: list[CatalogRow] = []
-
-    def encode(self) -> bytes:
-        return msgspec.msgpack.encode(self)
-
-    @classmethod
-    def decode(cls, data: bytes) -> Self:
-        return msgspec.msgpack.decode(data, type=cls)
+    observations: Observations
+    links: Links
+    texts: Texts
+    definitions: list[DefinitionRow]
+    menus: list[MenuRow]
+    catalogs: list[CatalogRow]
 
 
 class _History(NamedTuple):
@@ -76,15 +89,16 @@ class Sealer:
     def _begin(self) -> None:
         self.size = 0  # Roughly the bytes held.
         self.steps = 0  # Observations, those inside transcripts included.
-        self._batch = Batch(self._key_hash)
+        self._observations: list[tuple[int, int, int, int, bytes]] = []
+        self._catalogs: list[CatalogRow] = []
         self._marks: dict[Item, Mark] = {}
         self._menus: dict[Menu, MenuRef] = {}
         self._menu_rows: dict[int, MenuRow] = {}
         self._definitions: dict[int, Definition] = {}
-        self._texts: dict[int, tuple[str, int | None]] = {}
+        self._texts: list[tuple[int, bytes, int | None]] = []
         self._links: set[tuple[str, int]] = set()
         self._histories: dict[str, _History] = {}  # The latest of each conversation or trace.
-        self._hashes: dict[str, int] = {}
+        self._hashes: dict[bytes, int] = {}
 
     def add(self, record: Record) -> None:
         """Raises BadRecord for a record that no store could hold."""
@@ -92,7 +106,7 @@ class Sealer:
             if isinstance(record, Catalog):
                 taken_us = None if record.taken_ns is None else record.taken_ns // 1000
                 menu_hash = self._menu(record.menu)[1]
-                self._batch.catalogs.append(CatalogRow(self.origin, record.server, record.agent, taken_us, menu_hash))
+                self._catalogs.append(CatalogRow(self.origin, record.server, record.agent, taken_us, menu_hash))
                 return
             self._add_observation(record)
         except msgspec.ValidationError as error:
@@ -101,18 +115,25 @@ class Sealer:
             raise BadRecord(f"a value cannot be stored ({type(error).__name__})") from error
 
     def take(self) -> Batch:
-        batch = self._batch
-        texts = [text for text, _ in self._texts.values()]
-        kept: Sequence[str | None] = self._masker.mask_all(texts) if self._keeps_content else [None] * len(texts)
-        batch.texts = [
-            (text_hash, masked, respelt_hash, count_tokens(text), masked is not None and masked != text)
-            for (text_hash, (text, respelt_hash)), masked in zip(self._texts.items(), kept, strict=True)
-        ]
-        batch.links = [(digest(link), strand) for link, strand in self._links]
-        batch.menus = list(self._menu_rows.values())
-        batch.definitions = [self._definition_row(*entry) for entry in self._definitions.items()]
+        batch = Batch(
+            self._key_hash,
+            Observations(*zip(*self._observations, strict=True)),
+            Links([digest(link) for link, _ in self._links], [strand for _, strand in self._links]),
+            self._sealed_texts() if self._texts else Texts(),
+            [self._definition_row(*entry) for entry in self._definitions.items()],
+            list(self._menu_rows.values()),
+            self._catalogs,
+        )
         self._begin()
         return batch
+
+    def _sealed_texts(self) -> Texts:
+        hashes, texts, respelt_hashes = zip(*self._texts, strict=True)
+        tokens = list(map(count_utf8, texts))
+        if not self._keeps_content:
+            return Texts(hashes, [None] * len(texts), respelt_hashes, tokens, [False] * len(texts))
+        masked = self._masker.mask_utf8(texts)
+        return Texts(hashes, masked, respelt_hashes, tokens, list(map(ne, masked, texts)))
 
     def _add_observation(self, record: Observation) -> None:
         if record.kind == "request" or record.steps:
@@ -133,7 +154,7 @@ class Sealer:
         if items and owner:
             seen.history = [*known, *seen.history]
             self._histories[owner] = _History(items, seen.history, body_hash)
-        self._batch.observations.append((digest(identity(seen)), body_hash, strand, 1 + len(seen.steps), body))
+        self._observations.append((digest(identity(seen)), body_hash, strand, 1 + len(seen.steps), body))
         for link in links_of(seen):
             self._links.add((link, strand))
         self.size += len(body)
@@ -154,20 +175,20 @@ class Sealer:
     def _mark(self, item: Item) -> Mark:
         content, text_hash, selectors = item.content, None, ()
         if isinstance(content, str):
-            text_hash = self._hashes.get(content) or self._keep(content)
+            text_hash = self._hashes.get(data := content.encode()) or self._keep(data)
+        elif content is not None and item.kind != "call":
+            text_hash = self._hashes.get(data := _as_recorded(content)) or self._keep(data)
         elif content is not None:
-            text = (_compact(content) if item.kind == "call" else _as_recorded(content)).decode()
-            text_hash = self._hashes.get(text) or self._keep(text, is_compact=item.kind == "call")
-            if item.kind == "call" and isinstance(content, dict) and (found := actions.selectors(item.tool, content)):
+            text_hash = self._hashes.get(data := _compact(content)) or self._keep(data, is_compact=True)
+            if isinstance(content, dict) and (found := actions.selectors(item.tool, content)):
                 selectors = self._harmless(found)
         mark = self._marks[item] = Mark(item.kind, text_hash, item.call_id, item.tool, item.is_error, selectors)
         return mark
 
-    def _keep(self, text: str, *, is_compact: bool = False) -> int:
-        data = text.encode()
+    def _keep(self, data: bytes, *, is_compact: bool = False) -> int:
         self.size += len(data)
-        text_hash = self._hashes[text] = self._fingerprint(data)
-        self._texts[text_hash] = (text, None if is_compact or text[:1] not in "{[" else self._respelt(data))
+        text_hash = self._hashes[data] = self._fingerprint(data)
+        self._texts.append((text_hash, data, None if is_compact or data[:1] not in b"{[" else self._respelt(data)))
         return text_hash
 
     def _harmless(self, selectors: dict[str, str]) -> Any:

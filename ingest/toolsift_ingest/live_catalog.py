@@ -21,6 +21,7 @@ from toolsift_ingest.load import commit
 from toolsift_ingest.masking import Masker, MaskingSettings
 from toolsift_ingest.messages import read_menu
 from toolsift_ingest.records import Catalog, Menu
+from toolsift_ingest.store.arrivals import Arrivals
 from toolsift_ingest.store.file import StoreFile
 
 MAX_PAGES = 10_000
@@ -163,7 +164,7 @@ def store_listing(store: StoreFile, masking: MaskingSettings, listing: Listing, 
     batch = sealer.take()
     with store.reading() as connection:
         before = {name: parts for name, *parts in connection.execute(LAST_CATALOG, [listing.server, agent]).fetchall()}
-    commit(store, [batch])
+    commit(store, Arrivals([batch]))
     now = {row[1]: row[3:6] for row in batch.definitions}
     changes = [Change(name, "added", []) for name in now.keys() - before.keys()]
     changes += [Change(name, "removed", []) for name in before.keys() - now.keys()]

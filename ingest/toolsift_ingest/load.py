@@ -3,16 +3,14 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
-from itertools import chain
 
 import msgspec
-from duckdb import DuckDBPyConnection
 from msgspec import field
 
 from toolsift_ingest import sources
-from toolsift_ingest.batch import Batch, Sealer
+from toolsift_ingest.batch import Sealer
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.files import split_file
 from toolsift_ingest.masking import MaskingSettings
@@ -20,12 +18,13 @@ from toolsift_ingest.options import ReadOptions
 from toolsift_ingest.pieces import Piece
 from toolsift_ingest.sources import Reading
 from toolsift_ingest.store.admit import Counts, admit
-from toolsift_ingest.store.derive import collector_paused
+from toolsift_ingest.store.arrivals import Arrivals
 from toolsift_ingest.store.file import StoreFile
+from toolsift_ingest.store.memory import collector_paused
 from toolsift_ingest.stored import digest
 from toolsift_ingest.tokens.count import encoding
 from toolsift_ingest.wording import counted
-from toolsift_ingest.workers import Job, Result, Task, in_workers, read_pieces, unreadable
+from toolsift_ingest.workers import Job, PieceReport, Result, Task, in_workers, read_pieces, unreadable
 
 COMMIT_STEPS = 60_000  # A commit has a fixed cost of over half a second, and holds its rows in memory.
 FIRST_COMMIT_SHARE = 0.5  # Committing is the slower side, so it starts early.
@@ -65,18 +64,10 @@ class NothingReadable(ToolsiftError):
         self.report = report
 
 
-def commit(store: StoreFile, batches: Sequence[Batch]) -> Counts:
+def commit(store: StoreFile, arrivals: Arrivals) -> Counts:
     """Store, reconcile and analyse batches in one transaction. Doing it twice changes nothing."""
     with store.writing() as connection:
-        return _admit(store, connection, batches)
-
-
-def _admit(store: StoreFile, connection: DuckDBPyConnection, batches: Sequence[Batch]) -> Counts:
-    [(key,)] = connection.execute("select value from meta where name = 'key'").fetchall()
-    if any(batch.key_hash != digest(bytes.fromhex(key)) for batch in batches):
-        raise ToolsiftError(f"{store.path}: was replaced by another store while this ran. Run it again.")
-    with collector_paused():
-        return admit(connection, store.analyser, batches)
+        return admit(store, connection, arrivals)
 
 
 class Load:
@@ -93,23 +84,24 @@ class Load:
         """`on_progress` gets the bytes read and the bytes in all."""
         pieces = self._plan(paths)
         total, done = sum(length for _, length in pieces), 0
-        waiting: list[Result] = []
+        arrivals, finished = Arrivals(), list[PieceReport]()
         steps = size = 0
         has_workers = _has_workers(pieces, total)
         share = FIRST_COMMIT_SHARE if has_workers else 1.0
         with collector_paused(), closing(self._read(pieces, has_workers)) as results:
             for result in results:
-                waiting.append(result)
+                arrivals.add(result.batch)
+                finished += result.finished
                 done, steps, size = done + result.bytes_read, steps + result.steps, size + result.size
                 if on_progress:
                     on_progress(min(done, total), total)
                 if steps >= COMMIT_STEPS * share or size >= COMMIT_BYTES * share:
-                    self._commit(waiting)
-                    waiting, steps, size, share = [], 0, 0, 1.0
+                    self._commit(arrivals, finished)
+                    arrivals, finished, steps, size, share = Arrivals(), [], 0, 0, 1.0
                     if has_workers:
                         encoding.cache_clear()  # It takes 80 MB, and this process needs it only for new definitions.
-        if waiting:
-            self._commit(waiting)
+        if arrivals.key_hashes:
+            self._commit(arrivals, finished)
         self._refuse_if_unreadable()
         return self._report
 
@@ -153,21 +145,22 @@ class Load:
         if has_workers:
             tasks = _tasks([entry for entry in pieces if not is_stream[entry[0].path]])
             with in_workers(self._job, tasks, min(MOST_WORKERS, len(tasks))) as results:
+                self._store.analyser.warm_up()
                 yield from results
             pieces = [entry for entry in pieces if is_stream[entry[0].path]]
         if pieces:
             yield from read_pieces(self._job, self._sealer, pieces)
 
-    def _commit(self, results: list[Result]) -> None:
+    def _commit(self, arrivals: Arrivals, pieces: list[PieceReport]) -> None:
         report, finished = self._report, []
-        for piece in chain.from_iterable(result.finished for result in results):
+        for piece in pieces:
             reading = self._readings[piece.piece.path]
             reading.reports.append(piece)
             if len(reading.reports) == reading.pieces:
                 finished.append(reading)
         rejects = [reject for reading in finished for reject in sources.finish(reading)]
         with self._store.writing() as connection:
-            counts = _admit(self._store, connection, [result.batch for result in results])
+            counts = admit(self._store, connection, arrivals)
             if finished:
                 sources.save(connection, finished, rejects)
         for name in Counts.__struct_fields__:

@@ -61,6 +61,9 @@ class Analysis:
         inputs = (_code_hash(), self.settings.patterns, self.settings.spend, self.user_rules)
         return xxh3_64(msgspec.json.encode(inputs, order="deterministic")).hexdigest()
 
+    def warm_up(self) -> None:
+        spend.warm_up()
+
     def create(self, connection: DuckDBPyConnection) -> None:
         files = [
             runner.ROOT / "schema.sql",
@@ -89,11 +92,11 @@ class Analysis:
                 connection.execute(f"delete from {table} where conversation_id in (from stale_conversations)")
 
     def analyse(self, connection: DuckDBPyConnection) -> None:
-        patterns.classify(connection, self.settings.patterns)
-        spend.attribute(connection, self.settings.spend)
+        with patterns.classifying(connection, self.settings.patterns):
+            spend.attribute(connection, self.settings.spend)
+            collapse.summarise(connection)
         runner.run(connection, "store_batch")
         patterns.find(connection, self.settings.patterns, self.user_rules)
-        collapse.summarise(connection)
         totals.unsum(connection, "batch_calls", "batch_requests")
 
     def finish(self, connection: DuckDBPyConnection) -> None:

@@ -1,14 +1,19 @@
 -- Stores a batch's calls, requests, messages and conversations, with the columns that each stage worked out.
 -- Rows go in by time, so that a window reads only its own row groups.
 insert into calls by name
+with first_uses as (
+    select arg_min(rowid, call_index) from batch_calls
+    group by conversation_id, tool_id
+)
+
 select
     batch_calls.*,  -- noqa: AM04
     batch_outcomes.* exclude (conversation_id, call_index),
     batch_call_costs.* exclude (conversation_id, call_index),
-    call_index = min(call_index) over (partition by conversation_id, batch_calls.tool_id) as is_first_use
+    batch_calls.rowid in (from first_uses) as is_first_use
 from batch_calls
-inner join batch_outcomes using (conversation_id, call_index)
-inner join batch_call_costs using (conversation_id, call_index)
+left join batch_outcomes using (conversation_id, call_index)
+left join batch_call_costs using (conversation_id, call_index)
 order by batch_calls.started_at;
 
 insert into requests by name
@@ -20,17 +25,20 @@ with cut_menus as (
     from batch_calls
     inner join batch_outcomes using (conversation_id, call_index)
     where not batch_calls.is_offered and batch_outcomes.outcome in ('ok', 'empty')
+),
+
+first_offers as (
+    select arg_min(rowid, request_index) from batch_requests
+    group by conversation_id, menu_hash
 )
 
 select
     batch_requests.* exclude (is_menu_partial),  -- noqa: AM04
     batch_request_costs.* exclude (conversation_id, request_index),
     batch_requests.is_menu_partial or cut_menus.menu_hash is not null as is_menu_partial,
-    batch_requests.request_index = min(batch_requests.request_index) over (
-        partition by batch_requests.conversation_id, batch_requests.menu_hash
-    ) as is_first_offer
+    batch_requests.rowid in (from first_offers) as is_first_offer
 from batch_requests
-inner join batch_request_costs using (conversation_id, request_index)
+left join batch_request_costs using (conversation_id, request_index)
 left join cut_menus
     on batch_requests.conversation_id = cut_menus.conversation_id and batch_requests.menu_hash = cut_menus.menu_hash
 order by batch_requests.started_at;

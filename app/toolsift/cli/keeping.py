@@ -136,7 +136,7 @@ def _progress_bar() -> Iterator[Callable[[int, int], None]]:
 
 def _summarise(store: "Store", report: "LoadReport") -> None:
     for path, line, cause in report.rejects[:LINES_SHOWN]:
-        note(f"Rejected {path}{f', line {line}' if line else ''}: {cause}")
+        note(f"Rejected {path}, line {line}: {cause}")
     if report.rejected > LINES_SHOWN:
         note(f"...and {report.rejected - LINES_SHOWN:,} more. `toolsift doctor` lists them.")
     passed_over = [*report.skipped.items(), *((path, "it is empty") for path in report.empty)]

@@ -45,7 +45,7 @@ class Delimited:
         return self._lines() if self._content.layout is Layout.LINES else self._messages()
 
     def _lines(self) -> Iterator[Part]:
-        held = bytearray()  # The start of a line that runs over chunks.
+        held: list[bytes] = []  # The start of a line that runs over chunks.
         held_size = 0  # Goes on counting when a line is too long to hold.
         for chunk in self._content.chunks:
             start = 0
@@ -64,10 +64,10 @@ class Delimited:
                         yield Part(self.count + 1, self.size, BadRecord(TOO_LARGE))
                     held.clear()
                 elif not end:
-                    held += line
+                    held.append(line)
                 else:
                     if held:
-                        line = b"".join((held, line))
+                        line = b"".join([*held, line])
                         held.clear()
                     if not line.isspace():
                         yield Part(self.count + 1, self.size, line)
@@ -76,7 +76,7 @@ class Delimited:
                     self.size += held_size
                     held_size = 0
         if held:
-            line = bytes(held)
+            line = b"".join(held)
             held.clear()
             yield Part(self.count + 1, self.size, line)
 

@@ -22,6 +22,7 @@ from toolsift_ingest.errors import BadRecord
 
 ARRAY_END = b"]"
 NOT_AN_OBJECT = "the text is not a JSON object"
+NOT_UTF_8 = "the text is not UTF-8; save the file as UTF-8"
 
 _decode_strictly = msgspec.json.Decoder().decode
 _decode_leniently = json.JSONDecoder(parse_constant=lambda _: None).decode

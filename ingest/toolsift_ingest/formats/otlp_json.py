@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from toolsift_ingest.containers.json_values import decode
+from toolsift_ingest.containers.json_values import NOT_UTF_8, decode
 from toolsift_ingest.dialects import observe
 from toolsift_ingest.dialects.logs import LogEvents
 from toolsift_ingest.errors import BadRecord
@@ -93,7 +93,7 @@ class _Log(_Record):
 
 class _Scope(_Message):
     scope: _Attributed | None = None
-    spans: list[_Span] | None = None
+    spans: list[msgspec.Raw] | None = None  # Decoded one at a time, they stay in the processor's cache.
     log_records: list[_Log] | None = None
 
 
@@ -111,6 +111,7 @@ class _Request(_Message):
 
 
 _Emitter = tuple[_Attributed | None, _Attributed | None]  # A resource and a scope.
+_decode_span = msgspec.json.Decoder(_Span).decode
 _decode_request = msgspec.json.Decoder(_Request).decode
 
 
@@ -164,12 +165,22 @@ def _read_scopes(scopes: list[tuple[_Group, _Scope]]) -> Iterator[Observation | 
     logs = LogEvents()
     for group, scope in scopes:
         resource = _resource(group.resource, scope.scope)
-        yield from read_each(scope.spans or (), partial(_observe_span, resource))
+        yield from read_each(scope.spans or (), partial(_decode_and_observe, resource))
         yield from read_each(scope.log_records or (), partial(_observe_log, resource, logs))
 
 
+def _decode_and_observe(resource: Resource, encoded: msgspec.Raw) -> Observation:
+    try:
+        record = _decode_span(encoded)
+    except UnicodeDecodeError:
+        raise BadRecord(NOT_UTF_8) from None
+    except msgspec.DecodeError:
+        return _convert_span(resource, decode(bytes(encoded)))
+    return _observe_span(resource, record)
+
+
 def _read_by_parts(request: Document) -> Iterator[Observation | BadRecord]:
-    """The slow way, for a request with a bad span in it or with the field names of the .proto files."""
+    """The slow way, for a request with a bad part or with the field names of the .proto files."""
     if "resource_spans" in request or "resource_logs" in request:
         request = _camel_case(request)
     logs = LogEvents()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 
-from toolsift_ingest.containers.json_values import ARRAY_END, NOT_AN_OBJECT, JsonValues, check_size, decode
+from toolsift_ingest.containers.json_values import ARRAY_END, NOT_AN_OBJECT, NOT_UTF_8, JsonValues, check_size, decode
 from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.fields import find_fields
 from toolsift_ingest.formats import READERS
@@ -58,7 +58,7 @@ class Readers:
             yield fault
             return
         except UnicodeDecodeError:
-            yield BadRecord("the text is not UTF-8; save the file as UTF-8")
+            yield BadRecord(NOT_UTF_8)
             return
         except ValueError:
             value = None

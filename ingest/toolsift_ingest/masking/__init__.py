@@ -26,7 +26,12 @@ class Masker:
 
     def mask_all(self, texts: Sequence[str]) -> list[str]:
         """Each text with its secrets replaced by MASK. JSON stays JSON, and a text with no secret is unchanged."""
+        encoded = self.mask_utf8([text.encode(errors="surrogatepass") for text in texts])
+        return [data.decode(errors="surrogatepass") for data in encoded]
+
+    def mask_utf8(self, texts: Sequence[bytes]) -> list[bytes]:
         masked = list(texts)
         for index in self._scanner.suspects(masked):
-            masked[index] = self._scanner.mask(masked[index])
+            text = masked[index].decode(errors="surrogatepass")
+            masked[index] = self._scanner.mask(text).encode(errors="surrogatepass")
         return masked

@@ -72,13 +72,13 @@ class Scanner:
         self._hints = [self._built_in, _compile(r"\\"), *self._own] if patterns else [self._built_in]
         self._reads_every_text = any(map(ANCHOR.search, patterns))
 
-    def suspects(self, texts: Sequence[str]) -> list[int]:
+    def suspects(self, texts: Sequence[bytes]) -> list[int]:
         """The indexes of the texts that hold a hint."""
         if self._reads_every_text:
             return list(range(len(texts)))
         found: set[int] = set()
         for first in range(0, len(texts), TEXTS_PER_PASS):
-            encoded = [text.encode("utf-8", "surrogatepass") for text in texts[first : first + TEXTS_PER_PASS]]
+            encoded = texts[first : first + TEXTS_PER_PASS]
             joined, starts = b"\n".join(encoded), None
             for hint in self._hints:
                 position = 0

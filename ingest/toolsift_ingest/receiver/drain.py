@@ -7,6 +7,7 @@ from filelock import FileLock, Timeout
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.load import COMMIT_BYTES, COMMIT_STEPS, commit
 from toolsift_ingest.receiver.spool import Spool, SpoolFile
+from toolsift_ingest.store.arrivals import Arrivals
 from toolsift_ingest.store.file import StoreFile
 from toolsift_ingest.store.tables import stage
 
@@ -51,8 +52,11 @@ def _in_commits(files: list[SpoolFile]) -> Iterator[list[SpoolFile]]:
 
 def _load(store: StoreFile, files: list[SpoolFile]) -> int:
     try:
-        contents = [file.read() for file in files]
-        loaded = commit(store, [each.batch for each in contents]).loaded
+        arrivals, causes = Arrivals(), set[str]()
+        for spooled in map(SpoolFile.read, files):
+            arrivals.add(spooled.batch)
+            causes.update(spooled.rejects)
+        loaded = commit(store, arrivals).loaded
     except (ToolsiftError, OSError, MemoryError):
         raise
     except Exception as error:
@@ -64,7 +68,7 @@ def _load(store: StoreFile, files: list[SpoolFile]) -> int:
         _record(store, {(str(aside), cause)})
         files[0].path.replace(aside)
         return 0
-    _record(store, {(RECEIVER, cause) for each in contents for cause in each.rejects})
+    _record(store, {(RECEIVER, cause) for cause in causes})
     for file in files:
         file.path.unlink(missing_ok=True)
     return loaded

@@ -1,4 +1,4 @@
--- Stores the tools and menus that a batch met, and gathers its texts.
+-- Stores the tools and menus that a batch met, and lists the texts that it needs.
 insert into tool_directory
 from new_tools
 where tool_id not in (select tool_directory.tool_id from tool_directory);
@@ -8,23 +8,11 @@ from new_menu_tools
 where menu_hash not in (select menu_tools.menu_hash from menu_tools);
 
 create or replace temp table wanted_texts as
-select arguments_hash as text_hash from batch_calls
-union
-select result_hash as text_hash from batch_calls
-union
-select text_hash from batch_messages;
+with mentioned as (
+    select unnest([arguments_hash, result_hash]) as text_hash from batch_calls
+    union all
+    select text_hash from batch_messages
+)
 
-insert into batch_texts
-select
-    text_hash,
-    coalesce(respelt_hash, text_hash) as value_hash,
-    text,
-    tokens,
-    is_masked
-from new_texts
-where text_hash in (select wanted_texts.text_hash from wanted_texts);
-
-create or replace temp table missing_texts as
-select text_hash
-from wanted_texts
-where text_hash not in (select new_texts.text_hash from new_texts) and text_hash is not null;
+from mentioned
+where text_hash is not null;

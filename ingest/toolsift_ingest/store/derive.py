@@ -1,26 +1,26 @@
 """Keeps the derived tables a function of the stored observations, catalogs and settings."""
 
-import gc
 import logging
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from itertools import islice
 from typing import TYPE_CHECKING
 
+import polars as pl
 from duckdb import DuckDBPyConnection
 
 from toolsift_ingest import stored
 from toolsift_ingest.reconcile.directory import Directory, Snapshot, Version
 from toolsift_ingest.reconcile.rows import Rows
 from toolsift_ingest.store.memory import bound_memory
-from toolsift_ingest.store.tables import column, insert, script, stage, stage_hashes
+from toolsift_ingest.store.tables import Columns, column, insert, script, stage, stage_hashes
 
 if TYPE_CHECKING:
     from toolsift_ingest.store.file import Analyser
 
 NOTICEABLE_RECORDS = 50_000
 BUNDLES_AT_ONCE = 200
-Bundles = dict[int, list[bytes]]
+BATCH_TABLES = ("calls", "requests", "messages", "conversations")
+NO_BODIES = pl.DataFrame(schema={"bundle": pl.Int64, "body": pl.Binary})
 OWN_OBJECTS = """
     select 'view ' || view_name from duckdb_views() where database_name = current_database() and not internal
     union all
@@ -48,64 +48,62 @@ def rebuild(connection: DuckDBPyConnection, analyser: "Analyser") -> None:
     insert(connection, "catalog_tools", directory.catalog_rows)
     connection.execute("create or replace temp view new_texts as from texts limit 0")
     has_analysed = False
-    for bundles in all_bundles(connection):
-        derive(connection, analyser, directory, bundles)
+    for bodies in all_bodies(connection):
+        derive(connection, analyser, directory, bodies)
         has_analysed = True
     if not has_analysed and directory.catalog_rows:
-        derive(connection, analyser, directory, {})
+        derive(connection, analyser, directory, NO_BODIES)
     if has_analysed or directory.catalog_rows:
         analyser.finish(connection)
 
 
-def all_bundles(connection: DuckDBPyConnection) -> Iterator[Bundles]:
+def all_bodies(connection: DuckDBPyConnection) -> Iterator[pl.DataFrame]:
     """Every stored bundle, a slice at a time, in the order of arrival so that each slice reads one stretch."""
     connection.execute(script("slices"))
     for index in column(connection, "select distinct slice from slices order by slice"):
         connection.execute(f"create or replace temp table touched_strands as from slices where slice = {index}")
-        yield by_bundle(touched_bodies(connection))
+        yield touched_bodies(connection)
 
 
-def touched_bodies(connection: DuckDBPyConnection) -> list[tuple[int, bytes]]:
+def touched_bodies(connection: DuckDBPyConnection) -> pl.DataFrame:
     """The bundle and body of each stored observation in touched_strands."""
     # The range lets DuckDB skip decompressing every other row group.
     [(first, last)] = connection.execute(
         "select min(rowid), max(rowid) from observations where strand in (select strand from touched_strands)"
     ).fetchall()
     if first is None:
-        return []
-    return connection.execute(
-        "select bundle, body from observations join touched_strands using (strand) "
-        f"where observations.rowid between {first} and {last}"
-    ).fetchall()
+        return NO_BODIES
+    return pl.DataFrame(
+        connection.sql(
+            "select bundle, body from observations join touched_strands using (strand) "
+            f"where observations.rowid between {first} and {last}"
+        )
+    )
 
 
-def by_bundle(bodies: Iterable[tuple[int, bytes]]) -> Bundles:
-    bundles: dict[int, list[bytes]] = defaultdict(list)
-    for bundle, body in bodies:
-        bundles[bundle].append(body)
-    return bundles
+def decoded_bundles(bodies: pl.DataFrame) -> Iterator[tuple[int, list[stored.Stored]]]:
+    for bundle, members in bodies.group_by("bundle", maintain_order=True).agg("body").iter_rows():
+        yield bundle, stored.decode_all(members)
 
 
-def derive(connection: DuckDBPyConnection, analyser: "Analyser", directory: Directory, bundles: Bundles) -> None:
-    """Reconcile and analyse bundles of which nothing derived is stored. Empties `bundles` as it goes."""
-    rows = Rows(directory)
-    with collector_paused():
-        while bundles:
-            # A few at a time, which keeps their objects in the processor's cache.
-            some = [bundles.popitem() for _ in range(min(len(bundles), BUNDLES_AT_ONCE))]
-            decoded = [(bundle, stored.decode_all(bodies)) for bundle, bodies in some]
-            wanted = stored.menu_hashes(seen for _, members in decoded for seen in members) - directory.menus.keys()
-            for menu_hash, (versions, is_partial) in _read_menus(connection, wanted).items():
-                directory.add_menu(menu_hash, versions, is_partial)
-            for bundle, members in decoded:
-                rows.add_bundle(bundle, members)
-        bound_memory(connection, len(rows.calls) + len(rows.requests))
-        connection.execute(script("batch"))
-        insert(connection, "batch_calls", rows.calls)
-        insert(connection, "batch_requests", rows.requests)
-        insert(connection, "batch_messages", rows.messages)
-        insert(connection, "batch_conversations", rows.conversations)
-    del rows
+def derive(connection: DuckDBPyConnection, analyser: "Analyser", directory: Directory, bodies: pl.DataFrame) -> None:
+    """Reconcile and analyse bundles of which nothing derived is stored."""
+    connection.execute(script("batch"))
+    tables = {name: Columns(connection, f"batch_{name}") for name in BATCH_TABLES}
+    bundles = decoded_bundles(bodies)
+    # A few at a time, which keeps their objects in the processor's cache.
+    while some := list(islice(bundles, BUNDLES_AT_ONCE)):
+        wanted = stored.menu_hashes(seen for _, members in some for seen in members) - directory.menus.keys()
+        for menu_hash, (versions, is_partial) in _read_menus(connection, wanted).items():
+            directory.add_menu(menu_hash, versions, is_partial)
+        rows = Rows(directory)
+        for bundle, members in some:
+            rows.add_bundle(bundle, members)
+        for name, columns in tables.items():
+            columns.extend(getattr(rows, name))
+    bound_memory(connection, len(tables["calls"]) + len(tables["requests"]))
+    for columns in tables.values():
+        columns.insert()
     offers = [
         (menu.menu_hash, position, offer.tool.tool_id, offer.version.definition_hash)
         for menu in directory.menus.values()
@@ -114,9 +112,17 @@ def derive(connection: DuckDBPyConnection, analyser: "Analyser", directory: Dire
     stage(connection, "new_tools", "from tool_directory", list(directory.tools.values()))
     stage(connection, "new_menu_tools", "from menu_tools", offers)
     connection.execute(script("complete_batch"))
-    if column(connection, "from missing_texts limit 1"):
-        connection.execute(script("fetch_texts"))
+    _gather_texts(connection, "new_texts")
+    if column(connection, "from wanted_texts limit 1"):
+        _gather_texts(connection, "texts")
+    # Tables of this size are read by one thread anyway, and a second only adds the cost of dividing up the work.
+    connection.execute("set threads = 1")
     analyser.analyse(connection)
+    connection.execute("reset threads")
+
+
+def _gather_texts(connection: DuckDBPyConnection, table: str) -> None:
+    connection.execute(f"create or replace temp view known_texts as from {table};{script('gather_texts')}")
 
 
 def read_directory(connection: DuckDBPyConnection) -> Directory:
@@ -139,15 +145,3 @@ def _read_menus(connection: DuckDBPyConnection, hashes: set[int]) -> dict[int, t
     versions = {row[0]: Version(*row) for row in definitions}
     menus = connection.execute(wanted).fetchall()
     return {menu: ([versions[each] for each in members], is_partial) for menu, members, is_partial in menus}
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Rows form no cycles, and looking for cycles among so many takes a third of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -21,7 +21,7 @@ from duckdb import DuckDBPyConnection
 
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.store import failures
-from toolsift_ingest.store.memory import bound_memory
+from toolsift_ingest.store.memory import bound_memory, collector_paused
 from toolsift_ingest.store.tables import script
 from toolsift_ingest.stored import digest
 
@@ -40,6 +40,9 @@ class Analyser(Protocol):
 
     def fingerprint(self) -> str:
         """Differs whenever results could."""
+
+    def warm_up(self) -> None:
+        """Load what a first batch will need."""
 
     def create(self, connection: DuckDBPyConnection) -> None:
         """Create its tables and views."""
@@ -147,9 +150,10 @@ class StoreFile:
         connection.begin()
         is_current = self._meta(connection).get("analysis") == self.analyser.fingerprint()
         bound_memory(connection)
-        if not is_current:
-            rebuild(connection, self.analyser)
-        yield
+        with collector_paused():
+            if not is_current:
+                rebuild(connection, self.analyser)
+            yield
         connection.commit()
 
     @contextmanager

@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection
 from toolsift_ingest import stored
 from toolsift_ingest.links import conversation_link, strand_of
 from toolsift_ingest.reconcile.conversations import conversations
-from toolsift_ingest.store.derive import all_bundles
+from toolsift_ingest.store.derive import all_bodies, decoded_bundles
 from toolsift_ingest.store.file import StoreFile
 from toolsift_ingest.store.tables import column, insert, script, stage, stage_hashes
 from toolsift_ingest.stored import Stored, digest, identity
@@ -27,10 +27,9 @@ def forget(store: StoreFile, conversation_ids: Collection[str], *, bars_ids: boo
             )
         )
         targets = frozenset(conversation_ids)
-        for bundles in all_bundles(connection):
+        for bodies in all_bodies(connection):
             hashes, kept_texts = set[int](), set[int]()
-            for bundle, bodies in bundles.items():
-                observations = stored.decode_all(bodies)
+            for bundle, observations in decoded_bundles(bodies):
                 gone, kept = _divide(observations, targets) if bundle in touched else ([], observations)
                 hashes |= _tombstones(gone, kept, bars_ids)
                 kept_texts |= stored.text_hashes(kept)

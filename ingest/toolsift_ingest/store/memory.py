@@ -1,5 +1,9 @@
 """Bounds what DuckDB holds while it writes. It spills the rest, but one text or one conversation cannot be split."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from duckdb import DuckDBPyConnection
 
 from toolsift_ingest.store.tables import column
@@ -27,3 +31,15 @@ def bound_memory(connection: DuckDBPyConnection, rows: int = 0) -> None:
 
 def _longest_text(connection: DuckDBPyConnection) -> int:
     return int(*column(connection, "select value from meta where name = 'longest_text'"))
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Rows form no cycles, and looking for cycles among so many takes a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

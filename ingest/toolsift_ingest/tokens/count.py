@@ -24,11 +24,10 @@ PATTERN = (
 # tiktoken's regex engine runs out of stack on a run of a million characters.
 SLICE_CHARACTERS = 100_000
 REMEMBERED_WORDS = 200_000
-REMEMBERED_WORD_CHARACTERS = 80
+REMEMBERED_WORD_BYTES = 80
 
-LONG_TEXT_CHARACTERS = 2**20
-_SPACE = re.compile(r" (?=\S)")
-_split_words = _SPACE.split
+LONG_TEXT_BYTES = 2**20
+_SPACE = re.compile(rb" (?=[^\s\xc2\xe1-\xe3])")  # Those bytes begin Unicode's other spaces.
 
 
 def count_tokens(text: str) -> int:
@@ -37,30 +36,31 @@ def count_tokens(text: str) -> int:
     No token reaches back over a space that stands before a non-space, so words are counted once and summed.
     The count can be off by one for each 100,000 characters in a row that hold no such space.
     """
-    if len(text) > LONG_TEXT_CHARACTERS:  # Its words would take ten times its memory.
+    return count_utf8(text.encode(errors="surrogatepass"))
+
+
+def count_utf8(data: bytes) -> int:
+    if len(data) > LONG_TEXT_BYTES:  # Its words would take ten times its memory.
         starts = (
-            _SPACE.search(text, at, at + LONG_TEXT_CHARACTERS // 4)
-            for at in range(0, len(text), LONG_TEXT_CHARACTERS // 2)
+            _SPACE.search(data, at, at + LONG_TEXT_BYTES // 4) for at in range(0, len(data), LONG_TEXT_BYTES // 2)
         )
-        cuts = [0, *(start.start() for start in starts if start), len(text)]
-        return sum(_count_words(text[start:end]) for start, end in pairwise(cuts))
-    return _count_words(text)
+        cuts = [0, *(start.start() for start in starts if start), len(data)]
+        return sum(_count_words(data[start:end]) for start, end in pairwise(cuts))
+    return _count_words(data)
 
 
-def _count_words(text: str) -> int:
-    words = _split_words(text)
-    first = _first_words[words[0]]
-    del words[0]
-    return first + sum(map(_later_word, words))
+def _count_words(data: bytes) -> int:
+    words = iter(_SPACE.split(data))
+    return _first_words[next(words)] + sum(map(_later_word, words))
 
 
-class _WordCounts(dict[str, int]):
+class _WordCounts(dict[bytes, int]):
     def __init__(self, prefix: str) -> None:
         self.prefix = prefix
 
-    def __missing__(self, word: str) -> int:
-        text, encode = self.prefix + word, encoding().encode_ordinary
-        if len(word) > REMEMBERED_WORD_CHARACTERS:
+    def __missing__(self, word: bytes) -> int:
+        text, encode = self.prefix + word.decode(errors="surrogatepass"), encoding().encode_ordinary
+        if len(word) > REMEMBERED_WORD_BYTES:
             return sum(len(encode(text[at : at + SLICE_CHARACTERS])) for at in range(0, len(text), SLICE_CHARACTERS))
         if len(self) >= REMEMBERED_WORDS:
             self.clear()
@@ -85,4 +85,6 @@ def encoding() -> Encoding:
     # Each line holds a token and its rank, in the order of the ranks.
     fields = gzip.decompress((Path(__file__).parent.parent / "data/o200k_base.tiktoken.gz").read_bytes()).split()
     ranks = dict(zip(map(a2b_base64, fields[::2]), count()))
-    return Encoding("o200k_base", pat_str=PATTERN, mergeable_ranks=ranks, special_tokens={})
+    built = Encoding("o200k_base", pat_str=PATTERN, mergeable_ranks=ranks, special_tokens={})
+    ranks.clear()  # It encodes from a copy of its own, and this one takes 25 MB.
+    return built

@@ -16,6 +16,7 @@ from toolsift_queries.patterns.vocabulary import role_of
 STATEMENT_CHARACTERS = 600
 
 _INCIDENTAL = frozenset({"paging", "option", "dry_run"})
+_CONTAINERS = frozenset({dict, list})
 _LESSER_KEYWORDS = ("format", "null", "unlisted")
 _PATHS = re.compile(r"[\w~-]*[./][\w./-]*\w").findall
 _SED = re.compile(r"""\bsed\s+-\w*i.*?["']s([/|#])(.+?)\1(.*?)\1""").search
@@ -58,9 +59,12 @@ def summarise(call: Call) -> Summary:
     if call.is_dispatched and not found:
         found = _check(call.target_schema, arguments) if arguments is not outer else None
     terms, shapes, roles, statement = [], {}, set(), None
-    if any(type(value) is dict and role_of(key, "parameters") == "changes" for key, value in arguments.items()):
+    is_flat = _CONTAINERS.isdisjoint(map(type, arguments.values()))
+    if not is_flat and any(
+        type(value) is dict and role_of(key, "parameters") == "changes" for key, value in arguments.items()
+    ):
         roles.add("value")
-    for key, value in scalars(arguments):
+    for key, value in arguments.items() if is_flat else scalars(arguments):
         role = role_of(key, "parameters")
         if role == "position":
             role = "paging" if type(value) is int else None

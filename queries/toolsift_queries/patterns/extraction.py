@@ -1,14 +1,17 @@
 """Fills the tables of evidence/tables.sql from a batch's texts."""
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from typing import Any
 
 from duckdb import DuckDBPyConnection
 
 from toolsift_ingest.messages.values import mapping
-from toolsift_ingest.store.tables import insert
+from toolsift_ingest.store.tables import Columns, insert
 from toolsift_queries import runner
 from toolsift_queries.patterns import arguments, results
 from toolsift_queries.patterns.settings import PatternSettings
@@ -18,37 +21,59 @@ from toolsift_queries.patterns.vocabulary import is_imperative, name_words, past
 VALUE_CHARACTERS = 100_000
 
 
-def _rows(connection: DuckDBPyConnection, name: str) -> list[Any]:
-    return runner.run(connection, f"patterns/evidence/{name}").fetchall()
+def _rows(connection: DuckDBPyConnection, name: str) -> Iterator[tuple[Any, ...]]:
+    return runner.frame(connection, f"patterns/evidence/{name}").iter_rows()
 
 
-def extract_summaries(connection: DuckDBPyConnection, settings: PatternSettings) -> None:
+@contextmanager
+def extracting_summaries(connection: DuckDBPyConnection, settings: PatternSettings) -> Iterator[None]:
+    """Python reads the texts in another thread, so the block can keep DuckDB busy. The tables are full after it."""
     schemas = dict(_rows(connection, "called_schemas"))
-    insert(connection, "operations", [_operation(settings, *row) for row in _rows(connection, "called_operations")])
-    summaries = [
-        (key, *arguments.summarise(arguments.Call(text, action, is_dispatched, schemas.get(own), schemas.get(target))))
-        for key, text, action, is_dispatched, own, target in _rows(connection, "distinct_arguments")
-    ]
-    insert(connection, "argument_summaries", summaries)
-    structured = _rows(connection, "structured_results")
-    insert(connection, "result_summaries", [(key, *results.summarise(text)) for key, text in structured])
+    summaries = {
+        "operations": (_operation(settings, *row) for row in _rows(connection, "called_operations")),
+        "argument_summaries": (
+            (key, *arguments.summarise(arguments.Call(text, action, is_dispatched, *map(schemas.get, definitions))))
+            for key, text, action, is_dispatched, *definitions in _rows(connection, "distinct_arguments")
+        ),
+        "result_summaries": ((key, *results.summarise(text)) for key, text in _rows(connection, "structured_results")),
+    }
+    tables = [Columns(connection, name) for name in summaries]
+    with _switching_often(), ThreadPoolExecutor(1) as thread:
+        filling = thread.map(Columns.extend, tables, summaries.values())
+        yield
+        list(filling)
+    for table in tables:
+        table.insert()
+
+
+@contextmanager
+def _switching_often() -> Iterator[None]:
+    """DuckDB takes the interpreter's lock between its tasks, and would wait 5 ms for it each time."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(usual / 50)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
 
 
 def extract_fields(connection: DuckDBPyConnection) -> None:
-    rows: list[tuple[Any, ...]] = []
+    insert(connection, "fields", _wanted_fields(_rows(connection, "wanted_fields")))
+
+
+def _wanted_fields(calls: Iterator[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
     of_arguments: dict[arguments.Call, list[tuple[Any, ...]]] = {}
     of_results: dict[tuple[str, str | None], list[tuple[Any, ...]]] = {}
-    for step, text, action, is_dispatched, schema, result, terms in _rows(connection, "wanted_fields"):
+    for step, text, action, is_dispatched, schema, result, terms in calls:
         if text is not None:
             call = arguments.Call(text, action, is_dispatched, schema, schema)
             if call not in of_arguments:
                 of_arguments[call] = list(_fields(arguments.fields(call)))
-            rows += [(step, "arguments", *field) for field in of_arguments[call]]
+            yield from ((step, "arguments", *field) for field in of_arguments[call])
         if result is not None:
             if (result, terms) not in of_results:
                 of_results[result, terms] = list(_fields(results.fields(result, frozenset((terms or "").split()))))
-            rows += [(step, "result", *field) for field in of_results[result, terms]]
-    insert(connection, "fields", rows)
+            yield from ((step, "result", *field) for field in of_results[result, terms])
 
 
 def _fields(found: Iterator[tuple[Leaf, str | None]]) -> Iterator[tuple[Any, ...]]:

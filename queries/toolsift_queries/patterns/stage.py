@@ -1,5 +1,7 @@
 """Runs the pattern rules on each batch. The order of the files is the order of the work."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,15 +63,15 @@ def user_rules(settings: PatternSettings, folder: Path) -> dict[str, str]:
     return read_rules(settings, folder)
 
 
-def classify(connection: DuckDBPyConnection, settings: PatternSettings) -> None:
-    """Make temp table batch_outcomes, with the columns that schema.sql adds to calls."""
-    from toolsift_ingest.store.derive import collector_paused
-    from toolsift_queries.patterns.extraction import extract_summaries
+@contextmanager
+def classifying(connection: DuckDBPyConnection, settings: PatternSettings) -> Iterator[None]:
+    """Make temp table batch_outcomes, with the columns that schema.sql adds to calls. The block runs meanwhile."""
+    from toolsift_queries.patterns.extraction import extracting_summaries
 
     _prepare(connection, settings)
     runner.run(connection, "patterns/evidence/tables")
-    with collector_paused():
-        extract_summaries(connection, settings)
+    with extracting_summaries(connection, settings):
+        yield
     if column(connection, "select 1 from argument_summaries where statement is not null limit 1"):
         runner.run(connection, "patterns/evidence/statement_kinds")
     runner.run(connection, "patterns/evidence/steps")
@@ -80,14 +82,12 @@ def classify(connection: DuckDBPyConnection, settings: PatternSettings) -> None:
 
 def find(connection: DuckDBPyConnection, settings: PatternSettings, rules: dict[str, str]) -> None:
     """Store the batch's findings and candidates, and tally what it shows."""
-    from toolsift_ingest.store.derive import collector_paused
     from toolsift_queries.patterns.extraction import extract_fields
 
     if column(connection, "select 1 from steps where is_fruitless limit 1"):
         runner.run(connection, "patterns/evidence/failures")
     runner.run(connection, "patterns/evidence/pairs")
-    with collector_paused():
-        extract_fields(connection)
+    extract_fields(connection)
     leads = set(column(connection, runner.sql_text("patterns/evidence/leads")))
     for name, needed_by in EVIDENCE.items():
         if leads & needed_by:

@@ -1,9 +1,9 @@
 """Takes a JSON value apart into fields that SQL can compare."""
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import count
+from operator import itemgetter
 from string import ascii_lowercase, ascii_uppercase, digits
 from typing import Any, NamedTuple
 
@@ -20,7 +20,8 @@ _CLASSES = bytes.maketrans(
     (ascii_uppercase + ascii_lowercase + digits).encode() + bytes(range(128, 256)),
     b"A" * 26 + b"a" * 26 + b"9" * 10 + b"x" * 128,
 )
-_REPEATS = re.compile(r"(.{1,3}?)\1+", re.DOTALL)
+_without_repeats = partial(re.compile(r"(.{1,3}?)\1+", re.DOTALL).sub, itemgetter(1))
+_DECIMAL = re.compile(r"-?9+\.9+").fullmatch
 _ID_PREFIX = re.compile(r"[A-Za-z]{1,4}[-_](?=\w*\d)|[A-Z]{1,4}(?=\d+(?![A-Z\d]))").match
 
 
@@ -52,14 +53,14 @@ def leaves(value: Any) -> list[Leaf]:
     return found
 
 
-def scalars(arguments: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Each scalar with its own key. Most arguments are flat, and this spares them the walk."""
-    for key, value in arguments.items():
-        if type(value) is dict or type(value) is list:
-            inner = (leaf for leaf in leaves(value) if not isinstance(leaf.value, list))
-            yield from ((leaf.path[-1] if leaf.path else key, leaf.value) for leaf in inner)
-        else:
-            yield key, value
+def scalars(arguments: dict[str, Any]) -> list[tuple[str, Any]]:
+    """Each scalar with its own key."""
+    return [
+        (leaf.path[-1] if leaf.path else key, leaf.value)
+        for key, value in arguments.items()
+        for leaf in leaves(value)
+        if not isinstance(leaf.value, list)
+    ]
 
 
 def spell(value: Any) -> str:
@@ -95,10 +96,10 @@ def form(value: Any) -> tuple[str, str]:
 @lru_cache(maxsize=16384)
 def _form_of_classes(classes: bytes) -> tuple[str, str]:
     spelt = classes.decode()
-    shape = _REPEATS.sub(r"\1", _REPEATS.sub(r"\1", spelt))
+    shape = _without_repeats(_without_repeats(spelt))
     if not spelt.strip():
         kind = "null"
-    elif shape in ("9", "-9") or re.fullmatch(r"-?9+\.9+", spelt):
+    elif shape in ("9", "-9") or _DECIMAL(spelt):
         kind = "number"
     elif spelt.startswith("9999-99-99"):
         kind = "date"

@@ -3,24 +3,32 @@
 
 -- One row per call, with the size of its texts and the first request that could read its result.
 create or replace temp table call_sizes as
-with ordered_calls as (
+with readers as (
     select
-        conversation_id,
-        call_index,
-        thread_index,
-        step_index,
-        request_index,
-        model,
-        arguments_hash,
-        result_hash,
-        definition_hash,
-        duration_ms,
-        call_index = min(call_index) over (partition by conversation_id, thread_index, tool_id) as is_first_in_thread,
-        call_index = min(call_index) over (partition by conversation_id, tool_id, action) as is_first_action,
-        target_id is not null and call_index = min(call_index) over same_runner
-        and not bool_or(target_id is null) over same_runner as is_first_dispatch
-    from batch_calls
-    window same_runner as (partition by conversation_id, coalesce(target_id, tool_id))
+        calls.rowid as call_row,
+        requests.request_index
+    from batch_calls as calls
+    asof inner join batch_requests as requests
+        on
+            calls.conversation_id = requests.conversation_id and calls.thread_index = requests.thread_index
+            and calls.step_index < requests.step_index
+),
+
+-- Windows would do for these, but they copy and sort whole rows.
+firsts_in_thread as (
+    select arg_min(rowid, call_index) from batch_calls
+    group by conversation_id, thread_index, tool_id
+),
+
+first_actions as (
+    select arg_min(rowid, call_index) from batch_calls
+    group by conversation_id, tool_id, action
+),
+
+first_dispatches as (
+    select arg_min(rowid, call_index) from batch_calls
+    group by conversation_id, coalesce(target_id, tool_id)
+    having count(target_id) = count(*)
 )
 
 select
@@ -32,17 +40,15 @@ select
     cast(results.tokens * models.text_scale as bigint) as result_size,
     -- A deferred tool that was called had been loaded, and its definition then stays in the history.
     known_sum(
-        argument_size, case when is_first_in_thread then nullif(sizes.tokens - sizes.resident_tokens, 0) end
+        argument_size,
+        case when calls.rowid in (from firsts_in_thread) then nullif(sizes.tokens - sizes.resident_tokens, 0) end
     ) as other_size,
-    is_first_action,
-    is_first_dispatch,
+    calls.rowid in (from first_actions) as is_first_action,
+    calls.rowid in (from first_dispatches) as is_first_dispatch,
     try(cast(ln(1 + calls.duration_ms * 1000) * 50 as smallint)) as latency_band
-from ordered_calls as calls
-asof left join batch_requests as readers
-    on
-        calls.conversation_id = readers.conversation_id and calls.thread_index = readers.thread_index
-        and calls.step_index < readers.step_index
-inner join models on calls.model is not distinct from models.model and models.provider is null
+from batch_calls as calls
+left join readers on calls.rowid = readers.call_row
+left join models on calls.model is not distinct from models.model and models.provider is null
 left join batch_texts as arguments on calls.arguments_hash = arguments.text_hash
 left join batch_texts as results on calls.result_hash = results.text_hash
 left join definition_sizes as sizes on calls.definition_hash = sizes.definition_hash and models.family = sizes.family;
@@ -80,6 +86,35 @@ first_read as (
     group by all
 ),
 
+histories as (
+    select
+        requests.rowid as request_row,
+        coalesce(first_read.result_size, 0) as result_size,
+        cast(sum(coalesce(first_read.result_size, 0) + coalesce(first_read.other_size, 0)) over (
+            partition by requests.conversation_id, requests.thread_index, requests.context_index
+            order by requests.step_index
+        ) as bigint) as history_size
+    from batch_requests as requests
+    left join first_read using (conversation_id, request_index)
+),
+
+guessed_menus as (
+    select
+        conversation_id,
+        thread_index,
+        menu_hash,
+        min(nullif(input_tokens, 0)) as least_input_tokens
+    from batch_requests
+    where menu_source = 'catalog'
+    group by all
+),
+
+firsts_with_menu as (
+    select arg_min(rowid, request_index) from batch_requests
+    where menu_hash is not null
+    group by conversation_id, agent, menu_hash
+),
+
 replies as (
     select
         requests.conversation_id,
@@ -111,11 +146,9 @@ sized as (
         case when menu_sizes.has_resident_tools then models.preamble_tokens else 0 end as preamble_size,
         preamble_size + coalesce(menu_sizes.definition_size, 0) as menu_size,
         coalesce(written.argument_size, 0) as argument_size,
-        coalesce(first_read.result_size, 0) as result_size,
-        cast(sum(coalesce(first_read.result_size, 0) + coalesce(first_read.other_size, 0)) over (
-            partition by requests.conversation_id, requests.thread_index, requests.context_index
-            order by requests.step_index
-        ) as bigint) as history_size,
+        histories.result_size,
+        histories.history_size,
+        requests.rowid in (from firsts_with_menu) as is_first_with_menu,
         coalesce(
             requests.output_tokens,
             coalesce(written.argument_size, 0) + cast(coalesce(replies.reply_tokens, 0) * models.text_scale as bigint)
@@ -127,19 +160,22 @@ sized as (
             -- A catalog is a guess at the menu. It is wrong where its tools sat behind a dispatcher,
             -- and where any request of the thread was too small to hold it.
             when calling.has_dispatched then true
-            else coalesce(menu_size > 1.1 * min(nullif(requests.input_tokens, 0)) over same_menu, false)
+            else coalesce(menu_size > 1.1 * guessed_menus.least_input_tokens, false)
         end as is_menu_unknown,
         if(is_menu_unknown, 0, menu_size) as known_menu_size,
         requests.has_content or calling.has_dispatched is not null as shows_calls
     from batch_requests as requests
-    inner join models
+    left join models
         on requests.model is not distinct from models.model and requests.provider is not distinct from models.provider
     left join menu_sizes on requests.menu_hash = menu_sizes.menu_hash and models.family = menu_sizes.family
     left join written using (conversation_id, request_index)
-    left join first_read using (conversation_id, request_index)
+    left join histories on requests.rowid = histories.request_row
     left join replies using (conversation_id, request_index)
     left join calling using (conversation_id)
-    window same_menu as (partition by requests.conversation_id, requests.thread_index, requests.menu_hash)
+    left join guessed_menus
+        on
+            requests.conversation_id = guessed_menus.conversation_id
+            and requests.thread_index = guessed_menus.thread_index and requests.menu_hash = guessed_menus.menu_hash
 ),
 
 counted as (
@@ -204,8 +240,7 @@ select
     context_index,
     step_index,
     agent,
-    menu_hash is not null
-    and request_index = min(request_index) over (partition by conversation_id, agent, menu_hash) as is_first_with_menu,
+    is_first_with_menu,
     family,
     shows_calls,
     counted_input_tokens,

@@ -44,6 +44,7 @@ suspects as (
         operation,
         request_index,
         terms,
+        nonblank(terms) as nonblank_terms,
         is_fruitless,
         is_offered,
         is_object,
@@ -67,7 +68,7 @@ linked as (
         suspects.operation = later.operation as is_same_operation,
         -- Calls that one request asked for together cannot be reactions to each other.
         suspects.turn = later.turn and coalesce(suspects.request_index != later.request_index, true) as is_reaction,
-        list_has_any(nonblank(suspects.terms), later.terms) or (
+        list_has_any(suspects.nonblank_terms, later.terms) or (
             suspects.is_search and suspects.is_fruitless and later.kind = 'search' and not is_same_operation
             and len(list_filter(suspects.terms, lambda term: rewords_any(term, later.terms))) > 0
         ) as shares_value,

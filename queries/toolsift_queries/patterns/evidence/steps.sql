@@ -21,7 +21,7 @@ with joined as (
         if(results.is_structured, left(texts.text, 400), null) as raw_start,
         left(coalesce(if(results.result_hash is null, texts.text, results.message), ''), 400) as untrimmed
     from numbered_calls as calls
-    inner join operations on calls.operation_key = operations.operation_key
+    left join operations on calls.operation_key = operations.operation_key
     left join argument_summaries as arguments on calls.arguments_key = arguments.arguments_key
     left join statement_kinds
         on calls.operation_key = statement_kinds.operation_key and calls.arguments_key = statement_kinds.arguments_key

@@ -93,9 +93,17 @@ create or replace temp table proposals (
 
 -- One row per call, numbered so that a thread's calls are consecutive.
 create or replace temp table numbered_calls as
+with numbers as (
+    select
+        rowid as call_row,
+        row_number() over (order by conversation_id, thread_index, call_index)::integer as step
+    from batch_calls
+)
+
 select
-    row_number() over (order by conversation_id, thread_index, call_index)::integer as step,
+    numbers.step,
     key_of([tool, tool_id, target_id, action], [definition_hash, target_definition_hash]) as operation_key,
     key_of([action, target_id], [arguments_hash, definition_hash, target_definition_hash]) as arguments_key,
-    *  -- noqa: AM04
-from batch_calls;
+    batch_calls.*  -- noqa: AM04
+from batch_calls
+left join numbers on batch_calls.rowid = numbers.call_row;

@@ -1,11 +1,16 @@
 -- One row per write that claims to be done: not a rehearsal, and with no warning that the agent saw.
 create or replace temp table done_writes as
-select
-    *,  -- noqa: AM04
-    regexp_replace(concat_ws(' ', said, statuses), 'warnings?\W{0,3}0\b|\b(0|no) warnings?', '', 'g') as claim
-from steps
+with writes as materialized (
+    select
+        *,  -- noqa: AM04
+        regexp_replace(concat_ws(' ', said, statuses), 'warnings?\W{0,3}0\b|\b(0|no) warnings?', '', 'g') as claim
+    from steps
+    where
+        is_write and outcome = 'ok' and not is_dry_run and kind != 'schema' and warning is null
+        and step in (select fields.step from fields)
+)
+
+from writes
 where
-    is_write and outcome = 'ok' and not is_dry_run and kind != 'schema' and warning is null
-    and step in (select fields.step from fields)
-    and not says(concat_ws(' ', if(is_command, statement, name_words), left(claim, 200)), 'dry_run')
+    not says(concat_ws(' ', if(is_command, statement, name_words), left(claim, 200)), 'dry_run')
     and (is_command or not says(claim, 'warning'));
