@@ -106,3 +106,13 @@ create macro texts_of(hashes) as table (
         where found.text_hash in (select unnest(cast(hashes as bigint[])))  -- noqa: PRS
     )
 );
+
+-- Rows lie in the order of their times. With the variable `span` set to some conversations' first and last moments,
+-- `in_span` holds for all their rows, and spares reading most others.
+create macro span_of(first_at, last_at) as { 'first_at': first_at, 'last_at': last_at };
+
+create macro in_span(moment) as
+moment is null or (moment >= getvariable('span').first_at and moment <= getvariable('span').last_at);
+
+-- The same for the conversations that began in the window.
+create macro may_follow_since(moment) as getvariable('since') is null or moment is null or moment >= getvariable('since');

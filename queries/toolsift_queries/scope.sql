@@ -14,6 +14,11 @@ create or replace temp macro in_scope(moment, agent, model, environment, service
 in_window(moment) and passes('agent', agent) and passes('model', model)
 and passes('environment', environment) and passes('service_version', service_version);
 
+-- The plain filters of browse/.
+create or replace temp macro is_asked_for(tool_id, target_id, outcome, action) as
+(passes('tool', tool_id) or target_id = getvariable('tool'))
+and passes('outcome', outcome) and passes('action', action);
+
 -- Converting zones is slow: on a large table, first group by time_bucket(interval 15 minute, ...).
 create or replace temp macro local_time(moment) as
 case

@@ -142,3 +142,12 @@ def test_reading_a_file_again_with_better_settings_corrects_it_and_adds_nothing(
     assert (
         store.sql("select conversation_id, hour(started_at), agent from tool_calls").rows() == [("T-1", 13, "two")] * 2
     )
+
+
+def test_texts_are_stored_in_the_order_of_their_calls(store):
+    """A page then unpacks a few blocks of them, not hundreds."""
+    for first in (0, 3000):
+        load(store, *(chat(f"c{n}", ("echo", {}, f"answer {n:04}")) for n in range(first, first + 3000)))
+    texts = store.sql("select text from texts where prefix(text, 'answer') order by rowid")["text"]
+    assert texts.len() == 6000
+    assert texts.is_sorted()

@@ -12,7 +12,10 @@ from toolsift_queries.totals import stage
 from traces import call_span, load, otlp, request_span
 
 DAY = 86_400
-QUESTIONS = ("tools", "unused", "spend", "spend_breakdown", "menu_budget", "rates_by_day", "doctor", "changes", "plan")
+QUESTIONS = (
+    *("tools", "unused", "spend", "spend_breakdown", "menu_budget", "rates_by_day", "doctor", "changes", "plan"),
+    *("lint", "call_trend", "call_outcomes", "common_arguments"),
+)
 
 
 @pytest.fixture
@@ -55,10 +58,11 @@ def test_totals_give_the_answers_of_the_records(demo, summed_demo, name):
     def answers(store):
         with store.snapshot():
             frames = [getattr(store, question)(**filters) for question in QUESTIONS]
-            return store.coverage(**filters), [*frames, store.spend("day", **filters), store.weeks(**filters)]
+            values = store.coverage(**filters), store.newest_from(100, **filters), store.eval_cases(size=5, **filters)
+            return values, [*frames, store.spend("day", **filters), store.weeks(**filters)]
 
-    (coverage, expected), (summed_coverage, found) = answers(demo), answers(summed_demo)
-    assert summed_coverage == coverage
+    (values, expected), (summed_values, found) = answers(demo), answers(summed_demo)
+    assert summed_values == values
     for one, other in zip(found, expected, strict=True):
         # A sum of floats can round either way.
         assert_frame_equal(one.select(pl.exclude(pl.Int64)), other.select(pl.exclude(pl.Int64)))

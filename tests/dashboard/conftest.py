@@ -18,6 +18,16 @@ import chromium
 
 PATIENCE_SECONDS = int(os.environ.get("BROWSER_PATIENCE", "120"))  # Only a failing test waits this long.
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+# Checked at every frame. Playwright's own waits look ever more seldom, which would blur the benchmarks' timings.
+DRAWN = """async (patience) => {
+    const unready = '[data-stale=true], [data-testid=stSkeleton], [data-testid=stPlotlyChart]:not(:has(.main-svg))';
+    for (const deadline = performance.now() + patience; performance.now() < deadline; ) {
+        await new Promise(requestAnimationFrame);
+        const isIdle = document.querySelector('[data-testid=stApp][data-test-script-state=notRunning]');
+        if (isIdle && !document.querySelector(unready)) return true;
+    }
+    return false;
+}"""
 
 
 @contextmanager
@@ -73,10 +83,8 @@ class Visitor:
         yield
         while self._runs == runs:
             assert time.monotonic() < deadline, "The page was not drawn again."
-            self.page.wait_for_timeout(50)
-        expect(self.page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
-        unready = "[data-stale=true], [data-testid=stSkeleton], [data-testid=stPlotlyChart]:not(:has(.main-svg))"
-        expect(self.page.locator(unready)).to_have_count(0)
+            self.page.wait_for_timeout(10)
+        assert self.page.evaluate(DRAWN, PATIENCE_SECONDS * 1000), "The page did not finish drawing."
         assert not self.page.get_by_test_id("stException").all_inner_texts()
 
     def load(self, address):

@@ -69,11 +69,46 @@ def test_every_number_of_the_demo_leads_to_as_many_calls(demo):
         assert demo.count_calls(problem=problem) == findings
 
 
+@pytest.mark.parametrize("order", ["newest", "slowest", "largest"])
+def test_pages_of_each_order_join_up(demo, order):
+    pages = [call for offset in (0, 30, 60) for call in places(demo.calls(order=order, limit=30, offset=offset))]
+    assert pages == places(demo.calls(order=order, limit=10**6))[:90]
+
+
+@pytest.mark.parametrize("filters", [{"since": "3d"}, {"tool": "tracker/notes"}])
+def test_a_search_of_a_small_part_of_the_store_finds_what_a_whole_one_does(demo, filters):
+    part = places(demo.calls(limit=10**6, **filters))
+    assert 4 * len(part) < demo.count_calls()
+    everywhere = set(places(demo.calls(text="the", limit=10**6)))
+    expected = [call for call in part if call in everywhere]
+    assert expected
+    assert places(demo.calls(text="the", limit=10**6, **filters)) == expected
+
+
+def test_a_message_is_found_in_a_short_window(demo):
+    conversation_id, message = demo.conversations(limit=1)["conversation_id", "first_message"].row(0)
+    assert conversation_id in demo.conversations(message[:40], since="3d")["conversation_id"]
+
+
+def test_newest_from_bounds_the_newest_calls(demo):
+    since = demo.newest_from(25, tool="tracker/notes")
+    assert places(demo.calls(tool="tracker/notes", since=since)) == places(demo.calls(tool="tracker/notes", limit=25))
+    assert demo.newest_from(demo.count_calls() + 1) is None
+
+
+def test_a_tools_latency_is_that_of_the_list_of_tools(demo):
+    for row in demo.tools().head(3).iter_rows(named=True):
+        total = demo.call_outcomes(tool=row["tool_id"]).row(0, named=True)
+        assert (total["calls"], total["median_ms"], total["p95_ms"]) == (row["calls"], row["median_ms"], row["p95_ms"])
+
+
 def test_a_misspelt_choice_is_refused_and_not_read_as_no_calls(shop):
     with pytest.raises(ToolsiftError, match="wrong_tool"):
         shop.calls(pattern="wrong tool")
     with pytest.raises(ToolsiftError, match="error"):
         shop.calls(outcome="failed")
+    with pytest.raises(ToolsiftError, match="slowest"):
+        shop.calls(order="longest")
 
 
 def test_timeline_is_in_order_with_texts_and_findings(shop):

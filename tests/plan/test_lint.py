@@ -2,6 +2,7 @@ import pytest
 
 import toolsift
 from menus import MANUAL, catalog, history, mcp
+from toolsift_queries.lint import observed
 from traces import load, tool
 
 
@@ -93,6 +94,15 @@ def test_free_text_with_few_values_in_the_traces_is_an_enum(store):
     [row] = store.lint().to_dicts()
     assert (row["rule"], row["parameter"]) == ("missing_enum", "state")
     assert '"open" and "paid"' in row["evidence"]
+
+
+def test_values_are_sampled_from_the_newest_calls(store, monkeypatch):
+    monkeypatch.setattr(observed, "SAMPLE_CALLS", 24)
+    tools = [closed("list_orders", state=text("Its state."))]
+    old = [[("list_orders", {"state": "ab" * (n + 1)}, [n])] for n in range(12)]
+    new = [[("list_orders", {"state": ["open", "paid"][n % 2]}, [n])] for n in range(30)]
+    load(store, catalog(*tools), *history(None, old, days=4), *history(None, new, days=8, first_day=8, prefix="d"))
+    assert 'a sample of 24 calls that worked holds only "open" and "paid"' in store.lint()["evidence"].item()
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, cast
 
-from toolsift.api.base import StoreBase
+from toolsift.api.base import StoreBase, in_snapshot
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_queries import runner
 from toolsift_queries.patterns.settings import PATTERNS
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 OUTCOMES = ("ok", "empty", "error", "unknown")
+SORT_COLUMNS = {"newest": "started_at", "slowest": "duration_ms", "largest": "result_tokens"}
 PREVIEW_CHARACTERS = 2_000
 ARGUMENT_SAMPLE = 2_000
 SQL_ROWS = 10_000
@@ -49,11 +51,21 @@ class BrowseApi(StoreBase):
         Columns: conversation_id, call_index, started_at, tool, tool_id, action, outcome, patterns (a list),
         arguments, result, duration_ms, result_tokens, agent, model.
         """
-        return self._matching("calls", filters, order=order, limit=limit, offset=offset)
+        if order not in SORT_COLUMNS:
+            raise ToolsiftError(f"No order is called {order!r}. Choose from {', '.join(SORT_COLUMNS)}.")
+        return self._matching("calls", filters, sort_column=f"^{SORT_COLUMNS[order]}$", limit=limit, offset=offset)
 
     def count_calls(self, **filters: Unpack[CallFilters]) -> int:
         """How many calls `calls` would page through."""
         return int(self._matching("count_calls", filters).item())
+
+    def newest_from(self, calls: int, **filters: Unpack[CallFilters]) -> datetime | None:
+        """The UTC time from which this many of the newest calls run, for use as `since`. None if there are fewer.
+
+        A search for text takes time in proportion to its window, and this bounds one.
+        """
+        moment: datetime | None = self._matching("newest_from", filters, limit=calls).item()
+        return moment and moment.replace(tzinfo=UTC)
 
     def conversations(
         self, text: str | None = None, *, limit: int = 100, offset: int = 0, **filters: Unpack[Filters]
@@ -78,7 +90,9 @@ class BrowseApi(StoreBase):
         {pattern, rule, confidence, evidence, fix}.
         """
         filters: Filters = {"timezone": timezone} if timezone else {}
-        return self._frame("browse/timeline", filters, conversation_id=conversation_id)
+        with self._reading(**filters) as connection:
+            runner.run(connection, "conversation_span", conversation_id=conversation_id)
+            return runner.frame(connection, "browse/timeline")
 
     def choices(self) -> dict[str, list[str]]:
         """The values in the store of agent, model, server, environment, service_version and tool (a `tool_id`)."""
@@ -91,12 +105,13 @@ class BrowseApi(StoreBase):
 
     def call_trend(self, **filters: Unpack[CallFilters]) -> pl.DataFrame:
         """One row per day and outcome. Columns: day, outcome, calls. Calls without a time are left out."""
-        return self._matching("call_trend", filters)
+        return self._matching("call_trend", filters, by_day=True)
 
     def call_outcomes(self, **filters: Unpack[CallFilters]) -> pl.DataFrame:
         """One row for all matching calls, then one per action.
 
-        Columns: action, is_total, calls, ok_calls, empty_calls, error_calls, unknown_calls, median_ms, p95_ms.
+        Columns: action, is_total, calls, ok_calls, empty_calls, error_calls, unknown_calls, median_ms and p95_ms
+        (within 2%).
         """
         return self._matching("actions", filters)
 
@@ -104,12 +119,16 @@ class BrowseApi(StoreBase):
         """A histogram of recorded durations whose bins double in width. Columns: from_ms, to_ms, calls."""
         return self._matching("latency", filters)
 
+    @in_snapshot
     def common_arguments(self, **filters: Unpack[CallFilters]) -> pl.DataFrame:
-        """One row per parameter of the newest 2,000 matching calls whose arguments were recorded.
+        """One row per parameter of the newest 2,000 matching calls, as far as their arguments were recorded.
 
         Columns: parameter, calls, call_share, distinct_values, common_values (up to three of {value, calls}).
         """
-        return self._matching("common_arguments", filters, limit=ARGUMENT_SAMPLE)
+        since = self.newest_from(ARGUMENT_SAMPLE, **filters)
+        return self._matching(
+            "common_arguments", filters, limit=ARGUMENT_SAMPLE, newest_from=since and since.replace(tzinfo=None)
+        )
 
     def public_columns(self) -> pl.DataFrame:
         """One row per column of the documented tables. Columns: table_name, column_name, data_type."""
@@ -137,8 +156,11 @@ class BrowseApi(StoreBase):
             raise ToolsiftError(f"A search takes at most {PREVIEW_CHARACTERS:,} characters. Search for a part of it.")
         if (match["problem"] or match["intended"]) and not match["pattern"]:
             match["pattern"] = "any"
-        with self._reading(**cast("Filters", scope)) as connection:
-            runner.run(connection, "browse/matching_calls", spellings=_spellings(match["text"]), **match)
+        window, spellings = cast("Filters", scope), _spellings(match["text"])
+        searched = {**match, "spellings": spellings, "in_messages": question == "conversations"}
+        reading = self._preparing("browse/matching_texts", window, **searched) if spellings else self._reading(**window)
+        with reading as connection:
+            runner.run(connection, "browse/matching_calls", **match)
             return runner.frame(connection, f"browse/{question}", characters=PREVIEW_CHARACTERS, **variables)
 
 

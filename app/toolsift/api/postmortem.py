@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
@@ -15,7 +17,7 @@ from toolsift.api.review import ReviewApi
 from toolsift_ingest.errors import BadRecord, ToolsiftError
 from toolsift_queries import runner
 from toolsift_queries.collapse.words import joined
-from toolsift_queries.postmortem.causes import BASELINE, CHANGE_CHANCE, Suspect, rank, trace_rise
+from toolsift_queries.postmortem.causes import BASELINE, CHANGE_CHANCE, Suspect, in_order, rank, trace_rise
 from toolsift_queries.postmortem.exchange import exchange
 from toolsift_queries.review.chance import Share, p_value
 from toolsift_queries.review.changes import changes_of
@@ -25,6 +27,7 @@ from toolsift_queries.window import Coverage, Filters
 
 if TYPE_CHECKING:
     import polars as pl
+    from duckdb import DuckDBPyConnection
 
     from toolsift.reports.postmortem import BadCall, Postmortem, Spread
 
@@ -86,8 +89,11 @@ class PostmortemApi(BrowseApi, ReviewApi):
         """The incident's first bad call, how far its problem spread, and the changes that could have caused it."""
         zone = self._zone(labels)
         events = self._meanwhile(lambda: self._events(labels))
-        reach = self._about_faults("reach", labels, **{name: fault[name] for name in PROBLEM})
-        hurt, spread = reach.filter("is_hurt"), _spread(in_zone(reach, zone))
+        with self._with_faults(labels) as connection:
+            hurt = runner.frame(connection, "postmortem/reach", **{name: fault[name] for name in PROBLEM})
+            spared = runner.frame(connection, "postmortem/spared")
+        reach = in_order(hurt, spared)
+        spread = _spread(in_zone(hurt, zone), in_zone(reach, zone), hurt.height + spared.height)
         if not (start := fault["started_at"]):
             return fault, spread, []
         times = hurt["started_at"]
@@ -133,7 +139,9 @@ class PostmortemApi(BrowseApi, ReviewApi):
             total_before = self._exposure(scope | {"until": since}).conversations
         total = self._exposure(filters).conversations
         ranked = []
-        for row in self._about_faults("candidates", scope, split=window.since).iter_rows(named=True):
+        with self._with_faults(scope) as connection:
+            rows = runner.frame(connection, "postmortem/candidates", split=window.since)
+        for row in rows.iter_rows(named=True):
             before, now = Share(row["conversations_before"], total_before), Share(row["conversations"], total)
             chance = p_value(before, now) if now.rate > before.rate else 1.0
             sighting = Sighting(
@@ -153,16 +161,17 @@ class PostmortemApi(BrowseApi, ReviewApi):
     def _first_fault(
         self, labels: Filters, conversation_id: str, problem_key: str | None = None, trace_id: str | None = None
     ) -> Fault | None:
-        rows = self._about_faults(
-            "first_fault", labels, conversation_id=conversation_id, trace_id=trace_id, problem_key=problem_key
-        )
+        with self._with_faults(labels) as connection:
+            runner.run(connection, "conversation_span", conversation_id=conversation_id)
+            rows = runner.frame(connection, "postmortem/first_fault", trace_id=trace_id, problem_key=problem_key)
         return next(rows.iter_rows(named=True), None)
 
-    def _about_faults(self, question: str, filters: Filters, **variables: Any) -> pl.DataFrame:
+    @contextmanager
+    def _with_faults(self, filters: Filters) -> Iterator[DuckDBPyConnection]:
         with self._reading(**filters) as connection:
             runner.run(connection, "review/mistakes")
             runner.run(connection, "postmortem/faults")
-            return runner.frame(connection, f"postmortem/{question}", **variables)
+            yield connection
 
 
 def _bad_call(fault: Fault, timeline: pl.DataFrame) -> BadCall:
@@ -177,16 +186,15 @@ def _bad_call(fault: Fault, timeline: pl.DataFrame) -> BadCall:
     return BadCall(title=phrase(fault), asked=asked, told=told, **facts)
 
 
-def _spread(reach: pl.DataFrame) -> Spread:
+def _spread(hurt: pl.DataFrame, reach: pl.DataFrame, all_conversations: int) -> Spread:
     import polars as pl
 
     from toolsift.reports.postmortem import Spread
 
-    hurt = reach.filter("is_hurt")
     times = hurt["started_at"].drop_nulls()
     return Spread(
         conversations=hurt.height,
-        all_conversations=reach.height,
+        all_conversations=all_conversations,
         unrecovered_conversations=int(hurt["is_unrecovered"].sum()),
         unrecovered_conversation_id=next(iter(hurt.filter("is_unrecovered")["conversation_id"].tail(1)), None),
         agents=sorted(set(hurt["agent"].drop_nulls())),
@@ -194,7 +202,7 @@ def _spread(reach: pl.DataFrame) -> Spread:
         last_at=times[-1] if len(times) else None,
         wasted_tokens=int(hurt["wasted_tokens"].sum()) or None,
         wasted_usd=None if hurt["wasted_usd"].has_nulls() else float(hurt["wasted_usd"].sum()),
-        by_day=reach.drop_nulls("started_at")
-        .group_by(day=pl.col("started_at").dt.date(), maintain_order=True)
-        .agg(hurt_conversations=pl.col("is_hurt").sum(), conversations=pl.len()),
+        by_day=reach.group_by(day=pl.col("started_at").dt.date(), maintain_order=True).agg(
+            hurt_conversations=pl.col("is_hurt").sum(), conversations=pl.len()
+        ),
     )

@@ -12,7 +12,7 @@ from toolsift_ingest.store.catalogs import add_catalogs
 from toolsift_ingest.store.derive import derive, read_directory, rebuild, touched_bodies
 from toolsift_ingest.store.file import Analyser, StoreFile
 from toolsift_ingest.store.memory import note_longest_text
-from toolsift_ingest.store.tables import column, insert, insert_frame, lend, script, stage, stage_frame
+from toolsift_ingest.store.tables import column, insert, insert_frame, script, stage, stage_frame
 
 
 class Counts(Struct):
@@ -59,15 +59,21 @@ def _add_observations(
     observations, ties = _unseen(connection, observations, counts)
     if observations.is_empty():
         return observations
-    texts = texts.unique("text_hash", maintain_order=True)
-    note_longest_text(connection, texts.select(pl.col("text").bin.size().max()).item() or 0)
-    lend(connection, "new_texts", texts.cast({"text": pl.String}))
-    connection.execute("insert into texts from new_texts anti join texts using (text_hash)")
+    _add_texts(connection, texts.unique("text_hash", maintain_order=True))
     bundles = _bundle(connection, observations.select("strand").unique(), links, ties)
     if (earlier := touched_bodies(connection)).height:
         analyser.remove(connection)
     insert_frame(connection, "observations", observations)
     return pl.concat([earlier, observations.join(bundles, "strand", maintain_order="left").select(earlier.columns)])
+
+
+def _add_texts(connection: DuckDBPyConnection, texts: pl.DataFrame) -> None:
+    """They keep their order, which a join would lose: a conversation's texts are then unpacked together."""
+    note_longest_text(connection, texts.select(pl.col("text").bin.size().max()).item() or 0)
+    texts = texts.cast({"text": pl.String})
+    stage_frame(connection, "batch_texts", texts)
+    known = pl.DataFrame(connection.sql("select text_hash from texts semi join batch_texts using (text_hash)"))
+    insert_frame(connection, "texts", texts.join(known, "text_hash", "anti", maintain_order="left"))
 
 
 def _remembered(connection: DuckDBPyConnection, observations: pl.DataFrame, links: pl.DataFrame) -> pl.DataFrame:

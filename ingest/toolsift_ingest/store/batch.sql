@@ -80,11 +80,5 @@ create or replace temp table batch_conversations (
     strand bigint  -- one of the strands that it was built from
 );
 
--- One row per text that the tables above mention.
-create or replace temp table batch_texts (
-    text_hash bigint,
-    value_hash bigint,  -- equal for equal values, whatever their JSON spacing, escapes and key order
-    text varchar,  -- NULL if content is off
-    tokens integer,
-    is_masked boolean
-);
+-- One row per text that the tables above mention. A load has already put its own texts here.
+create temp table if not exists batch_texts as from texts limit 0;

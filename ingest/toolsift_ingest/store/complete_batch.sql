@@ -1,4 +1,4 @@
--- Stores the tools and menus that a batch met, and lists the texts that it needs.
+-- Stores the tools and menus that a batch met, and gathers the texts that it lacks.
 insert into tool_directory
 from new_tools
 where tool_id not in (select tool_directory.tool_id from tool_directory);
@@ -7,7 +7,7 @@ insert into menu_tools
 from new_menu_tools
 where menu_hash not in (select menu_tools.menu_hash from menu_tools);
 
-create or replace temp table wanted_texts as
+create or replace temp table missing_texts as
 with mentioned as (
     select unnest([arguments_hash, result_hash]) as text_hash from batch_calls
     union all
@@ -15,4 +15,13 @@ with mentioned as (
 )
 
 from mentioned
+anti join batch_texts using (text_hash)
 where text_hash is not null;
+
+-- Finding their rows first spares unpacking every text in the store.
+insert into batch_texts
+from texts
+where texts.rowid in (
+    select found.rowid from texts as found
+    semi join missing_texts using (text_hash)
+);

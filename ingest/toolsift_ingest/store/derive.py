@@ -46,7 +46,7 @@ def rebuild(connection: DuckDBPyConnection, analyser: "Analyser") -> None:
     insert(connection, "meta", [("derived", derived), ("analysis", analyser.fingerprint())])
     directory = read_directory(connection)
     insert(connection, "catalog_tools", directory.catalog_rows)
-    connection.execute("create or replace temp view new_texts as from texts limit 0")
+    connection.execute("drop table if exists batch_texts")
     has_analysed = False
     for bodies in all_bodies(connection):
         derive(connection, analyser, directory, bodies)
@@ -112,17 +112,10 @@ def derive(connection: DuckDBPyConnection, analyser: "Analyser", directory: Dire
     stage(connection, "new_tools", "from tool_directory", list(directory.tools.values()))
     stage(connection, "new_menu_tools", "from menu_tools", offers)
     connection.execute(script("complete_batch"))
-    _gather_texts(connection, "new_texts")
-    if column(connection, "from wanted_texts limit 1"):
-        _gather_texts(connection, "texts")
     # Tables of this size are read by one thread anyway, and a second only adds the cost of dividing up the work.
     connection.execute("set threads = 1")
     analyser.analyse(connection)
-    connection.execute("reset threads")
-
-
-def _gather_texts(connection: DuckDBPyConnection, table: str) -> None:
-    connection.execute(f"create or replace temp view known_texts as from {table};{script('gather_texts')}")
+    connection.execute("reset threads; drop table batch_texts")
 
 
 def read_directory(connection: DuckDBPyConnection) -> Directory:

@@ -84,14 +84,9 @@ def insert_frame(connection: DuckDBPyConnection, table: str, frame: pl.DataFrame
     connection.from_arrow(_ArrowStream(frame)).insert_into(table)
 
 
-def lend(connection: DuckDBPyConnection, name: str, frame: pl.DataFrame) -> None:
-    """Let queries read a frame as the view `name`, without copying it."""
-    connection.register(name, _ArrowStream(frame))
-
-
 def stage_frame(connection: DuckDBPyConnection, name: str, frame: pl.DataFrame) -> None:
-    """Copy a frame into a temporary table. Unlike a lent frame, that tells the planner its size."""
-    lend(connection, "staged", frame)
+    """Copy a frame into a temporary table, which tells the planner its size."""
+    connection.register("staged", _ArrowStream(frame))
     connection.execute(f"create or replace temp table {name} as from staged")
     connection.unregister("staged")
 

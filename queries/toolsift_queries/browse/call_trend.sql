@@ -3,8 +3,8 @@ with quarters as (
     select
         time_bucket(interval 15 minute, started_at) as started_at,
         outcome,
-        count(*) as calls
-    from matching_calls
+        sum(calls) as calls
+    from matching_totals
     where started_at is not null
     group by all
 )

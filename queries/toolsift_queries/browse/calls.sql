@@ -1,4 +1,11 @@
 -- One row per call on one page of the matching calls. Texts and findings are fetched for that page alone.
+-- Finding where the page ends first spares reading every column of every call.
+set variable last_value = (
+    select columns(getvariable('sort_column')) from matching_calls
+    order by all desc nulls last
+    limit 1 offset getvariable('offset') + getvariable('limit')
+);
+
 with page as materialized (
     select
         conversation_id,
@@ -14,12 +21,9 @@ with page as materialized (
         model,
         arguments_hash,
         result_hash,
-        case getvariable('order')
-            when 'slowest' then duration_ms
-            when 'largest' then result_tokens
-            else epoch_us(started_at)
-        end as sort_value
+        columns(getvariable('sort_column')) as sort_value
     from matching_calls
+    where getvariable('last_value') is null or columns(getvariable('sort_column')) >= getvariable('last_value')
     order by sort_value desc nulls last, conversation_id asc, call_index asc
     limit getvariable('limit') offset getvariable('offset')
 ),

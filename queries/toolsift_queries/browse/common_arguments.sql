@@ -2,7 +2,7 @@
 with newest_calls as materialized (
     select arguments_hash
     from matching_calls
-    where arguments_hash is not null
+    where getvariable('newest_from') is null or started_at >= getvariable('newest_from')
     order by started_at desc nulls last, conversation_id asc, call_index asc
     limit getvariable('limit')
 ),

@@ -2,8 +2,8 @@
 with matching_messages as (
     select message_steps.conversation_id
     from message_steps
-    inner join texts using (text_hash)
-    where message_steps.role != 'system' and regexp_matches(texts.text, getvariable('spellings'))
+    semi join matching_texts using (text_hash)
+    where message_steps.role != 'system' and may_follow_since(message_steps.sent_at)
 ),
 
 matching_requests as (
@@ -17,14 +17,17 @@ matches as (
     union all
     select conversation_id from matching_requests
     union all
-    select conversation_id from matching_calls
-    where getvariable('text') is not null
+    select conversation_id from joined_calls
 ),
 
 matching_conversations as not materialized (
     from scoped_conversations
+    where coalesce(getvariable('text'), getvariable('server')) is null
+    union all
+    from scoped_conversations
     where
-        (
+        coalesce(getvariable('text'), getvariable('server')) is not null
+        and (
             getvariable('text') is null
             or contains(lower(conversation_id), lower(getvariable('text')))
             or conversation_id in (select matches.conversation_id from matches)

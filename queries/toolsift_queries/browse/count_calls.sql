@@ -1,3 +1,3 @@
 -- One row: how many calls match.
-select count(*) as calls
-from matching_calls
+select coalesce(sum(calls), 0) as calls
+from matching_totals

@@ -1,4 +1,4 @@
--- One row per message, request and call of one conversation, in order.
+-- One row per message, request and call of one conversation, in order. Run after conversation_span.sql.
 with call_findings as (
     select
         call_index,
@@ -19,7 +19,7 @@ steps as materialized (
         sent_at as started_at,
         text_hash
     from message_steps
-    where conversation_id = getvariable('conversation_id')
+    where conversation_id = getvariable('conversation_id') and in_span(sent_at)
 
     union all by name
 
@@ -37,7 +37,7 @@ steps as materialized (
         output_tokens,
         cost_usd
     from requests
-    where conversation_id = getvariable('conversation_id')
+    where conversation_id = getvariable('conversation_id') and in_span(started_at)
 
     union all by name
 
@@ -58,7 +58,7 @@ steps as materialized (
         arguments_hash,
         result_hash
     from calls
-    where conversation_id = getvariable('conversation_id')
+    where conversation_id = getvariable('conversation_id') and in_span(started_at)
 ),
 
 step_texts as materialized (

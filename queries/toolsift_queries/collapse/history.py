@@ -265,11 +265,11 @@ def _read_uses(connection: DuckDBPyConnection) -> tuple[list[Use], set[str]]:
 def _read_tools(connection: DuckDBPyConnection) -> tuple[dict[str, Tool], dict[str, set[str | None]], str]:
     """Every known tool, the agents that current catalogs list each for, and the family of models to count for."""
     tools, listed, family = {}, {}, "generic"
-    for row in runner.run(connection, "collapse/questions/tools").fetchall():
-        tool_id, name, bare_name, server, offered_as, description, schema, hints, *flags, agents, sized_for, sizes = row
+    for *row, agents, sized_for, prose_tokens, sizes in runner.run(connection, "collapse/questions/tools").fetchall():
+        tool_id, name, bare_name, server, offered_as, description, schema, hints, *flags = row
         schema, hints = (text and msgspec.json.decode(text) for text in (schema, hints))
         definition = Definition(offered_as or name, description, schema, hints, server, *flags)
-        tools[tool_id] = Tool(tool_id, name, bare_name, server, definition, dict(sizes or ()))
+        tools[tool_id] = Tool(tool_id, name, bare_name, server, definition, prose_tokens, dict(sizes or ()))
         family = sized_for or family
         if agents:
             listed[tool_id] = set(agents)

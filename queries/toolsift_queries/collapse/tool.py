@@ -30,6 +30,7 @@ class Tool:
     bare_name: str  # Without an `mcp__server__` prefix.
     server: str | None
     definition: Definition
+    prose_tokens: int = 0  # Of a stored definition, for the family of models that made most requests.
     _tokens: dict[str, int] = field(default_factory=dict, repr=False)
 
     @property

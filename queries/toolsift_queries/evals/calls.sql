@@ -42,4 +42,4 @@ select
 from calls
 semi join openings using (conversation_id)
 left join mistakes using (conversation_id, call_index)
-where call_index < getvariable('max_calls');
+where call_index < getvariable('max_calls') and in_span(calls.started_at);

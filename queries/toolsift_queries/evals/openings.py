@@ -40,16 +40,16 @@ class Opening(NamedTuple):
 
 
 def read_openings(connection: DuckDBPyConnection, cases: int) -> list[Opening]:
-    runner.run(connection, "evals/openings", sample_size=cases * OPENINGS_PER_CASE, max_turns=MAX_USER_TURNS)
+    runner.run(connection, "recent_calls", wanted=cases * OPENINGS_PER_CASE)
+    runner.run(connection, "evals/openings", max_turns=MAX_USER_TURNS)
     calls, messages = defaultdict(list), defaultdict(list)
     runner.run(connection, "evals/calls", max_calls=MAX_CALLS)
     for conversation_id, *row in connection.execute("from opening_calls order by 1, 2").fetchall():
         calls[conversation_id].append(Call(*row))
-    for conversation_id, role, text_hash in runner.run(connection, "evals/messages").fetchall():
+    runner.run(connection, "evals/messages")
+    for conversation_id, _, role, text_hash in connection.execute("from opening_messages order by 1, 2").fetchall():
         messages[conversation_id].append((role, text_hash))
-    hashes = {call.arguments_hash for made in calls.values() for call in made}
-    hashes.update(text_hash for said in messages.values() for _, text_hash in said)
-    texts = dict(runner.run(connection, "evals/texts", hashes=list(hashes - {None})).fetchall())
+    texts = dict(runner.run(connection, "evals/texts").fetchall())
     return [
         Opening(
             conversation_id,

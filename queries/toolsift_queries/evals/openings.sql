@@ -1,28 +1,45 @@
 -- A sample of the conversations whose first call worked, or was a mistake that the agent put right.
--- Every tool and action gets its turn before any gets a second, so `sample_size` cuts only the busiest.
+-- Every tool and action gets its turn before any gets a second, so `wanted` cuts only the busiest.
+-- Run after recent_calls.sql.
 create or replace temp table openings as
--- The id's hash is the same in every store, and keeps the sample much the same as a store grows.
-with samples as (
-    select min_by(conversation_id, hash(conversation_id), getvariable('sample_size')) as conversation_ids
-    from scoped_calls
-    where call_index = 0 and outcome = 'ok' and turn_index between 1 and getvariable('max_turns')
-    group by tool_id, action
+with firsts as (
+    select
+        conversation_id,
+        started_at,
+        null as pattern,
+        tool_id,
+        action
+    from recent_calls
+    where call_index = 0 and turn_index between 1 and getvariable('max_turns')
     union all
-    select min_by(conversation_id, hash(conversation_id), getvariable('sample_size')) as conversation_ids
+    select
+        conversation_id,
+        started_at,
+        pattern,
+        coalesce(intended_tool_id, tool_id) as tool_id,
+        action
     from scoped_findings
     where call_index = 0 and pattern in ('wrong_tool', 'bad_argument') and is_recovered
-    group by pattern, coalesce(intended_tool_id, tool_id), action
 ),
 
+-- The newest days come first. Within one, the id's hash decides, which is the same in every store.
 turns as (
     select
-        unnest(conversation_ids) as conversation_id,
-        generate_subscripts(conversation_ids, 1) as place
-    from samples
+        conversation_id,
+        row_number() over (
+            partition by pattern, tool_id, action order by started_at::date desc nulls last, hash(conversation_id) asc
+        ) as place
+    from firsts
 )
 
 select conversation_id
 from turns
+where place <= getvariable('wanted')
 group by conversation_id
 order by min(place), conversation_id
-limit getvariable('sample_size');
+limit getvariable('wanted');
+
+set variable span = (
+    select span_of(min(started_at), max(ended_at)) from conversation_totals
+    semi join openings using (conversation_id)
+);

@@ -1,16 +1,22 @@
--- The arguments of an even sample of the calls that worked: one in `stride` of each given tool's.
-with wanted as (
-    select unnest(cast(getvariable('strides') as struct(tool_id varchar, stride ubigint)[]), recursive := true)
+-- The arguments of the newest `wanted` calls that worked, of each tool in `tool_ids`. Run after recent_calls.sql.
+with newest as (
+    select
+        tool_id,
+        max_by(
+            { 'conversation_id': conversation_id, 'arguments_hash': arguments_hash },
+            (started_at, hash(conversation_id), call_index),
+            getvariable('wanted')
+        ) as calls
+    from recent_calls
+    where tool_id in (select unnest(getvariable('tool_ids')))
+    group by tool_id
 ),
 
 sampled as materialized (
     select
-        calls.tool_id,
-        calls.conversation_id,
-        calls.arguments_hash
-    from scoped_calls as calls
-    inner join wanted using (tool_id)
-    where calls.outcome = 'ok' and hash(calls.conversation_id, calls.call_index) % wanted.stride = 0
+        tool_id,
+        unnest(calls, recursive := true)
+    from newest
 ),
 
 arguments as materialized (

@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator
 from textwrap import shorten
 
-from toolsift_ingest.tokens.definitions import prose_tokens
-from toolsift_ingest.tokens.families import FAMILIES
 from toolsift_queries.collapse.breadth import dangerous_actions, excess_of
 from toolsift_queries.collapse.tool import Schema, Tool
 from toolsift_queries.collapse.traits import READING_KINDS, Traits
@@ -82,20 +80,17 @@ def _naming(traits: Traits, harm: Harm) -> Iterator[Flaw]:
 
 
 def _prose(traits: Traits, harm: Harm) -> Iterator[Flaw]:
-    tool, family = traits.tool, FAMILIES[harm.survey.history.family]
+    tool = traits.tool
     wrong, fix = harm.of(tool, "wrong_tool"), "Say what it does, when to use it, and when not to."
     if not tool.description.strip():
         yield Flaw("no_description", "error", tool, "It has no description.", fix, wrong)
     elif terms(tool.description) <= set(stems(tool.name)):
         evidence = f'"{tool.description.strip()}" only repeats its name.'
         yield Flaw("thin_description", "warning" if wrong else "note", tool, evidence, fix, wrong)
-    # No token is shorter than a character, which spares counting most definitions.
-    if len(str(tool.definition.schema)) + len(tool.description) > MAX_PROSE_TOKENS:
-        tokens = prose_tokens(tool.definition, family)
-        if tokens > MAX_PROSE_TOKENS:
-            evidence = f"Its descriptions take {tokens:,} tokens in every request that offers it."
-            fix = "Keep what helps to choose it and fill its arguments, and move the manual out. Check with an eval."
-            yield Flaw("long_description", "warning", tool, evidence, fix, size=tokens)
+    if tool.prose_tokens > MAX_PROSE_TOKENS:
+        evidence = f"Its descriptions take {tool.prose_tokens:,} tokens in every request that offers it."
+        fix = "Keep what helps to choose it and fill its arguments, and move the manual out. Check with an eval."
+        yield Flaw("long_description", "warning", tool, evidence, fix, size=tool.prose_tokens)
 
 
 def _danger(traits: Traits, harm: Harm) -> Iterator[Flaw]:

@@ -4,6 +4,7 @@ with errors as (
         conversation_id,
         call_index,
         result_hash,
+        started_at,
         coalesce(target_id, tool_id) as tool_id
     from scoped_calls
     where outcome = 'error' and result_hash is not null
@@ -28,11 +29,12 @@ commonest as materialized (
         count(*) as calls,
         coalesce(sum(unhelped.findings), 0) as findings,
         coalesce(sum(unhelped.wasted_tokens), 0) as wasted_tokens,
-        min((errors.conversation_id, errors.call_index)) as first_call
+        max(errors.started_at) as last_at,
+        min(hash(errors.conversation_id, errors.call_index)) as lot
     from errors
     left join unhelped using (conversation_id, call_index)
     group by errors.tool_id, errors.result_hash
-    qualify row_number() over (partition by errors.tool_id order by calls desc, first_call asc) <= 30
+    qualify row_number() over (partition by errors.tool_id order by calls desc, last_at desc, lot asc) <= 30
 ),
 
 wordings as materialized (

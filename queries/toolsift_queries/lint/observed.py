@@ -15,7 +15,7 @@ from toolsift_queries.lint.flaws import Flaw, Harm, Mistake
 from toolsift_queries.patterns.vocabulary import name_words, phrases, role_of
 from toolsift_queries.window import counted
 
-SAMPLE_CALLS = 200
+SAMPLE_CALLS = 400
 MIN_CONVERSATIONS = 20
 MAX_ENUM_VALUES = 8
 MIN_CALLS = 3
@@ -43,13 +43,11 @@ def _small_sets(harm: Harm) -> Iterator[Flaw]:
     watched = {
         key: _watched(tool) for key, tool in survey.tools.items() if survey.history.calls[key] >= MIN_CONVERSATIONS
     }
-    strides = [
-        {"tool_id": key, "stride": 1 + survey.history.calls[key] // (2 * SAMPLE_CALLS)}
-        for key in watched
-        if watched[key]
-    ]
     seen: dict[tuple[str, str], set[tuple[str, str]]] = defaultdict(set)
-    rows = runner.run(survey.connection, "lint/arguments", strides=strides).fetchall() if strides else []
+    if not (tool_ids := [key for key in watched if watched[key]]):
+        return
+    runner.run(survey.connection, "recent_calls", wanted=SAMPLE_CALLS)
+    rows = runner.run(survey.connection, "lint/arguments", tool_ids=tool_ids).fetchall()
     for tool_id, conversation_id, text in rows:
         if not (text or "").startswith("{"):
             continue

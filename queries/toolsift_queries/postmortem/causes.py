@@ -88,20 +88,32 @@ class Course:
         return best if best.p_value < JUMP_CHANCE else None
 
 
+def in_order(hurt: pl.DataFrame, spared: pl.DataFrame) -> pl.DataFrame:
+    """`started_at` and `is_hurt` of the rows of reach.sql and spared.sql that have a time, the earliest first."""
+    import polars as pl
+
+    others, own = (
+        rows.select(pl.col("started_at").drop_nulls().sort(), is_hurt=pl.lit(rows is hurt)) for rows in (spared, hurt)
+    )
+    return others.merge_sorted(own, "started_at")
+
+
 def trace_rise(conversations: pl.DataFrame, start: datetime, end: datetime) -> tuple[Course, Jump | None]:
-    """The rise that led to an incident between two times, from the rows of reach.sql.
+    """The rise that led to an incident between two times, from the rows of `in_order`.
 
     Later days lend weight to a lasting problem and dilute a brief one, so several lengths are tried.
     A rise in the weeks before is preferred to an older one.
     """
     times = conversations["started_at"]
-    for is_included in (times >= start - BASELINE, times.is_not_null()):
-        courses = [Course(conversations.filter(is_included & (times <= end + extra))) for extra in AFTERMATHS]
+    baseline = times.search_sorted(start - BASELINE, side="left")
+    ends = [times.search_sorted(end + extra, side="right") for extra in AFTERMATHS]
+    for first in (baseline, 0):
+        courses = [Course(conversations[first:last]) for last in ends]
         if rises := [(course, jump) for course in courses if (jump := course.jump(end))]:
             return max(rises, key=lambda rise: rise[1].fit)
     # A long conversation is timed by its first bad call, which can be well before this one.
-    recent = conversations.filter(times.is_between(start - BASELINE, end + AFTERMATHS[-1]))
-    return Course(recent if recent.height else conversations.drop_nulls("started_at")), None
+    recent = conversations[baseline : ends[-1]]
+    return Course(recent if recent.height else conversations), None
 
 
 def rank(

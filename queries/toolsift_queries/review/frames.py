@@ -39,4 +39,6 @@ def local(moment: datetime, timezone: str) -> datetime:
 def in_zone(frame: pl.DataFrame, timezone: str) -> pl.DataFrame:
     import polars as pl
 
+    if timezone == "UTC":
+        return frame
     return frame.with_columns(pl.col(pl.Datetime).dt.convert_time_zone(timezone).dt.replace_time_zone(None))

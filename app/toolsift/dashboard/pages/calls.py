@@ -1,7 +1,10 @@
 """The calls behind any number, and search."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
+import polars as pl
 import streamlit as st
 
 from toolsift import charts
@@ -17,6 +20,8 @@ from toolsift_queries.window import counted
 
 ROWS = 50
 DOWNLOAD_ROWS = 50_000
+SEARCHED_WHOLE = 500_000  # Calls. Their texts take about half a second.
+SEARCHED_FIRST = 50_000
 FINDINGS = ("any", *PATTERNS)
 NARROWERS = {"action": "action", "problem": "problem", "intended": "in place of"}  # Set by links alone.
 ORDERS = {"slowest": "Slowest", "largest": "Largest result"}
@@ -42,6 +47,28 @@ CALL_COLUMNS: list[str | Column] = [
 ]
 
 
+class _Search:
+    """Searches a large window's newest calls, and the rest only if nothing matches there or the visitor asks."""
+
+    def __init__(self, view: View, match: dict[str, Any], has_match: Callable[[View], bool]) -> None:
+        self.view, self._is_partial = view, False
+        others = match | {"text": None}
+        if not match["text"] or chosen("searched") == "all":
+            return
+        self._calls = view.ask(view.store.count_calls, **others)
+        if self._calls > SEARCHED_WHOLE and (since := view.ask(view.store.newest_from, SEARCHED_FIRST, **others)):
+            recent = replace(view, filters=view.filters | {"since": since})
+            if has_match(recent):
+                self.view, self._is_partial = recent, True
+
+    def answer(self, words: str, *remarks: Any) -> None:
+        extent = f" among the newest {SEARCHED_FIRST:,} calls" if self._is_partial else ""
+        layout.answer(f"{words}{extent}.", joined([self.view.coverage.sentence(), *remarks], " "))
+        if self._is_partial:
+            rest = anchor(f"Search all {self._calls:,}", here(searched="all", calls_page=None, conversations_page=None))
+            layout.note(html("Older calls have not been searched. {}, which takes longer.", rest))
+
+
 def show(view: View) -> None:
     if layout.tabs({"calls": "Calls", "conversations": "Conversations"}) == "calls":
         _calls(view)
@@ -61,6 +88,8 @@ def _calls(view: View) -> None:
             "intended": chosen("intended"),
         }
         select("Order", "order", list(ORDERS), placeholder="Newest", titles=ORDERS, width=150)
+    search = _Search(view, match, lambda view: view.ask(view.store.count_calls, **match) > 0)
+    view = search.view
     total = view.ask(view.store.count_calls, **match)
     narrowed = (
         html("Only {} {} ({}).", words, name(value), anchor("show all", here(**{key: None, "calls_page": None})))
@@ -68,7 +97,7 @@ def _calls(view: View) -> None:
         if (value := match[key])
     )
     verb = "" if not any(match.values()) else " matches" if total == 1 else " match"
-    layout.answer(f"{counted(total, 'call')}{verb}.", joined([view.coverage.sentence(), *narrowed], " "))
+    search.answer(f"{counted(total, 'call')}{verb}", *narrowed)
     if not total:
         elsewhere = anchor("search the conversations' messages", here(tab="conversations"))
         layout.empty("No calls to show", html("Widen the window, clear a filter, or {}.", elsewhere))
@@ -94,13 +123,15 @@ def _conversations(view: View) -> None:
         "Search", "text", placeholder="Words of a message or call, or a conversation or trace id", width=535
     )
     offset = (max(chosen_number("conversations_page") or 1, 1) - 1) * ROWS
-    found = view.ask(view.store.conversations, text, limit=ROWS, offset=offset)
+    search = _Search(view, {"text": text}, lambda view: not _page(view, text, 0).is_empty())
+    view = search.view
+    found = _page(view, text, offset)
     if found.is_empty():
         layout.empty("No conversation matches", "Widen the window, clear a filter, or try fewer words.")
         return
     total = found["matches"][0]
     verb = "" if not text else " matches" if total == 1 else " match"
-    layout.answer(f"{counted(total, 'conversation')}{verb}.", view.coverage.sentence())
+    search.answer(f"{counted(total, 'conversation')}{verb}")
     opening = Column("first_message", "Opens with", draw=lambda row: glimpse(row["first_message"], 160), is_long=True)
     calls = Column("calls", to=conversation_address)
     tables.grid(found, [CONVERSATION, "started_at", opening, "agent", "model", calls, "requests", "patterns"])
@@ -111,3 +142,7 @@ def _conversations(view: View) -> None:
         total,
         lambda: view.store.conversations(text, limit=DOWNLOAD_ROWS, **view.filters).drop("matches"),
     )
+
+
+def _page(view: View, text: str | None, offset: int) -> pl.DataFrame:
+    return view.ask(view.store.conversations, text, limit=ROWS, offset=offset)

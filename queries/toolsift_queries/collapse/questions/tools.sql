@@ -31,6 +31,7 @@ select
     coalesce(definitions.is_free_form, false) as is_free_form,
     listings.listed_for,
     latest.family,
+    coalesce(latest.prose_tokens, 0) as prose_tokens,
     sizes.tokens
 from tool_directory as directory
 left join tool_versions as latest using (tool_id)

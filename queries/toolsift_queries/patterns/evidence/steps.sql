@@ -16,7 +16,7 @@ with joined as (
         arguments.arguments_key is not null as has_arguments,
         calls.is_flagged_error or coalesce(results.is_flagged, false) as is_flagged,
         coalesce(results.is_structured, false) as is_structured,
-        texts.value_hash as answer_hash,
+        coalesce(texts.respelt_hash, texts.text_hash) as answer_hash,
         texts.text is not null as has_result,
         if(results.is_structured, left(texts.text, 400), null) as raw_start,
         left(coalesce(if(results.result_hash is null, texts.text, results.message), ''), 400) as untrimmed
