@@ -121,16 +121,21 @@ def growth(bench: Bench) -> None:
 
 
 def increment(bench: Bench) -> None:
-    """Adding a day to a 90-day store, against loading that day into an empty one."""
+    """Adding a day to a 90-day store, against loading that day into an empty one. Then judging the store again."""
     history, day = bench.folder / "history.jsonl", bench.folder / "day.jsonl"
-    for spans in (bench.sized(200_000), bench.sized(900_000)):
-        synthetic.write(history, Recipe(spans, bench.seed))
+    (settings := bench.folder / "other.toml").write_text("[patterns]\nlistings = 5\n")
+    for spans in (bench.sized(200_000), bench.sized(2_000_000)):
+        totals = synthetic.write(history, Recipe(spans, bench.seed))
         synthetic.write(day, Recipe(spans // 90, bench.seed + 1, days=1, first_day=90))
-        ingest(full := bench.store("full"), history)
+        loading = ingest(full := bench.store("full"), history)
         history.unlink()
+        verify(full, totals)
+        report(f"a load of {spans:,} spans", f"{loading.seconds:.0f} s", f"{loading.peak_mb:.0f} MB")
         added = statistics.median(ingest(shutil.copy(full, bench.store()), day).seconds for _ in range(3))
         alone = statistics.median(ingest(bench.store(), day).seconds for _ in range(3))
-        report_ratio(f"a day added to a store of {spans:,} spans", added, alone)
+        report_ratio("a day added to it", added, alone)
+        judging = measure(*TOOLSIFT, "findings", "--db", full, "--config", settings)
+        report_ratio("judging it again, against its load", judging.seconds, loading.seconds, f"{judging.peak_mb:.0f} MB")
 
 
 def start(bench: Bench) -> None:
