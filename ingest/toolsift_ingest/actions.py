@@ -10,7 +10,7 @@ def _either_case(*keys: str) -> tuple[str, ...]:
 
 
 # Parameters that always select an operation, and those that do so only when their values are verbs.
-ACTION_KEYS = _either_case("action", "operation", "op", "subcommand", "do")
+ACTION_KEYS = _either_case("action", "operation", "op", "subcommand", "do", "accion", "acao", "aktion", "operacion")
 VERB_KEYS = _either_case("type", "method", "command", "mode", "verb", "kind")
 TARGET_KEYS = ("tool_name", "toolName", "tool", "tool_slug", "tool_id", "capability", "function_name")
 NAME_KEYS = ("name", "id")

@@ -68,6 +68,8 @@ def summarise(call: Call) -> Summary:
         role = role_of(key, "parameters")
         if role == "position":
             role = "paging" if type(value) is int else None
+        elif role == "command" and type(value) is not str:
+            role = None
         elif role in ("rehearsal", "go_ahead"):
             role, value = ("dry_run", True) if value is (role == "rehearsal") else (None, value)
         if role and (role != "dry_run" or value not in (False, None, "false", "none", "")):

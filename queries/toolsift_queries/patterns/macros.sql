@@ -1,6 +1,8 @@
 -- Shorthands for the rules. `says` matches lower-cased text against a kind of phrase in vocabulary.toml.
 create or replace temp macro says(words, kind) as regexp_matches(words, getvariable('phrases.' || kind));
 
+create or replace temp macro stripped(words, kind) as regexp_replace(words, getvariable('phrases.' || kind), '', 'g');
+
 create or replace temp macro counts_change(words) as
 regexp_matches(words, '\b\d{1,6}\b') and says(lower(regexp_replace(words, '([a-z])([A-Z])', '\1 \2', 'g')), 'changed');
 
@@ -61,6 +63,13 @@ list_distinct(list_transform(
     lambda word: left(rtrim(word, 's'), 5)
 ));
 
+create or replace temp macro subjects_of(words) as
+list_filter(stems_of(words), lambda stem: not says(stem, 'plain_stem'));
+
+-- Whether a text has a word for what one tool is about and another is not. Each is given by its `subjects`.
+create or replace temp macro speaks_of(words, one, other) as
+list_has_any(stems_of(words), list_filter(one, lambda stem: stem not in other));
+
 create or replace temp macro topic_cues(stems) as list_transform(list_distinct(stems), lambda stem: 'topic ' || stem);
 
 create or replace temp macro content_words(words) as
@@ -71,7 +80,9 @@ len(list_filter(nonblank(terms), lambda term: contains(array_to_string(words_of(
 
 -- Whether a user's message spells out what sets each of several calls apart, given as lists of folded values.
 create or replace temp macro lists_each(message, calls) as
-case when len(calls) > 30 then false else list_bool_and(list_transform(
+case when len(calls) > 30 then false
+when len(calls) > 3 and len(regexp_extract_all(left(message, 120), '\d\.?(, |、| und | and | y | et )')) >= len(calls) - 1 then true
+else list_bool_and(list_transform(
     calls,
     lambda terms: len(list_filter(
         terms,

@@ -26,6 +26,7 @@ _SPOKEN_FIELD = re.compile(
     r"\b([A-Za-z_]{3,30}) (?:is (?:at |set to |still )?|(?=\d))(\d+(?:\.\d+)?\b(?![-:/])|[a-z]+(?=[.,;]|$))"
 ).findall
 _NUMBER_DRESSING = re.compile(r"[$€£](?=\d)|(?<=\d),(?=\d{3}\b)")
+_MEASURE = re.compile(r"(-?\d+(?:\.\d+)?) ?(?:%|°?[CF]|[a-z]{1,2}|[A-Z]{3})\.?\s*").fullmatch
 _XML_FIELD = re.compile(r"<(\w+)>([^<>]{1,200})</\1>")
 _PROSE_FIELD = re.compile(
     r"(?:^|[,;|(]|[.\s]\s|\t|\s(?=\w+=))\s*([^\W\d][\w -]{0,30}?)\s?[:=：]\s*([^\n,;|)]+?)(?=\s+\w+=|[\n,;|)]|$)", re.M
@@ -168,7 +169,8 @@ def fields(text: str, terms: frozenset[str]) -> Iterator[tuple[Leaf, str | None]
             continue  # Some drivers return a count inside a list.
         roles = [role_of(key, "keys") for key in leaf.path]
         role = "former" if "former" in roles else roles[-1] if roles else "message"
-        if role in ("message", "wrapper") and isinstance(leaf.value, str) and not leaf.is_listed:
+        is_encoded = role is None and isinstance(leaf.value, str) and leaf.value.startswith('{"')
+        if (is_encoded or role in ("message", "wrapper")) and isinstance(leaf.value, str) and not leaf.is_listed:
             if len(leaf.path) == 1 and isinstance(inner := unwrap(leaf.value).value, dict | list):
                 waiting += [each._replace(path=(*leaf.path, *each.path)) for each in leaves(inner) if each.path]
             elif not leaf.value.isdigit():
@@ -198,6 +200,8 @@ def _prose_fields(prose: str) -> Iterator[tuple[Leaf, str | None]]:
     prose = _XML_FIELD.sub(r"\n\1: \2\n", _COMMAND_TAG.sub(r"\1 rows affected", prose))
     for key, value in _PROSE_FIELD.findall(_NUMBER_DRESSING.sub("", prose)):
         yield Leaf((key,), 0, False, value.strip("\"'. ")), "stated"
+        if measured := _MEASURE(value):
+            yield Leaf((key,), 0, False, measured[1]), "stated"
     for key, value in _SPOKEN_FIELD(prose) if len(prose) < SENTENCE_CHARACTERS else ():
         yield Leaf((key,), 0, False, value), "stated"
     for clause in _CLAUSES(prose):

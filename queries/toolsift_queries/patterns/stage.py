@@ -46,7 +46,7 @@ RULES = (
 )
 # The files of evidence/ that rules share, and the leads that call for each.
 EVIDENCE = {
-    "shared_values": {"swaps", "protests", "second_searches", "misses", "sightings"},
+    "shared_values": {"swaps", "protests", "second_searches", "empty_searches", "misses", "sightings"},
     "changed_arguments": {"complaints", "retries"},
     "repeats": {"repeats"},
     "writes": {"write_results", "sightings"},

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 WRITING_KINDS = frozenset({"create", "update", "delete", "act"})
 
+_ONLY = frozenset({"only", "nur", "solo", "seulement", "apenas"})
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_A-Za-z]+").findall
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _ACCENTED = re.compile(r"\[(?:\\.|[^\]])*\]|([à-ž])")
@@ -73,6 +74,8 @@ def role_of(name: str, section: str) -> str | None:
     words, roles = name_words(name), meanings(section)
     if (role := roles.get("_".join(words))) or not words or section != "parameters":
         return role
+    if _ONLY.intersection(words) and any(meanings("verbs").get(word) == "get" for word in words):
+        return "rehearsal"
     # `customer_id` is an id, but `credit_limit` is no page size.
     role = roles.get(words[-1])
     return role if role in ("id", "name", "query", "pattern") or words[-1] in ("cursor", "offset") else None

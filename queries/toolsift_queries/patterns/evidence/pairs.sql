@@ -22,6 +22,7 @@ select
         when says(said, 'objection') then 'objection'
         when says(said, 'grievance') then 'grievance'
         when says(said, 'prohibition') then 'prohibition'
+        when says(said, 'doubt') then 'doubt'
     end as protest
 from numbered
 inner join batch_texts as texts on numbered.text_hash = texts.text_hash;
@@ -51,7 +52,7 @@ suspects as (
         is_write,
         kind = 'delete' as is_delete,
         kind = 'other' as has_unknown_purpose,
-        kind = 'search' and list_has_any(roles, ['query', 'prose']) as is_search,
+        kind = 'search' and (list_has_any(roles, ['query', 'prose']) or (len(terms) = 1 and roles = [''])) as is_search,
         kind = 'search' and len(terms) = 1 and contains(shapes, e'\tlabel\t') as is_search_by_label,
         unnest(range(step + 1, step + 1 + threshold('look_ahead'))) as later_step
     from steps
@@ -69,7 +70,7 @@ linked as (
         -- Calls that one request asked for together cannot be reactions to each other.
         suspects.turn = later.turn and coalesce(suspects.request_index != later.request_index, true) as is_reaction,
         list_has_any(suspects.nonblank_terms, later.terms) or (
-            suspects.is_search and suspects.is_fruitless and later.kind = 'search' and not is_same_operation
+            suspects.is_search and later.kind = 'search' and not is_same_operation
             and len(list_filter(suspects.terms, lambda term: rewords_any(term, later.terms))) > 0
         ) as shares_value,
         case

@@ -1,6 +1,29 @@
+-- One row per operation, with the stems of what it is about.
+create or replace temp table topics as
+select
+    operation_key,
+    description,
+    subjects_of(concat_ws(' ', name_words, description)) as subjects
+from operations;
+
 -- One row per argument that says which thing a call is about. Its key values are those of the best rank that it has.
 create or replace temp table subjects as
-with ranked as (
+with arguments as (
+    -- Whatever a search calls its words, they are its query.
+    select
+        fields.* replace (
+            if(
+                steps.kind = 'search' and (fields.role = 'prose' or (fields.role is null and len(steps.terms) = 1)),
+                'query',
+                fields.role
+            ) as role
+        )
+    from fields
+    inner join steps using (step)
+    where fields.side = 'arguments' and fields.folded != '' and fields.kind not in ('flag', 'null', 'masked')
+),
+
+ranked as (
     select
         *,
         case
@@ -9,10 +32,8 @@ with ranked as (
             when role in ('prose', 'old', 'new', 'value') then 4
             else 3
         end as rank
-    from fields
-    where
-        side = 'arguments' and folded != '' and kind not in ('flag', 'null', 'masked')
-        and coalesce(role, '') not in ('paging', 'option', 'dry_run', 'choice', 'column')
+    from arguments
+    where coalesce(role, '') not in ('paging', 'option', 'dry_run', 'choice', 'column')
 )
 
 select
@@ -33,10 +54,12 @@ with compared as (
         subjects.role,
         subjects.is_listed,
         subjects.folded in later.terms or (
-            subjects.role is not distinct from 'query' and pairs.link = 'after_failure' and later.kind = 'search'
+            subjects.role is not distinct from 'query' and pairs.link != 'after_write' and later.kind = 'search'
             and rewords_any(subjects.folded, later.terms)
         ) as is_shared,
-        not is_shared and contains(e'\n' || later.shapes, e'\n' || subjects.path || e'\t') as is_contradicted
+        contains(e'\n' || later.shapes, e'\n' || subjects.path || e'\t') as has_same_parameter,
+        not is_shared and has_same_parameter as is_contradicted,
+        subjects.is_key and subjects.rank = 2 and not has_same_parameter as is_renamed
     from pairs
     inner join subjects on pairs.step = subjects.step
     inner join steps as later on pairs.later_step = later.step
@@ -54,6 +77,7 @@ select
     bool_or(is_shared and rank < 4 and not is_listed) as shares_subject,
     coalesce(bool_and(is_shared) filter (role in ('old', 'new')), true) as shares_edit,
     min(rank) as key_rank,
+    bool_or(is_shared and is_renamed) as renames_key,
     arg_min(value, (rank, -length(value), path, value)) filter (is_shared) as value
 from compared
 group by step, later_step;

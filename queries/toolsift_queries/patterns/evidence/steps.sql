@@ -13,6 +13,7 @@ with joined as (
         string_split(coalesce(arguments.roles, ''), ' ') as roles,
         runs_commands(operations.verb_kind, arguments.roles) as is_command,
         arguments.statement,
+        says(lower(calls.action), 'help') is true as is_help,
         arguments.arguments_key is not null as has_arguments,
         calls.is_flagged_error or coalesce(results.is_flagged, false) as is_flagged,
         coalesce(results.is_structured, false) as is_structured,
@@ -107,7 +108,7 @@ openings as (
         if(is_brief, says(left(said, 100), 'missing'), false) as says_missing,
         case
             when is_write or is_command or said = '' then false
-            when action = 'help' or regexp_matches(name_words, getvariable('phrases.quoting_tool')) then true
+            when is_help or regexp_matches(name_words, getvariable('phrases.quoting_tool')) then true
             else regexp_matches(left(said, 60), '^\S+:? +(status:? )?(failed|errored)')
         end as may_quote_errors
     from kinds
@@ -134,7 +135,7 @@ signs as (
         end as has_error_status,
         case
             when has_payload or said = '' or coalesce(items, 0) > 0 or exit_code = 0 then false
-            when may_quote_errors and (action = 'help' or not is_brief or contains(said, e'\n')) then false
+            when may_quote_errors and (is_help or not is_brief or contains(said, e'\n')) then false
             -- A file may open with an error of its own. The tool's is one line, or about the file or the call.
             when (opens_as_error or opens_as_invalid) and verb in ('read', 'cat')
                 then is_brief and (
@@ -151,7 +152,7 @@ signs as (
                 or says(left(said, 60), 'unknown_tool')
         end as has_error_words,
         case
-            when is_write or not has_result or items > 0 then false
+            when is_write or not has_result or items > 0 or (kind = 'run' and action is not null and said = '') then false
             when
                 items = 0 and kind in ('search', 'list')
                 then list_has_all(terms || [''], string_split(identities, ' '))
@@ -163,7 +164,7 @@ signs as (
             else says_missing or says(left(said, 100), 'emptiness')
         end as is_empty,
         case
-            when not is_brief or said = '' or is_command or action = 'help' or opens_as_success then false
+            when not is_brief or said = '' or is_command or is_help or opens_as_success then false
             when may_quote_errors then opens_as_invalid and not contains(said, 'failed')
             else says(said, 'negation')
         end as sounds_negative

@@ -17,6 +17,7 @@ where
     and (
         done_writes.kind = 'update' or fields.role in ('column', 'choice')
         or (done_writes.kind in ('act', 'other') and fields.role is null and fields.kind not in ('number', 'flag'))
+        or (done_writes.kind = 'create' and fields.role is null and fields.kind = 'date')
     )
     and coalesce(fields.role, '') not in ('dry_run', 'statement', 'command', 'old', 'new')
     and (fields.role = 'choice' or fields.key not in ('id', 'message', 'reason', 'version', 'etag', 'type', 'mode'));
@@ -131,6 +132,7 @@ compared as (
             when requested.kind = 'flag' or length(requested.folded) < 3 then false
             when
                 shown.is_listed and not shown.is_same_record and shown.key = requested.key and not requested.is_listed
+                and shown.seen_step > shown.step
                 then false
             else requested.folded = shown.folded or (' ' in shown.value and contains(shown.value, requested.value))
         end as is_met,
@@ -168,7 +170,10 @@ states as (
         writes.verb,
         shown.is_same_record and case
             when shown.key in ('status', 'state') or is_qualified(shown.key, 'status', writes.name_words)
-                then contains(getvariable('undone'), format(' {}={} ', writes.verb, shown.folded))
+                then
+                    contains(getvariable('undone'), format(' {}={} ', writes.verb, shown.folded))
+                    or writes.verb = 'un' || regexp_replace(shown.folded, 'e?d$', '')
+                    or prefix(shown.folded, 'un' || writes.verb)
             when shown.value = 'true'
                 then format(' {}={} ', writes.verb, regexp_replace(shown.key, '^is', '')) in getvariable('undone')
             else shown.value = 'false' and regexp_matches(shown.key, '^(is)?' || writes.verb || '(\w*e)?d$')

@@ -7,6 +7,7 @@ with results as (
         writes.is_command,
         writes.verb in ('send', 'publish', 'invite') as is_sending,
         writes.terms,
+        writes.name_words,
         writes.statement,
         left(writes.verb, greatest(4, length(writes.verb) - 1)) as stem,
         if(
@@ -55,6 +56,7 @@ counts as (
             when role = 'counted' and '0' in terms and not regexp_matches(words, '(^|ed |[:=] ?)0') then null
             -- "Removed zone 0" names a thing.
             when role = 'counted' and regexp_matches(words, '^\w+ed \w+[^s:] 0$') then null
+            when kind = 'flag' and amount = 1 and says(words, 'participle') and left(key, 4) in name_words then 'changed'
             when kind = 'flag' and (not is_about_the_write or contains(label, 'existing')) then null
             when is_in_record and ((write_kind = 'create' and not is_sending) or not is_about_the_write) then null
             when regexp_matches(words, '(inserted|upserted) ids?$') then 'changed'
@@ -65,7 +67,7 @@ counts as (
             when is_command and regexp_extract(words, '([a-z]{4,})ed\b', 1) in nonblank(words_of(statement))
                 then 'changed'
             when
-                is_own_verb or regexp_matches(words, '[a-z]{3}ed\b')
+                is_own_verb or says(words, 'participle')
                 then if(is_command and amount = 0, null, 'changed')
             when not is_command and coalesce(role, '') != 'status' and kind != 'flag' and not is_in_record then 'bare'
         end as meaning
@@ -114,6 +116,11 @@ zeros as (
             and not says(
                 regexp_replace(writes.said, getvariable('phrases.no_change') || '|\bnot \w+', ' ', 'g'), 'success'
             )
+            then false
+        -- A state that shows the deed outranks a count of something else.
+        when
+            best.meaning is not null and not best.example.is_about_the_write and length(best.example.stem) > 4
+            and contains(writes.statuses, '=' || best.example.stem)
             then false
         when best.meaning in ('changed', 'looked_at') then best.amount = 0
         when regexp_matches(concat_ws(' ', writes.said, writes.statuses), '(^|=)no-?_?op\b') then true

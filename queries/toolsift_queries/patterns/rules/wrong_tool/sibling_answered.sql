@@ -17,18 +17,19 @@ with swaps as (
     inner join shared_values using (step, later_step)
     inner join steps as earlier on pairs.step = earlier.step
     inner join steps as later on pairs.later_step = later.step
-    inner join operations as operation on earlier.operation_key = operation.operation_key
-    inner join operations as later_operation on later.operation_key = later_operation.operation_key
+    inner join topics as operation on earlier.operation_key = operation.operation_key
+    inner join topics as later_operation on later.operation_key = later_operation.operation_key
     left join asks on earlier.turn = asks.turn
     where
         pairs.link = 'after_failure' and not pairs.is_same_operation and pairs.later_step - pairs.step <= 3
         and shared_values.shares_key and shared_values.shares_edit and not later.is_command
         and earlier.failure in ('missing', 'validation', 'other', 'refusal')
-        -- An error in unknown words may be an outage, unless it speaks of what was asked or of the sibling's subject.
+        -- An error in unknown words may be an outage, unless it speaks of what was asked or of the sibling's subject,
+        -- or the id turns out to be that of another kind of thing.
         and (
             earlier.failure != 'other' or earlier.outcome != 'error' or says(earlier.said, 'wrong_kind')
             or contains(earlier.said, lower(shared_values.value)) or earlier.http_status like '4%'
-            or names_own_word(earlier.said, later.name_words, earlier.name_words)
+            or names_own_word(earlier.said, later.name_words, earlier.name_words) or shared_values.renames_key
         )
         and earlier.step not in (select retries.step from retries)
         -- A read and then a write is a check before acting; a write and then a read is a look at what went wrong.
@@ -56,6 +57,12 @@ with swaps as (
         and names_own_word(asks.said, earlier.name_words, later.name_words)::int
         + names_own_word(asks.said, later.name_words, earlier.name_words)::int
         + coalesce(earlier.outcome != 'error' and says(asks.said, 'conjunction'), false)::int < 2
+        and not coalesce(
+            earlier.outcome != 'error' and says(asks.said, 'conjunction')
+            and speaks_of(asks.said, operation.subjects, later_operation.subjects)
+            and speaks_of(asks.said, later_operation.subjects, operation.subjects),
+            false
+        )
     qualify row_number() over (partition by earlier.step order by later.step) = 1
 )
 

@@ -18,6 +18,11 @@ left join steps as next_call on steps.step + 1 = next_call.step and steps.turn =
 left join asks on steps.turn = asks.turn
 where
     next_call.step is null
+    -- The tool was right if it works once the user has put the value right.
+    and steps.step not in (
+        select pairs.step from pairs
+        where pairs.later_step = pairs.step + 1 and pairs.is_same_operation and pairs.has_later_worked
+    )
     -- A read that confirms a deletion is meant to find nothing.
     and steps.step not in (
         select pairs.later_step from pairs

@@ -1,8 +1,11 @@
 -- The user protests, and the agent does the same job with another tool.
-with redone as (
+with weighed as (
     select
         earlier.step,
         earlier.name,
+        earlier.is_write,
+        later.step as later_step,
+        later.is_write as is_later_write,
         later.turn,
         later.name as later_name,
         later.tool as later_tool,
@@ -10,45 +13,65 @@ with redone as (
         pairs.is_same_operation,
         asks.text,
         asks.protest,
-        earlier.verb = later.verb and names_own_word(asks.said, earlier.name_words, later.name_words) as is_named,
-        coalesce(shared_values.shared, 0) as shared
+        coalesce(shared_values.shared, 0) as shared,
+        coalesce(shared_values.shares_all, false) as shares_all,
+        earlier.verb = later.verb as has_same_verb,
+        names_own_word(asks.said, earlier.name_words, later.name_words) as is_named,
+        names_own_word(
+            regexp_extract_all(asks.said, getvariable('phrases.prohibition'))::text, earlier.name_words, later.name_words
+        ) as is_forbidden,
+        speaks_of(first_asks.said, later_topic.subjects, topic.subjects)
+        and not speaks_of(first_asks.said, topic.subjects, later_topic.subjects) as was_asked_for,
+        earlier.kind = 'other' as is_unknown,
+        later.kind = 'other' as is_later_unknown,
+        coalesce(shared_values.is_about_another, false) as is_about_another,
+        -- The first tool is called again, to undo what it did.
+        earlier.is_write and bool_or(pairs.is_same_operation and shared > 0) over (partition by earlier.step)
+            as is_undone
     from pairs
     inner join steps as earlier on pairs.step = earlier.step
     inner join steps as later on pairs.later_step = later.step
+    inner join topics as topic on earlier.operation_key = topic.operation_key
+    inner join topics as later_topic on later.operation_key = later_topic.operation_key
     inner join asks on later.turn = asks.turn
+    left join asks as first_asks on earlier.turn = first_asks.turn
     left join shared_values on pairs.step = shared_values.step and pairs.later_step = shared_values.later_step
+    where pairs.link = 'protest' and later.outcome = 'ok' and earlier.outcome != 'error'
+),
+
+redone as (
+    from weighed
     where
-        pairs.link = 'protest' and later.outcome = 'ok' and earlier.outcome != 'error'
-        and (asks.protest = 'correction' or not coalesce(shared_values.is_about_another, false))
+        (protest = 'correction' or not is_about_another)
         and (
-            earlier.is_write = later.is_write
-            or ((earlier.is_write or earlier.kind = 'other') and asks.protest = 'correction' and shared > 0)
-            or (earlier.is_write and later.kind = 'other' and shared > 0)
+            is_write = is_later_write or ((is_write or is_unknown) and protest = 'correction' and shared > 0)
+            or (is_write and is_later_unknown and shared > 0)
         )
-        -- A bare "don't" or a grievance counts if it is about what the tool does, and the latter if the job is redone.
-        and (
-            asks.protest not in ('prohibition', 'grievance')
-            or asks.protest = 'grievance' and earlier.is_write and later.is_write and (
-                shared_values.shares_all or earlier.verb = later.verb
-            )
-            or earlier.is_write and names_own_word(
-                regexp_extract_all(asks.said, getvariable('phrases.prohibition'))::text,
-                earlier.name_words,
-                later.name_words
-            )
-        )
-        -- Looking a thing up and then reading it in more detail is no correction.
-        and (earlier.is_write or asks.protest = 'correction' or shared_values.shares_all)
+        and case
+            when protest = 'correction' then true
+            -- Looking a thing up and then reading more is no correction, nor is a user's account of what was found.
+            when not is_write
+                then
+                    (protest = 'objection' and shares_all)
+                    or (length(text) < 80 and (was_asked_for or (has_same_verb and protest != 'doubt')))
+            -- The first request already fitted the second tool, or the first call is taken back.
+            when was_asked_for or is_undone then true
+            when protest = 'objection' then true
+            -- A weaker protest counts if it is about what the tool does, or the very same job is done again.
+            when protest = 'doubt' then is_named
+            else is_forbidden or (protest = 'grievance' and is_later_write and (shares_all or has_same_verb))
+        end
     -- Of the calls on each side of the protest: writes before reads, then the pair with most in common, then the last.
-    -- An undo comes before the call that was wanted.
+    -- An undo is not the call that was wanted.
     qualify row_number() over (
-        partition by later.turn
+        partition by turn
         order by
-            earlier.is_write desc,
-            later.is_write desc,
+            is_write desc,
+            is_later_write desc,
+            is_undone and is_same_operation asc,
             shared desc,
-            earlier.step desc,
-            if(later.is_write, -1, 1) * later.step
+            step desc,
+            if(is_later_write, -1, 1) * later_step asc
     ) = 1
 )
 
@@ -63,4 +86,4 @@ select
         'Say in the descriptions of {} and {} how their effects differ, in the words that users use.', name, later_name
     ) as fix
 from redone
-where not is_same_operation and (shared > 0 or protest = 'correction' or (protest = 'objection' and is_named))
+where not is_same_operation and (shared > 0 or protest = 'correction' or (protest = 'objection' and has_same_verb and is_named))
