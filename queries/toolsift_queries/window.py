@@ -11,7 +11,7 @@ from msgspec import Struct
 from toolsift_ingest.errors import BadRecord, ToolsiftError
 from toolsift_ingest.store.tables import column
 from toolsift_ingest.times import parse_time
-from toolsift_ingest.wording import counted as counted
+from toolsift_ingest.wording import counted
 from toolsift_queries import runner
 
 STALE_AFTER_DAYS = 7

@@ -41,7 +41,7 @@ def receive(
     """
     from toolsift_ingest.receiver.options import ReceiverOptions
     from toolsift_ingest.receiver.service import Receiver
-    from toolsift_queries.window import counted
+    from toolsift_ingest.wording import counted
 
     def open_store() -> "tuple[StoreFile, MaskingSettings]":
         store = database.open_or_create()
@@ -82,7 +82,7 @@ def catalog(
 
     Example: toolsift catalog --server files -- npx -y @modelcontextprotocol/server-filesystem .
     """
-    from toolsift_queries.window import counted
+    from toolsift_ingest.wording import counted
 
     pairs = [line.partition(":") for line in header or ()]
     if not all(name.strip() and colon and f"{name}{value}".isprintable() for name, colon, value in pairs):
@@ -130,7 +130,7 @@ def doctor(
 
 def _checkup(source: str, facts: "pl.DataFrame") -> list[str]:
     """Gaps with one remedy are told together."""
-    from toolsift_queries.window import counted
+    from toolsift_ingest.wording import counted
 
     recorded = [name.replace("_", " ") for name in facts.filter(status="ok")["fact"]]
     lines = [source, *(_wrapped("Recorded: ", ", ".join(recorded)) if recorded else [])]

@@ -165,6 +165,7 @@ def _show(rows: "pl.DataFrame", output: Output, *columns: str) -> None:
 
 
 def _counted(count: int, noun: str) -> str:
+    from toolsift_ingest.wording import counted
     from toolsift_queries.window import counted  # It imports DuckDB, which `--help` must not wait for.
 
     return counted(count, noun)

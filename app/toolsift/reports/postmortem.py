@@ -22,10 +22,11 @@ from toolsift.reports.document import (
     shortened,
 )
 from toolsift.reports.report import Report, table
+from toolsift_ingest.wording import counted
 from toolsift_queries.collapse.words import joined
 from toolsift_queries.postmortem.causes import Jump
 from toolsift_queries.review.wording import NO_CHANGE
-from toolsift_queries.window import Coverage, counted
+from toolsift_queries.window import Coverage
 
 if TYPE_CHECKING:
     import polars as pl

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 from toolsift.reports.document import Block, Chart, Document, Item, Items, Paragraph, Section, shortened
 from toolsift.reports.report import Report, table
+from toolsift_ingest.wording import counted
 from toolsift_queries.collapse.words import joined
 from toolsift_queries.review.wording import NO_CHANGE
-from toolsift_queries.window import LABELS, Coverage, Filters, counted
+from toolsift_queries.window import LABELS, Coverage, Filters
 
 if TYPE_CHECKING:
     import polars as pl

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
+from toolsift_ingest.wording import counted
 from toolsift_queries import runner
 from toolsift_queries.collapse.settings import PlanSettings
 from toolsift_queries.collapse.survey import Survey
@@ -11,7 +12,6 @@ from toolsift_queries.collapse.traits import READING_KINDS
 from toolsift_queries.collapse.words import IRREVERSIBLE, joined
 from toolsift_queries.patterns.vocabulary import verb_of
 from toolsift_queries.usage.consequences import consequence_of
-from toolsift_queries.window import counted
 
 # With no call to an action in this many calls of its tool, its true share is below 10%.
 MIN_CALLS = 30

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from toolsift_ingest.wording import counted
 from toolsift_queries.collapse.chains import Chain, find_chains
 from toolsift_queries.collapse.drafts import Draft, draft_chain, draft_merge, first_free
 from toolsift_queries.collapse.jobs import Job
@@ -14,7 +15,6 @@ from toolsift_queries.collapse.settings import Style
 from toolsift_queries.collapse.survey import Survey
 from toolsift_queries.collapse.tool import Tool, names_of
 from toolsift_queries.collapse.words import joined
-from toolsift_queries.window import counted
 
 
 @dataclass

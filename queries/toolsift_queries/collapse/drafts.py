@@ -9,6 +9,7 @@ from itertools import count
 
 from toolsift_ingest.records import Definition
 from toolsift_ingest.tokens.count import count_tokens
+from toolsift_ingest.wording import counted
 from toolsift_queries.collapse.merges import subject_of
 from toolsift_queries.collapse.parameters import shared_parameters, without
 from toolsift_queries.collapse.settings import Style
@@ -16,7 +17,6 @@ from toolsift_queries.collapse.tool import Schema, Tool, new_tool
 from toolsift_queries.collapse.traits import Traits
 from toolsift_queries.collapse.words import CAUTION, PREPOSITIONS, STEERING, joined, sentences, singular, stems
 from toolsift_queries.patterns.vocabulary import name_words
-from toolsift_queries.window import counted
 
 MAX_NAME = 64  # What OpenAI accepts.
 HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")

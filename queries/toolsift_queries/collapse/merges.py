@@ -6,11 +6,11 @@ from functools import cache
 from itertools import combinations, product
 from typing import NamedTuple
 
+from toolsift_ingest.wording import counted
 from toolsift_queries.collapse.likeness import Pair, pair_of
 from toolsift_queries.collapse.survey import Survey
 from toolsift_queries.collapse.traits import Traits
 from toolsift_queries.collapse.words import joined, overlap
-from toolsift_queries.window import counted
 
 ALIKE = 0.55  # The mean score between two groups from which they are joined.
 SUBJECT_WEIGHT = 0.6

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 import msgspec
 
 from toolsift_ingest.masking import MASK
+from toolsift_ingest.wording import counted
 from toolsift_queries import runner
 from toolsift_queries.collapse.tool import Tool
 from toolsift_queries.collapse.words import joined, listed, stems
 from toolsift_queries.lint.definitions import is_free_text, listed_values
 from toolsift_queries.lint.flaws import Flaw, Harm, Mistake
 from toolsift_queries.patterns.vocabulary import name_words, phrases, role_of
-from toolsift_queries.window import counted
 
 SAMPLE_CALLS = 400
 MIN_CONVERSATIONS = 20

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolsift_ingest.records import Definition
+from toolsift_ingest.wording import counted
 from toolsift_queries.collapse.drafts import first_free
 from toolsift_queries.collapse.jobs import Job
 from toolsift_queries.collapse.survey import Survey
 from toolsift_queries.collapse.tool import Tool, names_of, new_tool
 from toolsift_queries.collapse.words import joined
-from toolsift_queries.window import counted
 
 MATCHES = 3  # Definitions that one search returns.
 MAX_NAMED = 30  # Up to this many, the search tool's description names them all: a model cannot ask for the unknown.

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from toolsift_ingest.errors import ToolsiftError
+from toolsift_ingest.wording import counted
 from toolsift_queries.collapse.frames import frame_of
 from toolsift_queries.collapse.settings import Style
 from toolsift_queries.collapse.survey import Survey
 from toolsift_queries.collapse.tool import Tool, names_of
 from toolsift_queries.planner.replay import Loss, Menus, Replay, Saving, count_lacking, tokens_per_request
 from toolsift_queries.planner.steps import Step, draw_steps
-from toolsift_queries.window import counted
 
 if TYPE_CHECKING:
     import polars as pl

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.tokens.count import count_tokens
+from toolsift_ingest.wording import counted
 from toolsift_queries.collapse.candidates import Candidate, find_candidates
 from toolsift_queries.collapse.jobs import Job
 from toolsift_queries.collapse.settings import Style
@@ -16,7 +17,6 @@ from toolsift_queries.collapse.words import joined
 from toolsift_queries.planner.long_tail import Trade, discovery_for, judge, todays_trades
 from toolsift_queries.planner.replay import Change, Loss
 from toolsift_queries.planner.toolsets import Toolset, choose_toolsets
-from toolsift_queries.window import counted
 
 KINDS = ("delete", "merge", "chain", "defer", "scope")
 

@@ -7,10 +7,10 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from toolsift_ingest.wording import counted
 from toolsift_queries.collapse.words import joined
 from toolsift_queries.review.trends import Problem
 from toolsift_queries.review.wording import TASKS, phrase
-from toolsift_queries.window import counted
 
 ACTIONS = 5
 LEAST_MENU_SHARE = 0.02  # A smaller cut is not worth one of the places.

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from duckdb import DuckDBPyConnection
 from msgspec import Struct
 
+from toolsift_ingest.wording import counted
 from toolsift_queries import runner
 from toolsift_queries.collapse.words import joined
-from toolsift_queries.window import counted
 
 ABSENCE_CHANCE = 0.001  # A tool has left a menu once so long an absence would be rarer than this.
 ROLLOUT = timedelta(days=1)  # The same change, reaching several agents within this, is one change.

@@ -15,8 +15,8 @@ from toolsift.dashboard.markup import anchor, glimpse, html, joined, name, short
 from toolsift.dashboard.tables import CONVERSATION, Column, Row, conversation_address
 from toolsift.dashboard.view import View
 from toolsift.dashboard.wording import in_units, titled
+from toolsift_ingest.wording import counted
 from toolsift_queries.patterns.settings import PATTERNS
-from toolsift_queries.window import counted
 
 ROWS = 50
 DOWNLOAD_ROWS = 50_000

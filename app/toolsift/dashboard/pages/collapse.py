@@ -14,7 +14,7 @@ from toolsift.dashboard.markup import anchor, badge, card, fields, folded, html,
 from toolsift.dashboard.tables import Column, Row, calls_of_tool
 from toolsift.dashboard.view import View
 from toolsift.dashboard.wording import percent
-from toolsift_queries.window import counted
+from toolsift_ingest.wording import counted
 
 STYLES = {"action": "An action enum", "type": "A type, with help"}
 

@@ -8,7 +8,7 @@ from toolsift.dashboard.markup import anchor, badge, html, joined, name
 from toolsift.dashboard.timeline import timeline
 from toolsift.dashboard.view import View
 from toolsift.dashboard.wording import in_units
-from toolsift_queries.window import counted
+from toolsift_ingest.wording import counted
 
 FINDINGS_LISTED = 12
 

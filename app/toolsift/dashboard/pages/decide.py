@@ -16,7 +16,7 @@ from toolsift.dashboard.view import View
 from toolsift.decisions import Choice
 from toolsift.plain_text import for_terminal
 from toolsift_ingest.errors import ToolsiftError
-from toolsift_queries.window import counted
+from toolsift_ingest.wording import counted
 
 CHOICES = get_args(Choice)
 TOOLS_IN_A_LINK = 50

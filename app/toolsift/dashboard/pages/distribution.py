@@ -9,7 +9,7 @@ from toolsift.dashboard.markup import badge
 from toolsift.dashboard.tables import Column, calls_of_tool
 from toolsift.dashboard.view import View
 from toolsift.dashboard.wording import percent
-from toolsift_queries.window import counted
+from toolsift_ingest.wording import counted
 
 BARS = 20
 

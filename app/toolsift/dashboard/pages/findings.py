@@ -13,7 +13,7 @@ from toolsift.dashboard.markup import anchor, badge, card, fields, html, joined,
 from toolsift.dashboard.tables import CONVERSATION, Column, Row, calls_of_tool
 from toolsift.dashboard.view import View
 from toolsift.dashboard.wording import percent
-from toolsift_queries.window import counted
+from toolsift_ingest.wording import counted
 
 NEWEST_FINDINGS = 1_000
 

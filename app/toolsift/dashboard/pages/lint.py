@@ -12,7 +12,7 @@ from toolsift.dashboard.markup import anchor, html, name, small, tool_link
 from toolsift.dashboard.tables import Column, Row, calls_of_tool
 from toolsift.dashboard.view import View
 from toolsift.dashboard.wording import titled
-from toolsift_queries.window import counted
+from toolsift_ingest.wording import counted
 
 
 def _explained(row: Row) -> Markup:

@@ -12,7 +12,7 @@ from toolsift.dashboard.pages.findings import PROBLEM_COLUMNS, no_mistakes
 from toolsift.dashboard.pages.unused import deletable
 from toolsift.dashboard.view import View
 from toolsift.dashboard.wording import compact, dollars, percent
-from toolsift_queries.window import counted
+from toolsift_ingest.wording import counted
 
 PROBLEMS_SHOWN = 5
 

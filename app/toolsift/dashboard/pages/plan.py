@@ -18,7 +18,7 @@ from toolsift.dashboard.pages.collapse import draft_style, style_choice
 from toolsift.dashboard.tables import Column, Row
 from toolsift.dashboard.view import View
 from toolsift.dashboard.wording import compact, dollars, percent
-from toolsift_queries.window import counted
+from toolsift_ingest.wording import counted
 
 PAGE_STEPS = 30
 

@@ -8,7 +8,7 @@ from toolsift.dashboard.markup import html, small, with_code
 from toolsift.dashboard.tables import Column
 from toolsift.dashboard.upload import uploader, welcome
 from toolsift.dashboard.view import View
-from toolsift_queries.window import counted
+from toolsift_ingest.wording import counted
 
 FACT_COLUMNS: list[str | Column] = [
     "source",

@@ -10,7 +10,7 @@ from toolsift.dashboard.markup import anchor, cut, fields, folded, html, joined,
 from toolsift.dashboard.tables import CELL_CHARACTERS, Column, Row
 from toolsift.dashboard.view import View
 from toolsift_ingest.errors import ToolsiftError
-from toolsift_queries.window import counted
+from toolsift_ingest.wording import counted
 
 EXAMPLES = {
     "Calls by tool": "select tool, count(*) as calls\nfrom tool_calls\ngroup by tool\norder by calls desc, tool",

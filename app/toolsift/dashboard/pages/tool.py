@@ -31,7 +31,7 @@ from toolsift.dashboard.pages.spend import TOKEN_COLUMNS
 from toolsift.dashboard.tables import Column, Row, calls_of_tool
 from toolsift.dashboard.view import View
 from toolsift.dashboard.wording import in_units, percent
-from toolsift_queries.window import counted
+from toolsift_ingest.wording import counted
 
 NEWEST_CALLS = 10
 NEWEST_VERSIONS = 20
