@@ -135,9 +135,7 @@ def increment(bench: Bench) -> None:
         alone = statistics.median(ingest(bench.store(), day).seconds for _ in range(3))
         report_ratio("a day added to it", added, alone)
         judging = measure(*TOOLSIFT, "findings", "--db", full, "--config", settings)
-        report_ratio(
-            "judging it again, against its load", judging.seconds, loading.seconds, f"{judging.peak_mb:.0f} MB"
-        )
+        report_ratio("judging it again, against that", judging.seconds, loading.seconds, f"{judging.peak_mb:.0f} MB")
 
 
 def start(bench: Bench) -> None:

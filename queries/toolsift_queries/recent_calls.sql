@@ -24,7 +24,7 @@ group by tool_id;
 set variable recent_from = (select min(coalesce(first_day, oldest_day))::timestamp from recent_days);
 
 create or replace temp view recent_calls as
-select calls.*
+select calls.*  -- noqa: AM04
 from scoped_calls as calls
 inner join recent_days on calls.tool_id = recent_days.tool_id
 where

@@ -115,4 +115,5 @@ create macro in_span(moment) as
 moment is null or (moment >= getvariable('span').first_at and moment <= getvariable('span').last_at);
 
 -- The same for the conversations that began in the window.
-create macro may_follow_since(moment) as getvariable('since') is null or moment is null or moment >= getvariable('since');
+create macro may_follow_since(moment) as
+getvariable('since') is null or moment is null or moment >= getvariable('since');

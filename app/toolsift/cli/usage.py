@@ -8,6 +8,7 @@ from typer import Option
 
 from toolsift.cli.options import Database, Output, Scope
 from toolsift.cli.output import asking, note, show
+from toolsift_ingest.wording import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -51,7 +52,7 @@ def tools(
     if versions:
         with asking(store, scope):
             rows = store.definitions(every_version=True, **scope.filters).sort("tool_id", "version")
-        note(f"{_counted(rows.height, 'version')} of {_counted(rows['tool_id'].n_unique(), 'definition')}.")
+        note(f"{counted(rows.height, 'version')} of {counted(rows['tool_id'].n_unique(), 'definition')}.")
         _show(rows, output, "tool", "server", "version", "tokens", "offers", "first_offered_at", "last_offered_at")
         return
     with asking(store, scope):
@@ -61,8 +62,8 @@ def tools(
         note("No direct calls.")
     else:
         note(
-            f"{head.height:,} of {_counted(rows.height, 'called action' if by_action else 'called tool')} "
-            f"took {head['share'].sum():.0%} of {_counted(int(rows['calls'].sum()), 'call')}."
+            f"{head.height:,} of {counted(rows.height, 'called action' if by_action else 'called tool')} "
+            f"took {head['share'].sum():.0%} of {counted(int(rows['calls'].sum()), 'call')}."
         )
     columns = ["tool", "server", "action", "calls", "share", "cumulative_share", "tier", "dispatched_calls"]
     if not rows["dispatched_calls"].sum():
@@ -94,7 +95,7 @@ def unused(
         }[listing]
         with asking(store, scope):
             rows = question(**filters)
-        note(f"{finding}: {_counted(rows.height, 'tool')}.")
+        note(f"{finding}: {counted(rows.height, 'tool')}.")
         _show(rows, output, *(name for name in rows.columns if name != "tool_id"))
         return
     with asking(store, scope):
@@ -152,7 +153,7 @@ def spend(
 
 def _verdicts_sentence(rows: "pl.DataFrame") -> str:
     verdicts = ", ".join(f"{verdict}: {count:,}" for verdict, count in Counter(rows["verdict"]).items())
-    sentence = f"{_counted(rows.height, 'offered tool')} had no call ({verdicts})."
+    sentence = f"{counted(rows.height, 'offered tool')} had no call ({verdicts})."
     doomed = rows.filter(verdict="delete")
     if tokens := doomed["tokens_per_request"].sum():
         sentence += f" Deleting {doomed.height:,} takes {tokens:,} tokens off the menu."
@@ -162,10 +163,3 @@ def _verdicts_sentence(rows: "pl.DataFrame") -> str:
 def _show(rows: "pl.DataFrame", output: Output, *columns: str) -> None:
     """A terminal's table leaves out a column that these traces never fill, such as `server`."""
     show(rows, output, [name for name in columns if name in rows.columns and rows[name].is_not_null().any()])
-
-
-def _counted(count: int, noun: str) -> str:
-    from toolsift_ingest.wording import counted
-    from toolsift_queries.window import counted  # It imports DuckDB, which `--help` must not wait for.
-
-    return counted(count, noun)

@@ -81,4 +81,6 @@ create or replace temp table batch_conversations (
 );
 
 -- One row per text that the tables above mention. A load has already put its own texts here.
-create temp table if not exists batch_texts as from texts limit 0;
+create temp table if not exists batch_texts as
+from texts
+where false;

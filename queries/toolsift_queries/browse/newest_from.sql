@@ -1,4 +1,4 @@
--- Sets the variable `newest_from` to the time from which the newest `limit` matching calls run, or NULL if there are fewer.
+-- One row: the time from which the newest `limit` matching calls run, or NULL if there are fewer.
 -- Totals give its day. On rows that lie oldest first, a plain `limit` would have to weigh every one.
 set variable newest_day = (
     with days as (
@@ -14,9 +14,6 @@ set variable newest_day = (
     where calls_since >= getvariable('limit')
 );
 
-set variable newest_from = (
-    select list_reverse_sort(list(started_at))[getvariable('limit')] from matching_calls
-    where started_at >= getvariable('newest_day')
-);
-
-select getvariable('newest_from')::timestamp as newest_from;
+select list_reverse_sort(list(started_at))[getvariable('limit')] as newest_from
+from matching_calls
+where started_at >= getvariable('newest_day');

@@ -15,7 +15,7 @@ with newest as (
 sampled as materialized (
     select
         tool_id,
-        unnest(calls, recursive := true)
+        unnest(calls, recursive := true)  -- noqa: AL03
     from newest
 ),
 

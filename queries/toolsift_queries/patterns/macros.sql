@@ -80,17 +80,20 @@ len(list_filter(nonblank(terms), lambda term: contains(array_to_string(words_of(
 
 -- Whether a user's message spells out what sets each of several calls apart, given as lists of folded values.
 create or replace temp macro lists_each(message, calls) as
-case when len(calls) > 30 then false
-when len(calls) > 3 and len(regexp_extract_all(left(message, 120), '\d\.?(, |、| und | and | y | et )')) >= len(calls) - 1 then true
-else list_bool_and(list_transform(
-    calls,
-    lambda terms: len(list_filter(
-        terms,
-        lambda term: contains(array_to_string(words_of(strip_accents(coalesce(message, ''))), ''), term)
-        and term != '' and len(list_filter(calls, lambda other: term in other)) < len(calls)
-        and len(list_filter(flatten(calls), lambda other: other != term and contains(other, term))) = 0
-    )) > 0
-)) end;
+case
+    when len(calls) > 30 then false
+    when len(calls) > 3 and len(regexp_extract_all(message, getvariable('phrases.listed_number'))) >= len(calls) - 1
+        then true
+    else list_bool_and(list_transform(
+        calls,
+        lambda terms: len(list_filter(
+            terms,
+            lambda term: contains(array_to_string(words_of(strip_accents(coalesce(message, ''))), ''), term)
+            and term != '' and len(list_filter(calls, lambda other: term in other)) < len(calls)
+            and len(list_filter(flatten(calls), lambda other: other != term and contains(other, term))) = 0
+        )) > 0
+    ))
+end;
 
 -- Servers tidy what they store: case, spacing, a country code, a time zone, cents. Each side is a row of `fields`.
 create or replace temp macro means_the_same(asked, shown) as

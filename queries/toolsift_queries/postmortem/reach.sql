@@ -14,5 +14,6 @@ where
     and problem_key = getvariable('problem_key')
 group by conversation_id;
 
+select *  -- noqa: AM04
 from hurt
 order by started_at, conversation_id;

@@ -152,7 +152,8 @@ signs as (
                 or says(left(said, 60), 'unknown_tool')
         end as has_error_words,
         case
-            when is_write or not has_result or items > 0 or (kind = 'run' and action is not null and said = '') then false
+            when is_write or not has_result or items > 0 then false
+            when kind = 'run' and action is not null and said = '' and not is_structured then false
             when
                 items = 0 and kind in ('search', 'list')
                 then list_has_all(terms || [''], string_split(identities, ' '))

@@ -56,7 +56,8 @@ counts as (
             when role = 'counted' and '0' in terms and not regexp_matches(words, '(^|ed |[:=] ?)0') then null
             -- "Removed zone 0" names a thing.
             when role = 'counted' and regexp_matches(words, '^\w+ed \w+[^s:] 0$') then null
-            when kind = 'flag' and amount = 1 and says(words, 'participle') and left(key, 4) in name_words then 'changed'
+            when kind = 'flag' and amount = 1 and says(words, 'participle') and left(key, 4) in name_words
+                then 'changed'
             when kind = 'flag' and (not is_about_the_write or contains(label, 'existing')) then null
             when is_in_record and ((write_kind = 'create' and not is_sending) or not is_about_the_write) then null
             when regexp_matches(words, '(inserted|upserted) ids?$') then 'changed'

@@ -18,7 +18,9 @@ with weighed as (
         earlier.verb = later.verb as has_same_verb,
         names_own_word(asks.said, earlier.name_words, later.name_words) as is_named,
         names_own_word(
-            regexp_extract_all(asks.said, getvariable('phrases.prohibition'))::text, earlier.name_words, later.name_words
+            regexp_extract_all(asks.said, getvariable('phrases.prohibition'))::text,
+            earlier.name_words,
+            later.name_words
         ) as is_forbidden,
         speaks_of(first_asks.said, later_topic.subjects, topic.subjects)
         and not speaks_of(first_asks.said, topic.subjects, later_topic.subjects) as was_asked_for,
@@ -86,4 +88,6 @@ select
         'Say in the descriptions of {} and {} how their effects differ, in the words that users use.', name, later_name
     ) as fix
 from redone
-where not is_same_operation and (shared > 0 or protest = 'correction' or (protest = 'objection' and has_same_verb and is_named))
+where
+    not is_same_operation
+    and (shared > 0 or protest = 'correction' or (protest = 'objection' and has_same_verb and is_named))
