@@ -12,6 +12,29 @@ CASES = {
         "record_unchanged@0:target",
         ("setThermostat", {"room": "den", "target": 21.5}, {"room": "den", "target": 18}),
     ),
+    "old value in XML": (
+        "record_unchanged@0:Major",
+        ("UpdateStudent", {"No": "231", "Major": "Law"}, "<Student><No>231</No><Major>History</Major></Student>"),
+    ),
+    "old value in a padded list": (
+        "record_unchanged@0:enabled",
+        ("user-set", {"login": "kim", "enabled": False}, "login   : kim\nenabled : True"),
+    ),
+    "old quantity in a sentence": (
+        "record_unchanged@0:guests",
+        ("change_table", {"id": "T-5", "guests": 6}, "Reservation confirmed: T-5, Sat 20:00, 4 guests."),
+    ),
+    "planned for later": ("", ("set_pay", {"id": "W1", "annual": 765}, {"annual": 710, "planned": [{"annual": 765}]})),
+    "read back by a tool with no verb": (
+        "read_shows_old@0:quantity",
+        ("inventorySet", {"sku": "RUG-1", "quantity": 9}, OK),
+        ("variantBySku", {"sku": "RUG-1"}, {"sku": "RUG-1", "quantity": 14}),
+    ),
+    "still published": (
+        "read_shows_old@0:status",
+        ("unpublish_entry", {"id": "e4"}, OK),
+        ("get_entry", {"id": "e4"}, {"id": "e4", "status": "published"}),
+    ),
     "old choice": (
         "record_unchanged@0:mode",
         [MODE],

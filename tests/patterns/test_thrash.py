@@ -31,6 +31,12 @@ CASES = {
         "identical_repeat@0",
         *polls(*({"n": 1, "generatedAt": f"2031-03-04T10:00:0{n}Z"} for n in range(3))),
     ),
+    "new clock times": (
+        "identical_repeat@0",
+        *polls(*(f"1,400 as of 10:31:1{n}" for n in range(3)), name="get_deposit"),
+    ),
+    "new codes": ("identical_repeat@0", *polls(*({"n": 1, "vorgang": f"4140c296{n}e"} for n in range(3)))),
+    "new things made": ("", *polls(*({"id": f"tok_4140c296{n}e"} for n in range(3)), name="create_token")),
     "a settled state": (
         "identical_repeat@0",
         "Where is it?",

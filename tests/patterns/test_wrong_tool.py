@@ -100,7 +100,7 @@ CASES = {
         ("scenes", {"id": "movie"}, OK),
     ),
     "named as a word": (
-        "sibling_answered@0:blinds",
+        "error_names_tool@0:blinds",
         HOME,
         ("lights", {"id": "c1"}, {"error": "c1 is a cover and is controlled by blinds"}),
         ("blinds", {"id": "c1"}, OK),
@@ -146,6 +146,16 @@ CASES = {
     "japanese protest": protest("スヌーズじゃなくて解決にして"),
     "grievance": protest("Snoozing doesn't end it."),
     "news of someone": follow_up("She doesn't own that host now, so resolve it."),
+    "an outcry": protest("Why on earth is it snoozed? It is over!"),
+    "what was asked for": ("", "Snooze al-7", *protest("No luck. Resolve it.")[2:]),
+    "taken back": (
+        "user_correction@0:moveStock",
+        "Forty bolts go to bay 2",
+        ("adjustStock", {"sku": "B-1", "delta": -40}, OK),
+        "Nothing was lost!",
+        ("adjustStock", {"sku": "B-1", "delta": 40}, OK),
+        ("moveStock", {"sku": "B-1", "to": "bay-2"}, OK),
+    ),
     "next job": follow_up("Thanks. Now resolve it."),
     "no need": follow_up("No need to keep it, resolve it."),
     "own mistake": follow_up("Sorry, I meant resolve."),
@@ -271,6 +281,27 @@ CASES = {
         KITCHEN,
         "Find the recipe for dal",
         ("search_pantry", {"q": "dal"}, []),
+    ),
+    "overlooked, by its description": (
+        "overlooked_sibling@0:buscar_platos",
+        [tool("buscar_despensa", "Busca ingredientes."), tool("buscar_platos", "Busca recetas por nombre.")],
+        "¿Tenemos una receta de dal?",
+        ("buscar_despensa", {"texto": "dal"}, []),
+    ),
+    "another kind of id": (
+        "sibling_answered@0:get_receipt",
+        ("get_lease", {"lease_id": "R-88"}, {"error": "Okänt avtal"}),
+        ("get_receipt", {"receipt_id": "R-88"}, RECORD),
+    ),
+    "a status line": swap("get_deployment", "get_statefulset", 'HTTP 404\n{"title": "Unknown"}'),
+    "an empty answer in XML": swap(
+        "search_books", "search_theses", '<reply status="ok"><hits/></reply>', {"q": "ledger-db"}
+    ),
+    "the user's own slip": (
+        "",
+        ("get_sale", {"id": "RMA-978"}, NOT_FOUND),
+        "I misread it: S-12.",
+        ("get_sale", {"id": "S-12"}, RECORD),
     ),
     "sibling's subject in passing": ("", KITCHEN, "Enough dal for that recipe?", ("search_pantry", {"q": "dal"}, [])),
     "truly nobody": ("", "Do we have a tax lawyer?", ("search_people", {"q": "tax lawyer"}, [])),

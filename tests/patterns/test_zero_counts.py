@@ -26,6 +26,10 @@ FILTER = {"filter": "site:leeds"}
 
 ZERO_COUNTS = {
     "prisma": ("updateManyParcels", FILTER, {"count": 0}),
+    "xml attribute": ("waive_fines", FILTER, '<Response ok="true"><Summary waived="0"/></Response>'),
+    "json under any key": ("cancel_rooms", FILTER, {"http": 200, "antwort": '{"cancelledRooms": 0}'}),
+    "german participle": ("unterlagen_senden", FILTER, "Versand abgeschlossen. 0 E-Mails verschickt."),
+    "yaml list": ("silence_alerts", FILTER, "result: ok\nsilenced: []"),
     "sequelize": ("parcels.update", FILTER, [0]),
     "knex": ("delete-parcels", FILTER, "0"),
     "typeorm": ("updateParcel", FILTER, "UpdateResult { generatedMaps: [], raw: [], affected: 0 }"),

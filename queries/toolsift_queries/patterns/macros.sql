@@ -78,21 +78,27 @@ regexp_extract_all(lower(left(words, 2000)), '[a-zà-ÿа-я]{4,}|\d{2,}|[ぁ-�
 create or replace temp macro lists_any(message, terms) as
 len(list_filter(nonblank(terms), lambda term: contains(array_to_string(words_of(message), ''), term))) > 0;
 
--- Whether a user's message spells out what sets each of several calls apart, given as lists of folded values.
+-- Of each call's folded values, those that a message spells out and that not every call has.
+create or replace temp macro spelt_out(message, calls) as
+list_transform(
+    calls,
+    lambda terms: list_filter(
+        terms,
+        lambda term: contains(array_to_string(words_of(strip_accents(coalesce(message, ''))), ''), term)
+        and term != '' and len(list_filter(calls, lambda other: term in other)) < len(calls)
+        and len(list_filter(flatten(calls), lambda other: other != term and contains(other, term))) = 0
+    )
+);
+
+-- Whether a user's message names something of each of several calls, and whether that tells them all apart.
+create or replace temp macro names_each(message, calls) as
+case when len(calls) <= 30 then list_bool_and([len(terms) > 0 for terms in spelt_out(message, calls)]) end is true;
+
 create or replace temp macro lists_each(message, calls) as
 case
+    when len(regexp_extract_all(message, getvariable('phrases.listed_number'))) >= len(calls) - 1 then true
     when len(calls) > 30 then false
-    when len(calls) > 3 and len(regexp_extract_all(message, getvariable('phrases.listed_number'))) >= len(calls) - 1
-        then true
-    else list_bool_and(list_transform(
-        calls,
-        lambda terms: len(list_filter(
-            terms,
-            lambda term: contains(array_to_string(words_of(strip_accents(coalesce(message, ''))), ''), term)
-            and term != '' and len(list_filter(calls, lambda other: term in other)) < len(calls)
-            and len(list_filter(flatten(calls), lambda other: other != term and contains(other, term))) = 0
-        )) > 0
-    ))
+    else list_unique(list_filter(spelt_out(message, calls), lambda terms: len(terms) > 0)) = len(calls)
 end;
 
 -- Servers tidy what they store: case, spacing, a country code, a time zone, cents. Each side is a row of `fields`.
@@ -153,7 +159,7 @@ rtrim(shown.key, 's') = rtrim(asked.key, 's') and shown.record <= 1;
 create or replace temp macro is_comparable(asked, shown) as
 shown.kind != 'masked' and (
     asked.kind = shown.kind or shown.kind = 'null' or (shown.kind = 'list' and shown.value = '0')
-    or (asked.kind in ('label', 'text') and shown.kind in ('label', 'text'))
+    or (asked.kind in ('label', 'text') and (shown.kind in ('label', 'text') or asked.key in ('name', 'title')))
     or (
         asked.role is not distinct from 'choice' and length(asked.folded) > 3
         and regexp_matches(shown.value, '^[A-Z][a-z]+$')

@@ -25,11 +25,17 @@ _ONE_ROW_TABLE = re.compile(r"(?:[-+]+\n)?(.+)\n[-+|: ]{3,}\n(.+)(?:\n[-+]+|\n\(
 _SPOKEN_FIELD = re.compile(
     r"\b([A-Za-z_]{3,30}) (?:is (?:at |set to |still )?|(?=\d))(\d+(?:\.\d+)?\b(?![-:/])|[a-z]+(?=[.,;]|$))"
 ).findall
+_QUANTITY = re.compile(r"(?<![\w:./-])([1-9]\d{0,5}) ([a-z]{3,20})\b").findall
+_EMPTY_LIST = re.compile(r"(?<=[:=] )\[\]")
+_FLAGS = {"true": True, "false": False}
+_LAST_KEY = re.compile(r"(\w+):$").search
 _NUMBER_DRESSING = re.compile(r"[$€£](?=\d)|(?<=\d),(?=\d{3}\b)")
 _MEASURE = re.compile(r"(-?\d+(?:\.\d+)?) ?(?:%|°?[CF]|[a-z]{1,2}|[A-Z]{3})\.?\s*").fullmatch
 _XML_FIELD = re.compile(r"<(\w+)>([^<>]{1,200})</\1>")
 _PROSE_FIELD = re.compile(
-    r"(?:^|[,;|(]|[.\s]\s|\t|\s(?=\w+=))\s*([^\W\d][\w -]{0,30}?)\s?[:=：]\s*([^\n,;|)]+?)(?=\s+\w+=|[\n,;|)]|$)", re.M
+    r"(?:^|[,;|(]|[.\s]\s|\t|\s(?=\w+=))\s*([^\W\d](?:[\w-]| (?! )){0,30}?) {0,20}[:=：]\s*"
+    r"([^\n,;|)]+?)(?=\s+\w+=|  |[\n,;|)]|$)",
+    re.M,
 )
 
 
@@ -163,7 +169,11 @@ def fields(text: str, terms: frozenset[str]) -> Iterator[tuple[Leaf, str | None]
     Given terms, a list of records is cut down to those that hold one.
     """
     value, heading, _ = unwrap(text)
-    waiting = leaves(_about(value, terms, 0) if terms else value) + leaves(heading) * bool(heading)
+    if value == [] and (key := _LAST_KEY(heading)):
+        value = {key[1]: value}
+    waiting = leaves(_about(value, terms, 0) if terms else value) + leaves(heading) * bool(
+        heading and heading[:4] != "HTTP"
+    )
     for leaf in waiting:
         if isinstance(leaf.value, list) and leaf.value and type(leaf.value[0]) is int and len(leaf.value) <= 2:
             continue  # Some drivers return a count inside a list.
@@ -197,13 +207,14 @@ def _prose_fields(prose: str) -> Iterator[tuple[Leaf, str | None]]:
     if table := _ONE_ROW_TABLE(prose):
         cells = zip(table[1].split("|"), table[2].split("|"), strict=False)
         prose = "\n".join(f"{name.strip()}: {cell.strip()}" for name, cell in cells if name.strip())
-    prose = _XML_FIELD.sub(r"\n\1: \2\n", _COMMAND_TAG.sub(r"\1 rows affected", prose))
+    prose = _XML_FIELD.sub(r"\n\1: \2\n", _COMMAND_TAG.sub(r"\1 rows affected", _EMPTY_LIST.sub("0", prose)))
     for key, value in _PROSE_FIELD.findall(_NUMBER_DRESSING.sub("", prose)):
-        yield Leaf((key,), 0, False, value.strip("\"'. ")), "stated"
+        yield Leaf((key,), 0, False, _FLAGS.get(value.lower(), value.strip("\"'. "))), "stated"
         if measured := _MEASURE(value):
             yield Leaf((key,), 0, False, measured[1]), "stated"
-    for key, value in _SPOKEN_FIELD(prose) if len(prose) < SENTENCE_CHARACTERS else ():
-        yield Leaf((key,), 0, False, value), "stated"
+    if len(prose) < SENTENCE_CHARACTERS:
+        for key, value in _SPOKEN_FIELD(prose) + [pair[::-1] for pair in _QUANTITY(prose)]:
+            yield Leaf((key,), 0, False, value), "stated"
     for clause in _CLAUSES(prose):
         if counts := _COUNT.findall(_NEW_VALUE.sub("", clause[:200])):
             yield Leaf((clause.strip()[:200],), 0, False, min(int(n.replace(",", "")) for n in counts)), "counted"

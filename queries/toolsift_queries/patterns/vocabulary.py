@@ -111,7 +111,10 @@ def _described_verb(description: str, named: tuple[str, ...]) -> Verb | None:
     if not words:
         return None
     first = words[0]
-    spellings = (first, first.removesuffix("s"), first[:-2], f"{first}r")  # `lists`, `searches`, `actualiza`.
+    if words[1:3] == ["and", "replace"]:
+        return Verb("replace", "update")
+    # `lists`, `searches`, `actualiza`.
+    spellings = (first, first.removesuffix("s"), first.removesuffix("es"), f"{first}r")
     if verb := _first_verb(spellings, "verbs") or _weak_verb(spellings[:3]):
         return None if verb.word == "return" else verb
     # "Members of a channel" has no verb, and lists.
@@ -151,4 +154,4 @@ def _first_verb(words: tuple[str, ...], section: str) -> Verb | None:
 def _weak_verb(words: tuple[str, ...]) -> Verb | None:
     """`refund_status` reads, though `refund_order` and `change_status` write."""
     first, last = _first_verb(words, "weak_verbs"), _first_verb(words[-1:], "weak_verbs")
-    return last if first and last and last.kind == "get" and first.kind != "update" else first
+    return last if first and last and last.kind in ("get", "search") and first.kind != "update" else first

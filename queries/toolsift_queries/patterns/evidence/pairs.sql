@@ -21,6 +21,7 @@ select
         when says(said, 'approval') then null
         when says(said, 'objection') then 'objection'
         when says(said, 'grievance') then 'grievance'
+        when says(said, 'news') then null
         when says(said, 'prohibition') then 'prohibition'
         when says(said, 'doubt') then 'doubt'
     end as protest
@@ -79,7 +80,10 @@ linked as (
             when
                 suspects.is_write
                 and not suspects.is_fruitless
-                and (later.kind = 'list' or (suspects.is_delete and later.kind = 'get' and later.terms = ['']))
+                and (
+                    later.kind = 'list' or (later.kind = 'search' and not suspects.is_delete)
+                    or (suspects.is_delete and later.kind = 'get' and later.terms = [''])
+                )
                 and later.step - suspects.step <= 2
                 and (suspects.is_delete or later.is_structured)
                 then 'after_write'

@@ -162,6 +162,7 @@ signs as (
             when items = 0 or has_blank then not has_payload
             when said = '' then not is_structured or (exit_code is not null and not has_payload)
             when not is_brief or is_command then false
+            when kind in ('search', 'list') and regexp_matches(said, '^\D*[:=] ?0\W*$') then true
             else says_missing or says(left(said, 100), 'emptiness')
         end as is_empty,
         case

@@ -6,4 +6,4 @@ from batch_texts
 where
     text_hash in (select batch_calls.result_hash from batch_calls)
     and strlen(text) < 2000000
-    and regexp_matches(text, '(?:[\]})"]|```|isError=(?:True|False))\s*$');
+    and regexp_matches(text, '(?:[\]})">]|```|isError=(?:True|False))\s*$');

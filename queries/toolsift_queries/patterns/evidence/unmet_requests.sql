@@ -58,7 +58,7 @@ where
     pairs.link in ('after_write', 'protest') and not later.is_write
     and (later.outcome = 'ok' or (later.outcome = 'empty' and done_writes.kind = 'create'))
     and (done_writes.kind != 'create' or says(done_writes.verb, 'adding_verb'))
-    and pairs.later_step < coalesce(overtaken.later_step, pairs.later_step + 1)
+    and pairs.later_step + later.is_command::int <= coalesce(overtaken.later_step, pairs.later_step + 1)
     and coalesce(done_writes.request_index != later.request_index, true)
     and not coalesce(shared_values.has_other_values, false)
     and not says(done_writes.claim, 'pending') and not says(lower(done_writes.excerpt), 'later');
@@ -94,7 +94,8 @@ shown as (
         and (fields.is_listed or fields.kind not in ('label', 'text'))
         and is_answer and count(*) filter (is_answer) over (partition by sightings.step, sightings.seen_step) = 1
             as is_lone,
-        readings.statement as reading
+        readings.statement as reading,
+        readings.terms as reading_terms
     from sightings
     inner join fields on sightings.seen_step = fields.step
     inner join steps as readings on sightings.seen_step = readings.step
@@ -113,7 +114,11 @@ compared as (
         -- A setting is often named by one argument and set by another.
         shown.is_same_record and (shown.role is distinct from 'stated' or requested.role is distinct from 'prose') and (
             shown.key = requested.key
-            or (shown.parent = requested.key and shown.key in ('value', 'name', 'login', 'text', 'rendered'))
+            or (
+                (shown.parent = requested.key or prefix(shown.path, requested.path || '.'))
+                and shown.key in ('value', 'name', 'login', 'text', 'rendered')
+            )
+            or (shown.is_listed and requested.key = rtrim(shown.key, 's') || 'id')
             or (requested.role = 'value' and shown.key in writes.terms)
             or is_qualified(shown.key, requested.key, writes.name_words)
             -- `daily_limit` may come back as `limits.daily`.
@@ -124,6 +129,7 @@ compared as (
                 then
                     starts_with(shown.reading, 'select ' || lower(requested.path) || ' from')
                     or suffix(shown.reading, 'get ' || lower(requested.path))
+                    or (shown.reading is null and shown.reading_terms = [requested.key])
         end, false) as is_same_field,
         -- Elsewhere in the record, it may be a change that is planned or was filed under another name.
         case

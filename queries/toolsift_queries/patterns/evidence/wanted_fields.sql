@@ -23,8 +23,9 @@ wanted as (
         or (
             is_write and outcome = 'ok'
             and (
-                is_structured or (is_command and said != '') or regexp_matches(said, '(^|[^\w.#-])0\b|\w[:=]\s?\S|：')
+                is_structured or (is_command and said != '') or regexp_matches(said, '(^|[^\w.#-])0\b|\w *[:=]\s?\S|：')
                 or (is_brief and (contains(said, ' is ') or says(said, 'no_change')))
+                or (kind = 'update' and strlen(said) < 120 and e'\tnumber\t' in shapes and says(said, 'success'))
             )
         )
     union all by name

@@ -89,6 +89,12 @@ best as (
     qualify row_number() over (partition by step order by list_position(['changed', 'looked_at', 'bare'], meaning)) = 1
 ),
 
+deeds as (
+    select step
+    from results
+    where key in ('status', 'state') and ((length(stem) > 4 and prefix(folded, stem)) or (is_sending and folded = 'sent'))
+),
+
 -- "No conflicts were detected" denies no change.
 denials as (
     select
@@ -119,10 +125,7 @@ zeros as (
             )
             then false
         -- A state that shows the deed outranks a count of something else.
-        when
-            best.meaning is not null and not best.example.is_about_the_write and length(best.example.stem) > 4
-            and contains(writes.statuses, '=' || best.example.stem)
-            then false
+        when not best.example.is_about_the_write and writes.step in (from deeds) then false
         when best.meaning in ('changed', 'looked_at') then best.amount = 0
         when regexp_matches(concat_ws(' ', writes.said, writes.statuses), '(^|=)no-?_?op\b') then true
         when writes.is_brief and denial != ''

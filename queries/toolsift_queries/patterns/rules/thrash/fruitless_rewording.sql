@@ -99,4 +99,4 @@ select
 from runs
 left join samples on runs.step = samples.step
 left join asks on runs.turn = asks.turn
-where not lists_each(asks.said, runs.wordings)
+where not names_each(asks.said, runs.wordings)

@@ -62,7 +62,7 @@ runs as (
     group by turn, run
     having
         count(distinct row(operation, terms)) filter (not is_next_page) >= threshold('listings')
-        and count(distinct row(operation, terms)) >= count(distinct operation) + 2
+        and count(distinct row(operation, terms)) >= count(distinct operation) + 1
         and count(distinct coalesce(request_index, -step)) > 1 and bool_or(has_worked)
 )
 

@@ -31,11 +31,17 @@ known_tools as (
     where menu_hash is null and not is_dispatched and not is_fruitless
 ),
 
+good_calls as (
+    select (step, tool_id) as call_key
+    from steps
+    where has_worked and step - 1 in (select failures.step from failures)
+),
+
 failure_words as (
     select distinct
         step,
         coalesce(menu_hash::hugeint, thread) as place,
-        unnest(regexp_extract_all(said, '[a-z0-9_](?:[a-z0-9_.-]*[a-z0-9_])?')) as word
+        unnest(regexp_extract_all(said, '[a-z0-9_](?:[a-z0-9_.-]*[a-z0-9_])?|\p{Han}+')) as word
     from failures
 ),
 
@@ -54,6 +60,7 @@ named as (
         and regexp_replace(failure_words.word, '[^a-z0-9]', '', 'g') not in failures.terms
         and (
             regexp_matches(known_tools.bare_name, '[_.-]|[a-z][A-Z]')
+            or (failures.failure != 'missing' and (failures.step + 1, known_tools.tool_id) in (from good_calls))
             or regexp_matches(
                 failures.said,
                 '(use|try|call|usa|utilise|nutze|用)( the)?\W*' || failure_words.word || '|'

@@ -23,6 +23,12 @@ with second_searches as (
     where
         pairs.link = 'second_search' and pairs.later_step = pairs.step + 1 and earlier.has_worked
         and shared_values.shares_key and not names_own_word(asks.said, earlier.name_words, later.name_words)
+        -- One value put to three or more sources is a survey.
+        and earlier.turn not in (
+            select surveyed.turn from pairs as others
+            inner join steps as surveyed on others.step = surveyed.step
+            where others.link = 'second_search' and others.later_step > others.step + 1
+        )
 ),
 
 messages as (

@@ -9,7 +9,7 @@ with lone_searches as (
         steps.menu_hash,
         steps.outcome,
         steps.excerpt,
-        subjects_of(left(asks.said, 200)) as asked
+        subjects_of(stripped(left(asks.said, 200), 'in_passing')) as asked
     from steps
     inner join topics using (operation_key)
     inner join asks on steps.turn = asks.turn

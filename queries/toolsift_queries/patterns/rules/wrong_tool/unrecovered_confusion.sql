@@ -17,7 +17,7 @@ inner join confusion_cues on steps.step = confusion_cues.step
 left join steps as next_call on steps.step + 1 = next_call.step and steps.turn = next_call.turn
 left join asks on steps.turn = asks.turn
 where
-    next_call.step is null
+    next_call.step is null and not (steps.is_write and steps.outcome = 'ok')
     -- The tool was right if it works once the user has put the value right.
     and steps.step not in (
         select pairs.step from pairs

@@ -22,8 +22,9 @@ with weighed as (
             earlier.name_words,
             later.name_words
         ) as is_forbidden,
-        speaks_of(first_asks.said, later_topic.subjects, topic.subjects)
-        and not speaks_of(first_asks.said, topic.subjects, later_topic.subjects) as was_asked_for,
+        speaks_of(first_asks.said, topic.subjects, later_topic.subjects)
+        or names_own_word(first_asks.said, earlier.name_words, later.name_words) as was_as_asked,
+        speaks_of(first_asks.said, later_topic.subjects, topic.subjects) and not was_as_asked as was_asked_for,
         earlier.kind = 'other' as is_unknown,
         later.kind = 'other' as is_later_unknown,
         coalesce(shared_values.is_about_another, false) as is_about_another,
@@ -60,8 +61,10 @@ redone as (
             when was_asked_for or is_undone then true
             when protest = 'objection' then true
             -- A weaker protest counts if it is about what the tool does, or the very same job is done again.
-            when protest = 'doubt' then is_named
-            else is_forbidden or (protest = 'grievance' and is_later_write and (shares_all or has_same_verb))
+            else
+                is_forbidden or (protest = 'doubt' and is_named)
+                or (is_later_write and protest = 'grievance' and (shares_all or has_same_verb))
+                or (is_later_write and shares_all and not was_as_asked)
         end
     -- Of the calls on each side of the protest: writes before reads, then the pair with most in common, then the last.
     -- An undo is not the call that was wanted.
