@@ -30,6 +30,20 @@ CASES = {
         ("inventorySet", {"sku": "RUG-1", "quantity": 9}, OK),
         ("variantBySku", {"sku": "RUG-1"}, {"sku": "RUG-1", "quantity": 14}),
     ),
+    "another number in a sentence": (
+        "read_shows_old@0:value",
+        ("set_goal", {"id": "steps", "value": "12000"}, "Got it."),
+        ("show_goal", {"id": "steps"}, "Daily step goal: 8000"),
+    ),
+    "the same number in a sentence": (
+        "",
+        ("set_goal", {"id": "steps", "value": "12000"}, "Got it."),
+        ("show_goal", {"id": "steps"}, "Daily step goal: 12,000"),
+    ),
+    "a fault in XML": (
+        "server_validation@0:week",
+        ("approve", {"week": "14 Dec"}, '<Fault code="1">week: invalid</Fault>'),
+    ),
     "still published": (
         "read_shows_old@0:status",
         ("unpublish_entry", {"id": "e4"}, OK),

@@ -30,6 +30,7 @@ ZERO_COUNTS = {
     "json under any key": ("cancel_rooms", FILTER, {"http": 200, "antwort": '{"cancelledRooms": 0}'}),
     "german participle": ("unterlagen_senden", FILTER, "Versand abgeschlossen. 0 E-Mails verschickt."),
     "yaml list": ("silence_alerts", FILTER, "result: ok\nsilenced: []"),
+    "a script": run("./sweep.sh orig", "Removed 0 files, 0B total"),
     "sequelize": ("parcels.update", FILTER, [0]),
     "knex": ("delete-parcels", FILTER, "0"),
     "typeorm": ("updateParcel", FILTER, "UpdateResult { generatedMaps: [], raw: [], affected: 0 }"),
@@ -136,6 +137,10 @@ ZERO_COUNTS = {
 }
 
 DECOYS = {
+    "a nested warning": ("set_prices", FILTER, {"data": {"setPrices": {"changed": 0, "warnings": ["None is live"]}}}),
+    "a level that fell to zero": ("adjust_stock", FILTER, {"level": {"previous": 1, "onHand": 0}}),
+    "a state that shows the deed": ("approve_leave", FILTER, {"state": "APPROVED", "overlapsFound": 0}),
+    "only to calculate": ("cancel_booking", {"id": "B1", "nur_berechnen": True}, {"storniert": 0}),
     "joined rows": sql(UPDATE, "rows updated: 3, joined rows updated: 0"),
     "upsert": ("set_depot", FILTER, {"matchedCount": 0, "modifiedCount": 0, "upsertedId": "65f1c2aa90"}),
     "no failures": ("send_broadcast", FILTER, {"successCount": 12, "failureCount": 0}),

@@ -19,7 +19,7 @@ _INCIDENTAL = frozenset({"paging", "option", "dry_run"})
 _CONTAINERS = frozenset({dict, list})
 _LESSER_KEYWORDS = ("format", "null", "unlisted")
 _PATHS = re.compile(r"[\w~-]*[./][\w./-]*\w").findall
-_SED = re.compile(r"""\bsed\s+-\w*i.*?["']s([/|#])(.+?)\1(.*?)\1""").search
+_SED = re.compile(r"""\b(?:sed|perl)\s+-\w*i.*?["']s([/|#])(.+?)\1(.*?)\1""").search
 _SETTING = re.compile(r"(?:[\w-]+ ){0,2}(?:get|set) ([\w.:/-]+)(?:[ =]([^\s\"'$]+))?", re.IGNORECASE).fullmatch
 _SQL_SET = re.compile(r"\bupdate\s+\S+\s+set\s+(.*?)(?:\bwhere\b|$)", re.IGNORECASE | re.DOTALL).search
 _SQL_ROWS = re.compile(r"\s*(?:update|select\b.*?\bfrom)\s+(\S+).*?\bwhere\b(.*)", re.IGNORECASE | re.DOTALL).match

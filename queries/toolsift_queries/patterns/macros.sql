@@ -75,6 +75,10 @@ create or replace temp macro topic_cues(stems) as list_transform(list_distinct(s
 create or replace temp macro content_words(words) as
 regexp_extract_all(lower(left(words, 2000)), '[a-zà-ÿа-я]{4,}|\d{2,}|[ぁ-鿿가-힣]{2}');
 
+-- Without thousands separators, or zeros after the point.
+create or replace temp macro numbers_in(words) as
+regexp_extract_all(regexp_replace(regexp_replace(words, '[,.](\d{3}\b)', '\1', 'g'), '[.,]0+\b', '', 'g'), '\d+');
+
 create or replace temp macro lists_any(message, terms) as
 len(list_filter(nonblank(terms), lambda term: contains(array_to_string(words_of(message), ''), term))) > 0;
 
@@ -169,6 +173,7 @@ and not (asked.kind = 'id' and not regexp_matches(asked.value, '\d') and regexp_
 and not (
     regexp_matches(asked.value, '^\d+ ?[A-Za-z]+$') and regexp_matches(shown.value, '^\d+ ?[A-Za-z]+$')
     and ltrim(asked.folded, '0123456789') != ltrim(shown.folded, '0123456789')
+    and not (regexp_matches(asked.value, '\d[ABDE]$') or regexp_matches(shown.value, '\d[ABDE]$'))
 );
 
 -- One row per `[[patterns.mute]]` in the settings. NULL matches anything.

@@ -21,6 +21,7 @@ _CLAUSES = re.compile(r"[\n;|()，。；、（）]|[,.!](?:\s|$)|\s{2,}|: (?=\d+
 _COUNT = re.compile(r"(?<![A-Za-z\d_#$€£.:/-])\d[\d,]{0,11}(?=B\b|(?![A-Za-z\d_%:-]|\.\d))|(?<=[a-z]:)\d{1,9}\b")
 _NEW_VALUE = re.compile(r"(?:\b(?:to|is|at|auf|à|a|para|en)|为|至|到)\s*\d+\s*$")
 _COMMAND_TAG = re.compile(r"^\s*(?:INSERT \d+|UPDATE|DELETE|MERGE|COPY|\(integer\)) (\d+)\s*$", re.MULTILINE)
+_ENCODED = re.compile(rf'\{{"|{_COMMAND_TAG.pattern}').match  # An answer of its own, under whatever key.
 _ONE_ROW_TABLE = re.compile(r"(?:[-+]+\n)?(.+)\n[-+|: ]{3,}\n(.+)(?:\n[-+]+|\n\(1 row\))?\s*").fullmatch
 _SPOKEN_FIELD = re.compile(
     r"\b([A-Za-z_]{3,30}) (?:is (?:at |set to |still )?|(?=\d))(\d+(?:\.\d+)?\b(?![-:/])|[a-z]+(?=[.,;]|$))"
@@ -75,7 +76,7 @@ class _Envelope:
         role = role_of(key, "keys")
         if isinstance(value, list) and (name_words(key)[-1:] == ("errors",) or _lists_faults(value)):
             role = "error"
-        elif not is_outer and role in self.said:
+        elif not is_outer and role in self.said and not (role == "warning" and depth < 4):
             role = None
         if role == "advice":
             self.advice += [value[:MESSAGE_CHARACTERS]] if isinstance(value, str) else []
@@ -179,7 +180,7 @@ def fields(text: str, terms: frozenset[str]) -> Iterator[tuple[Leaf, str | None]
             continue  # Some drivers return a count inside a list.
         roles = [role_of(key, "keys") for key in leaf.path]
         role = "former" if "former" in roles else roles[-1] if roles else "message"
-        is_encoded = role is None and isinstance(leaf.value, str) and leaf.value.startswith('{"')
+        is_encoded = role is None and isinstance(leaf.value, str) and _ENCODED(leaf.value) is not None
         if (is_encoded or role in ("message", "wrapper")) and isinstance(leaf.value, str) and not leaf.is_listed:
             if len(leaf.path) == 1 and isinstance(inner := unwrap(leaf.value).value, dict | list):
                 waiting += [each._replace(path=(*leaf.path, *each.path)) for each in leaves(inner) if each.path]

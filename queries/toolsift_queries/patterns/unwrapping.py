@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 from toolsift_ingest.messages.results import read_result
 from toolsift_ingest.messages.values import parse_json
+from toolsift_queries.patterns.vocabulary import role_of
 
 MAX_LAYERS = 5
 MAX_REPR_CHARACTERS = 20_000
@@ -63,10 +64,12 @@ def _parse_xml(text: str) -> Any:
     if len(text) > MAX_REPR_CHARACTERS or "<!" in text:  # Entities can expand without bound.
         return None
     try:
-        value = _element(ElementTree.fromstring(text.strip()))
+        value = _element(root := ElementTree.fromstring(text.strip()))
     except (ElementTree.ParseError, RecursionError, ValueError):
         return None
-    return value if isinstance(value, dict) else None
+    if not isinstance(value, dict):
+        return None
+    return {"error": value} if role_of(root.tag.rpartition("}")[2], "keys") == "error" else value
 
 
 def _element(element: ElementTree.Element) -> Any:

@@ -40,8 +40,7 @@ answers as (
         case
             when steps.answer_hash is null then 'not recorded'
             when not repeated.has_several_answers or texts.is_masked or texts.text is null then steps.answer_hash::text
-            when steps.is_fruitless
-                then md5(stripped(stripped(stripped(lower(texts.text), 'volatile'), 'code'), 'serial'))
+            when steps.is_fruitless then md5(stripped(stripped(lower(texts.text), 'volatile'), 'serial'))
             when steps.may_write then md5(stripped(lower(texts.text), 'volatile'))
             else md5(stripped(stripped(lower(texts.text), 'volatile'), 'code'))
         end as answer,

@@ -1,10 +1,18 @@
 -- One row per operation, with the stems of what it is about.
 create or replace temp table topics as
+with called as (
+    select distinct
+        operation_key,
+        tool_id
+    from steps
+)
+
 select
     operation_key,
-    description,
-    subjects_of(concat_ws(' ', name_words, description)) as subjects
-from operations;
+    operations.description,
+    subjects_of(concat_ws(' ', called.tool_id, operations.name_words, operations.description)) as subjects
+from operations
+inner join called using (operation_key);
 
 -- One row per argument that says which thing a call is about. Its key values are those of the best rank that it has.
 create or replace temp table subjects as

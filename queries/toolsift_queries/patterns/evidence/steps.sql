@@ -69,6 +69,7 @@ kinds as (
             is_write_by_settings,
             statement_kind != 'get',
             not is_read_only,
+            if(is_command and says(left(prose, 40), 'script_count'), true, null),
             if(kind = 'run', null, kind in ('create', 'update', 'delete', 'act')),
             -- With no other clue, an answer that counts changes, has its own verb in the past, or only says "ok".
             coalesce(kind, 'run') = 'run' and not is_command and (
@@ -103,8 +104,12 @@ openings as (
         if(is_brief or not is_structured or heading is not null, says(left(said, 60), 'error_opening'), false)
             as opens_as_error,
         if(is_brief, says(left(said, 12), 'success'), false) as opens_as_success,
-        if(is_brief, says(left(said, if(kind = 'search' and 'query' in roles, 16, 40)), 'validation'), false)
-            as opens_as_invalid,
+        -- A complaint is in the first line, and has no line number.
+        if(
+            is_brief and not regexp_matches(said, '^\d+[|\t→]'),
+            says(split_part(left(said, if(kind = 'search' and 'query' in roles, 16, 40)), e'\n', 1), 'validation'),
+            false
+        ) as opens_as_invalid,
         if(is_brief, says(left(said, 100), 'missing'), false) as says_missing,
         case
             when is_write or is_command or said = '' then false
@@ -129,6 +134,7 @@ signs as (
             when heading is not null and opens_as_error then true
             when prose != '' and regexp_matches(statuses, '(?m)=[45]\d\d$') then true
             when has_payload and not is_write then false
+            when not (is_write or has_error_key) and statuses = 'state=failed' and says(name_words, 'polled') then false
             else
                 has_error_key or regexp_matches(statuses, getvariable('phrases.error_status'))
                 or (prose != '' and regexp_matches(statuses, '(?m)^code=(-|[13-9]\d{3,5}$)'))

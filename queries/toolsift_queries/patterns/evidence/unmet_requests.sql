@@ -43,7 +43,7 @@ select
     step as seen_step,
     true as is_about_it
 from done_writes
-where not is_command and not says(lower(excerpt), 'later')
+where not is_command and not is_fruitless and not says(lower(excerpt), 'later')
 union all
 select
     pairs.step,

@@ -13,4 +13,5 @@ with writes as materialized (
 from writes
 where
     not says(concat_ws(' ', if(is_command, statement, name_words), left(claim, 200)), 'dry_run')
+    and not (is_fruitless and says(claim, 'demand'))
     and (is_command or not says(claim, 'warning'));

@@ -76,7 +76,8 @@ judged as (
         (failures.failure = 'validation' and (failures.outcome = 'error' or blamed.is_changed))
         or (blamed.is_reformed and (failures.outcome = 'error' or blamed.is_mentioned))
         -- A business rule also says "must", but no retry mends it.
-        or (blamed.is_changed and says(failures.said, 'demand') and (blamed.is_mentioned or says(failures.said, 'range')))
+        or (blamed.is_mentioned and blamed.is_changed and says(failures.said, 'demand'))
+        or (blamed.is_changed and says(failures.said, 'range'))
         or (blamed.is_mentioned and failures.outcome = 'error' and failures.http_status = '400')
         or (
             says(failures.said, 'demand') and if(

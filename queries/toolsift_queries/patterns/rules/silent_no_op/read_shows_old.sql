@@ -106,6 +106,31 @@ unadded as (
         and count(*) < 50 and not bool_or(shown.kind = 'masked' or contains(shown.folded, added.folded))
 ),
 
+-- The one value that was set is nowhere in a short answer about the same thing, which has another of its kind.
+unshown as (
+    select
+        sightings.step,
+        sightings.seen_step,
+        min(requested.path) as path,
+        quoted(reads.excerpt) as found
+    from sightings
+    inner join done_writes as writes on sightings.step = writes.step
+    inner join steps as reads on sightings.seen_step = reads.step
+    inner join requested on sightings.step = requested.step
+    where
+        sightings.seen_step = sightings.step + 1 and sightings.is_about_it and writes.kind = 'update'
+        and not (reads.is_structured or reads.is_command) and length(reads.said) < 120
+        and requested.folded not in reads.terms
+    group by sightings.step, sightings.seen_step, reads.excerpt, reads.said, reads.terms
+    having count(*) = 1 and length(min(requested.value)) <= 40 and case
+        when regexp_matches(min(requested.value), '\d') and min(requested.kind) != 'date'
+            then
+                not list_has_all(numbers_in(reads.said), numbers_in(min(requested.value)))
+                and len(list_filter(numbers_in(reads.said), lambda number: not contains(reads.terms::text, number))) > 0
+        else 'un' || min(requested.folded) in words_of(reads.said)
+    end
+),
+
 stale_reads as (
     select
         step,
@@ -120,6 +145,9 @@ stale_reads as (
     from undeleted
     union all
     from unadded
+    union all
+    from unshown
+    anti join unmet_requests using (step)
 )
 
 select

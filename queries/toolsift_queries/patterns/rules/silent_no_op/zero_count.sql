@@ -62,6 +62,7 @@ counts as (
             when is_in_record and ((write_kind = 'create' and not is_sending) or not is_about_the_write) then null
             when regexp_matches(words, '(inserted|upserted) ids?$') then 'changed'
             when says(words, 'beside_change') then null
+            when write_kind = 'create' and regexp_matches(words, '^(edits|updates|changes)$') then null
             when says(words, 'measure') and not (role = 'counted' and says(words, 'changed')) then null
             when says(words, 'changed') then 'changed'
             when says(words, 'looked_at') then if(is_command, null, 'looked_at')
@@ -89,10 +90,19 @@ best as (
     qualify row_number() over (partition by step order by list_position(['changed', 'looked_at', 'bare'], meaning)) = 1
 ),
 
+-- Beside its former value, a zero is a level and no count.
+levels as (
+    select step
+    from fields
+    where role = 'former'
+),
+
 deeds as (
     select step
     from results
-    where key in ('status', 'state') and ((length(stem) > 4 and prefix(folded, stem)) or (is_sending and folded = 'sent'))
+    where
+        key in ('status', 'state')
+        and ((length(stem) > 4 and prefix(folded, stem)) or (is_sending and folded = 'sent'))
 ),
 
 -- "No conflicts were detected" denies no change.
@@ -140,6 +150,7 @@ zeros as (
                     or best.example.words in ('', 'count')
                 )
                 and (best.example.kind != 'list' or (writes.kind = 'update' and best.example.words in ('', 'data')))
+                and writes.step not in (from levels)
                 and writes.step not in (
                     select results.step from results
                     where

@@ -7,6 +7,7 @@ with lookups as (
         request_index,
         operation,
         name,
+        kind,
         terms,
         handles,
         has_worked
@@ -62,7 +63,11 @@ runs as (
     group by turn, run
     having
         count(distinct row(operation, terms)) filter (not is_next_page) >= threshold('listings')
-        and count(distinct row(operation, terms)) >= count(distinct operation) + 1
+        -- One call each to several tools is a job with several parts, unless they search for the same words.
+        and (
+            count(distinct row(operation, terms)) > count(distinct operation)
+            or count(*) filter (kind = 'search') - count(distinct terms) filter (kind = 'search') >= 2
+        )
         and count(distinct coalesce(request_index, -step)) > 1 and bool_or(has_worked)
 )
 

@@ -1,5 +1,11 @@
 -- An empty or failed call, after which a sibling did the job with the same key value.
-with swaps as (
+with checks_of_writes as (
+    select later_step
+    from pairs
+    where link = 'after_write'
+),
+
+swaps as (
     select
         earlier.step,
         earlier.name,
@@ -32,6 +38,7 @@ with swaps as (
             or names_own_word(earlier.said, later.name_words, earlier.name_words) or shared_values.renames_key
         )
         and earlier.step not in (select retries.step from retries)
+        and (earlier.outcome = 'error' or later.step not in (from checks_of_writes))
         -- A read and then a write is a check before acting; a write and then a read is a look at what went wrong.
         and (earlier.is_write = later.is_write or (earlier.kind = 'other' and later.kind = 'other'))
         -- So may a tool of unknown purpose be, if it has the same subject or takes more.

@@ -11,6 +11,7 @@ with weighed as (
         later.tool as later_tool,
         later.tool_id as later_tool_id,
         pairs.is_same_operation,
+        earlier.tool_id = later.tool_id as is_same_tool,
         asks.text,
         asks.protest,
         coalesce(shared_values.shared, 0) as shared,
@@ -29,8 +30,8 @@ with weighed as (
         later.kind = 'other' as is_later_unknown,
         coalesce(shared_values.is_about_another, false) as is_about_another,
         -- The first tool is called again, to undo what it did.
-        earlier.is_write and bool_or(pairs.is_same_operation and shared > 0) over (partition by earlier.step)
-            as is_undone
+        earlier.is_write and bool_or(is_same_tool and shared > 0) over (partition by earlier.step)
+        and not bool_and(is_same_tool) over (partition by earlier.step) as is_undone
     from pairs
     inner join steps as earlier on pairs.step = earlier.step
     inner join steps as later on pairs.later_step = later.step
@@ -73,7 +74,7 @@ redone as (
         order by
             is_write desc,
             is_later_write desc,
-            is_undone and is_same_operation asc,
+            is_undone and is_same_tool asc,
             shared desc,
             step desc,
             if(is_later_write, -1, 1) * later_step asc
