@@ -35,6 +35,7 @@ CASES = {
         "identical_repeat@0",
         *polls(*(f"1,400 as of 10:31:1{n}" for n in range(3)), name="get_deposit"),
     ),
+    "a click that keeps failing": ("identical_repeat@0", *[("click", {"ref": "e2"}, "### Error\nNot visible")] * 3),
     "new codes": ("identical_repeat@0", *polls(*({"n": 1, "vorgang": f"4140c296{n}e"} for n in range(3)))),
     "new things made": ("", *polls(*({"id": f"tok_4140c296{n}e"} for n in range(3)), name="create_token")),
     "a settled state": (

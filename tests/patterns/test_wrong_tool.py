@@ -293,6 +293,7 @@ CASES = {
         ("get_lease", {"lease_id": "R-88"}, {"error": "Okänt avtal"}),
         ("get_receipt", {"receipt_id": "R-88"}, RECORD),
     ),
+    "a heading": swap("open_page", "read_pdf", "### Error\nledger-db is a download"),
     "a status line": swap("get_deployment", "get_statefulset", 'HTTP 404\n{"title": "Unknown"}'),
     "an empty answer in XML": swap(
         "search_books", "search_theses", '<reply status="ok"><hits/></reply>', {"q": "ledger-db"}

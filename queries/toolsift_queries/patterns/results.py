@@ -16,7 +16,9 @@ SENTENCE_CHARACTERS = 240
 MAX_PAYLOAD = 8
 MAX_KEYS = 40
 
-_CLAUSES = re.compile(r"[\n;|()，。；、（）]|[,.!](?:\s|$)|\s{2,}|: (?=\d+ [^\W\d])|(?<=[=:]\d)\s|\band\b").split
+_CLAUSES = re.compile(
+    r"[\n;|()，。；、（）]|[,.!](?:\s|$)|(?<!:)(?<!\s)\s{2,}|: +(?=\d+ (?!B\b)[^\W\d])|(?<=[=:]\d)\s|\band\b"
+).split
 # A whole number on its own: no part of an id, a date or a decimal, and not a value that something was set to.
 _COUNT = re.compile(r"(?<![A-Za-z\d_#$€£.:/-])\d[\d,]{0,11}(?=B\b|(?![A-Za-z\d_%:-]|\.\d))|(?<=[a-z]:)\d{1,9}\b")
 _NEW_VALUE = re.compile(r"(?:\b(?:to|is|at|auf|à|a|para|en)|为|至|到)\s*\d+\s*$")

@@ -34,6 +34,7 @@ trimmed as (
     select
         * exclude (untrimmed),
         case
+            when prefix(untrimmed, e'### Result\n') then untrimmed[12:]
             when strlen(untrimmed) < 300 and (untrimmed[1] <= ' ' or untrimmed[-1] <= ' ')
                 then trim(untrimmed, e' \n\r\t')
             else untrimmed
@@ -83,7 +84,7 @@ kinds as (
                     when is_imperative and len(string_split(payload, ' ')) < 5 and counts_change(raw_start) then true
                     when is_imperative and statuses != '' and regexp_matches(raw_start, '[a-z]{3}ed\W{2,3}\d{1,6}[,}]')
                         then identities = ''
-                    when is_imperative and regexp_matches(prose, '\b\d+ (\w+ ){1,2}\w{3,}ed\b')
+                    when is_imperative and regexp_matches(prose, '\b\d+ (\w+ ){1,2}\w{3,}ed\b|\w{3}ed \d+ [a-z]')
                         then not says(lower(prose), 'looked_at')
                     when not is_structured
                         then says(lower(prose), 'success') and (strlen(prose) < 16 or counts_change(prose))

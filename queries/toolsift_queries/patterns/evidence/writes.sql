@@ -3,7 +3,7 @@ create or replace temp table done_writes as
 with writes as materialized (
     select
         *,  -- noqa: AM04
-        regexp_replace(concat_ws(' ', said, statuses), 'warnings?\W{0,3}0\b|\b(0|no) warnings?', '', 'g') as claim
+        stripped(concat_ws(' ', said, statuses), 'no_warning') as claim
     from steps
     where
         is_write and outcome = 'ok' and not is_dry_run and kind != 'schema' and warning is null

@@ -73,7 +73,14 @@ judged as (
     from failures
     left join blamed on failures.step = blamed.step
     where
-        (failures.failure = 'validation' and (failures.outcome = 'error' or blamed.is_changed))
+        (
+            failures.failure = 'validation' and (failures.outcome = 'error' or blamed.is_changed)
+            -- A record that was read may have failed for a reason of its own.
+            and (
+                failures.is_write or blamed.is_mentioned or blamed.is_changed
+                or not contains(coalesce(failures.statuses, ''), '=fail')
+            )
+        )
         or (blamed.is_reformed and (failures.outcome = 'error' or blamed.is_mentioned))
         -- A business rule also says "must", but no retry mends it.
         or (blamed.is_mentioned and blamed.is_changed and says(failures.said, 'demand'))

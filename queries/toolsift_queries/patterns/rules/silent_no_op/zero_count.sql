@@ -63,7 +63,11 @@ counts as (
             when regexp_matches(words, '(inserted|upserted) ids?$') then 'changed'
             when says(words, 'beside_change') then null
             when write_kind = 'create' and regexp_matches(words, '^(edits|updates|changes)$') then null
-            when says(words, 'measure') and not (role = 'counted' and says(words, 'changed')) then null
+            when write_kind = 'create' and stem = 'creat' and says(name_words, 'structure') then null
+            when
+                says(words, 'measure')
+                and not (says(words, 'changed') and (coalesce(role, '') = 'counted' or says(words, 'participle')))
+                then null
             when says(words, 'changed') then 'changed'
             when says(words, 'looked_at') then if(is_command, null, 'looked_at')
             when is_command and regexp_extract(words, '([a-z]{4,})ed\b', 1) in nonblank(words_of(statement))

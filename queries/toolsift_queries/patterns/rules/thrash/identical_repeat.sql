@@ -50,7 +50,7 @@ inner join steps on runs.step = steps.step
 where
     runs.calls >= threshold('endless_repeats')
     or not (
-        runs.has_paid_off or runs.is_poll or steps.kind in ('wait', 'step')
+        runs.has_paid_off or runs.is_poll or steps.kind = 'wait' or (steps.kind = 'step' and steps.outcome != 'error')
         or (steps.failure is not distinct from 'transient' and runs.calls < 2 * threshold('repeats'))
         -- Each batch of a large change does some of the work.
         or (steps.kind = 'rows' and steps.has_worked and regexp_matches(steps.statement, '\b(limit|top)\b'))

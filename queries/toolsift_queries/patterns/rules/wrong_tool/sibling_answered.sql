@@ -59,6 +59,10 @@ swaps as (
         and (
             earlier.outcome = 'error' or shared_values.key_rank = 1 or earlier.items is null and earlier.kind != 'list'
             or contains(asks.said, lower(shared_values.value))
+            or (
+                earlier.kind = 'search' and later.kind = 'search' and shared_values.shares_all
+                and not list_has_any(subjects_of(earlier.name_words), subjects_of(later.name_words))
+            )
         )
         -- The user may have asked for both.
         and names_own_word(asks.said, earlier.name_words, later.name_words)::int

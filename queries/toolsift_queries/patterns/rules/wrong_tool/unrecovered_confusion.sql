@@ -18,6 +18,8 @@ left join steps as next_call on steps.step + 1 = next_call.step and steps.turn =
 left join asks on steps.turn = asks.turn
 where
     next_call.step is null and not (steps.is_write and steps.outcome = 'ok')
+    -- A search was right if the user named its subject.
+    and not (steps.kind = 'search' and list_has_any(stems_of(asks.said), subjects_of(steps.name_words)))
     -- The tool was right if it works once the user has put the value right.
     and steps.step not in (
         select pairs.step from pairs
