@@ -5,14 +5,16 @@ from playwright.sync_api import expect
 
 import toolsift
 from toolsift.dashboard.pages.calls import SEARCHED_FIRST, SEARCHED_WHOLE
-from traces import call_span, load, otlp
+from traces import call_span, otlp, write_lines
 
 
 @pytest.fixture(scope="module")
 def visitor(serve, visit, tmp_path_factory):
     """One old call about a zebra, then copies of one about a parcel, a second apart."""
-    store = toolsift.open(tmp_path_factory.mktemp("large") / "toolsift.duckdb")
-    load(store, otlp(call_span(1, "find", {"q": "zebra"}, "none"), call_span(2, "find", {"q": "parcel"}, "found")))
+    folder = tmp_path_factory.mktemp("large")
+    store = toolsift.open(folder / "toolsift.duckdb")
+    calls = otlp(call_span(1, "find", {"q": "zebra"}, "none"), call_span(2, "find", {"q": "parcel"}, "found"))
+    store.ingest([write_lines(calls, name=folder / "calls.jsonl")])
     with store.file.writing() as connection:
         connection.execute(
             "insert into calls select calls.* replace (1 + n as call_index, started_at + to_seconds(n) as started_at) "

@@ -63,6 +63,22 @@ def test_an_empty_store_has_no_rate(store):
         assert question().is_empty()
 
 
+@pytest.mark.parametrize(
+    ("result", "outcome"),
+    [
+        ({"status": "error", "errorType": "bad_data", "error": "parse error at 1:10"}, "error"),
+        ({"ReturnCode": "08", "Fault": {"Code": "A4", "Text": "NOT ON FILE"}}, "error"),
+        ({"returnCode": 200, "data": {"owner": "kim"}}, "ok"),
+        ({"ReturnCode": "00", "Payload": {"Runs": []}}, "empty"),
+        ({"run": "r-7", "status": "running", "finished_at": None}, "ok"),
+        ({"run": "r-7", "status": "ok", "record": None}, "empty"),
+    ],
+)
+def test_an_envelope_is_told_from_its_record(store, result, outcome):
+    load(store, otlp(call_span(1, "get_run", {"run": "r-7"}, result)))
+    assert store.sql("select outcome from tool_calls").item() == outcome
+
+
 def test_outcomes(store):
     flagged = {"isError": True}
     nested = {"content": [{"type": "text", "text": json.dumps(flagged)}]}

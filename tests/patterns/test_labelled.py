@@ -1,4 +1,4 @@
-"""The rules against two sets of model-written, model-labelled conversations. They were tuned on both."""
+"""The rules against model-written, model-labelled conversations. They were tuned on all of them."""
 
 import gzip
 import json
@@ -18,18 +18,22 @@ def read_lines(name):
     return [json.loads(line) for line in gzip.decompress((FIXTURES / name).read_bytes()).splitlines()]
 
 
+def store_of(prefix, tmp_path_factory):
+    """Rules learn across conversations, and sets reuse tool names, so each set has a store of its own."""
+    store = toolsift.open(tmp_path_factory.mktemp("labelled") / "toolsift.duckdb")
+    store.ingest([FIXTURES / f"{prefix}conversations.jsonl.gz"])
+    return store
+
+
 @pytest.fixture(scope="module")
 def labelled(tmp_path_factory):
-    store = toolsift.open(tmp_path_factory.mktemp("labelled") / "toolsift.duckdb")
-    store.ingest([FIXTURES / "conversations.jsonl.gz"])
-    return store
+    return store_of("", tmp_path_factory)
 
 
 @pytest.fixture(scope="module")
-def other_domains(tmp_path_factory):
-    store = toolsift.open(tmp_path_factory.mktemp("other_domains") / "toolsift.duckdb")
-    store.ingest([FIXTURES / "other_domains_conversations.jsonl.gz"])
-    return store
+def other_sets(tmp_path_factory):
+    prefixes = ["other_domains_", *(f"siblings/{number}-" for number in range(8, 18))]
+    return {prefix: store_of(prefix, tmp_path_factory) for prefix in prefixes}
 
 
 def flagged_and_true(store, labels, pattern):
@@ -51,12 +55,12 @@ def test_findings_match_the_labels(labelled, pattern):
 
 @pytest.mark.parametrize(
     ("pattern", "hits", "false_alarms"),
-    [("wrong_tool", 126, 1), ("bad_argument", 74, 0), ("thrash", 61, 0), ("silent_no_op", 129, 0)],
+    [("wrong_tool", 417, 5), ("bad_argument", 339, 3), ("thrash", 316, 0), ("silent_no_op", 445, 4)],
 )
-def test_other_domains_score_no_worse_than_documented(other_domains, pattern, hits, false_alarms):
-    flagged, true = flagged_and_true(other_domains, "other_domains_labels.jsonl.gz", pattern)
-    assert len(flagged & true) >= hits
-    assert len(flagged - true) <= false_alarms
+def test_other_sets_score_no_worse_than_documented(other_sets, pattern, hits, false_alarms):
+    scored = [flagged_and_true(store, f"{prefix}labels.jsonl.gz", pattern) for prefix, store in other_sets.items()]
+    assert sum(len(flagged & true) for flagged, true in scored) >= hits
+    assert sum(len(flagged - true) for flagged, true in scored) <= false_alarms
 
 
 def test_an_error_inside_a_file_is_not_the_readers(store):

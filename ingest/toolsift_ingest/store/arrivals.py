@@ -1,4 +1,4 @@
-"""Gathers batches for one commit. As frames, they take a third of the memory that Python's objects do."""
+"""Gathers batches for one commit. They are held as frames, which take less memory than Python's objects."""
 
 from collections.abc import Iterable
 

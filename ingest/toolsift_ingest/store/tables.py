@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 ROWS_AT_ONCE = 2048  # They stay in the processor's cache while they are turned into columns.
-Rows = Iterable[Sequence[Any]]
+Tuples = Iterable[Sequence[Any]]
 
 
 @cache
@@ -53,7 +53,7 @@ class Columns:
         self._connection, self._table = connection, table
         self._frames: list[pl.DataFrame] = []
 
-    def extend(self, rows: Rows) -> None:
+    def extend(self, rows: Tuples) -> None:
         """Leaves the connection alone, so another thread may be using it."""
         import polars as pl
 
@@ -73,7 +73,7 @@ class Columns:
             self._frames.clear()
 
 
-def insert(connection: DuckDBPyConnection, table: str, rows: Rows) -> None:
+def insert(connection: DuckDBPyConnection, table: str, rows: Tuples) -> None:
     if rows:
         columns = Columns(connection, table)
         columns.extend(rows)
@@ -91,7 +91,7 @@ def stage_frame(connection: DuckDBPyConnection, name: str, frame: pl.DataFrame) 
     connection.unregister("staged")
 
 
-def stage(connection: DuckDBPyConnection, name: str, like: str, rows: Rows) -> None:
+def stage(connection: DuckDBPyConnection, name: str, like: str, rows: Tuples) -> None:
     """Make a temporary table of rows, with the columns of the query `like`."""
     connection.execute(f"create or replace temp table {name} as {like} limit 0")
     insert(connection, name, rows)

@@ -96,9 +96,9 @@ class _Envelope:
         elif isinstance(value, list | dict):
             self.items = (self.items or 0) + len(value)
         elif role == "exit" and type(value) is int:
-            self.exit_code = int(value != 0)
-        elif role == "status":
-            self.said[role].append(f"{'_'.join(name_words(key))}={spell(value)[:40]}")
+            self.exit_code = int(value not in (0, 200))  # Some services return HTTP's codes under such a key.
+        elif role == "status" or (role == "exit" and isinstance(value, str) and value.isdigit()):
+            self.said["status"].append(f"{'_'.join(name_words(key))}={spell(value)[:40]}")
         elif isinstance(value, str) and (role == "message" or (role == "wrapper" and is_outer)):
             self.said["message"].append(value[:MESSAGE_CHARACTERS])
         elif value is None or (role == "total" and value == 0) or (key == "found" and value is False):

@@ -6,6 +6,8 @@ set
         when steps.outcome = 'empty' then 'missing'
         when steps.is_command and not says(failures.complaint, 'bad_usage') then 'command'
         when says(failures.complaint, 'unknown_tool') then 'unknown_tool'
+        -- Some servers word a miss so as not to reveal what exists.
+        when says(failures.complaint, 'veiled_miss') then 'missing'
         when failures.http_status in ('401', '403') or says(failures.complaint, 'permission') then 'permission'
         when failures.http_status in ('408', '429') or failures.http_status like '5%' then 'transient'
         when not failures.sounds_invalid and says(failures.complaint, 'transient') then 'transient'

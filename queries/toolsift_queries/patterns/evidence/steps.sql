@@ -166,6 +166,11 @@ signs as (
                 then list_has_all(terms || [''], string_split(identities, ' '))
             when payload = '0' and kind in ('search', 'list') then true
             when regexp_matches(statuses, getvariable('phrases.empty_status')) then true
+            -- A record may be no more than what was asked for, its state and a blank.
+            when
+                items is null and payload != '' and statuses != ''
+                and not regexp_matches(statuses, getvariable('phrases.call_status'))
+                then false
             when items = 0 or has_blank then not has_payload
             when said = '' then not is_structured or (exit_code is not null and not has_payload)
             when not is_brief or is_command then false
