@@ -15,7 +15,7 @@ import toolsift
 import toolsift_ingest
 import toolsift_queries
 from benchmarks import synthetic
-from benchmarks.measuring import TOOLSIFT, Bench, ingest, measure, median_seconds, report, report_ratio
+from benchmarks.measuring import TOOLSIFT, Bench, ingest, measure, report, report_ratio
 from benchmarks.synthetic import Recipe
 from toolsift_ingest.store.file import SAFE
 from toolsift_queries.totals import stage as totals
@@ -36,7 +36,7 @@ IDS = ("conversation_id", "trace_id")
 TEXT_HASHES = ("text_hash", "arguments_hash", "result_hash")
 TIMES = ("started_at", "ended_at", "sent_at")
 CHUNKS = 12
-REPEATED_UNDER_SECONDS = 3
+TURNS = 3
 DAY = ("2026-02-10", "2026-02-11")
 COMMANDS = (
     ["tools"],
@@ -105,10 +105,11 @@ def questions(bench: Bench) -> None:
     time_questions(build(bench))
 
 
-def typical(timing: Callable[[], float]) -> float:
-    """The median of three. What is slow is timed once, since noise matters less to it."""
-    first = timing()
-    return first if first > REPEATED_UNDER_SECONDS else statistics.median([first, timing(), timing()])
+def compare(what: str, timing: Callable[[], float], path: Path) -> None:
+    """Medians of timings that take turns with the reference's, since a machine's speed drifts."""
+    pairs = [(measure(sys.executable, "-c", REFERENCE, path).seconds, timing()) for _ in range(TURNS)]
+    reference, seconds = map(statistics.median, zip(*pairs, strict=True))
+    report_ratio(what, seconds, reference)
 
 
 def run(*arguments: str | Path) -> float:
@@ -119,16 +120,15 @@ def time_questions(path: Path) -> None:
     for package in (toolsift, toolsift_ingest, toolsift_queries):  # As installing does.
         compileall.compile_dir(package.__path__[0], quiet=1)
     report("the store", toolsift.open(path).coverage().sentence(), f"{path.stat().st_size / 1e9:.1f} GB")
-    reference = median_seconds(sys.executable, "-c", REFERENCE, path, runs=9)
+    os.sync()  # Writing the store out would slow whatever is timed first.
     (path.parent / "toolsift.toml").write_text("[check]\nmax_tools = 50\n")
     for command in COMMANDS:
-        seconds = typical(partial(run, *command, "--db", path))
         name = " ".join(command[:1] if command[0] in ("sql", "postmortem") else command)
-        report_ratio(f"`{name}`", seconds, reference)
-    time_pages(path, reference)
+        compare(f"`{name}`", partial(run, *command, "--db", path), path)
+    time_pages(path)
 
 
-def time_pages(path: Path, reference: float) -> None:
+def time_pages(path: Path) -> None:
     """From a click until Chromium has drawn the page, with nothing cached."""
     sys.path.append(str(Path(__file__).parents[1] / "tests"))
     from playwright.sync_api import sync_playwright
@@ -155,4 +155,4 @@ def time_pages(path: Path, reference: float) -> None:
             return time.perf_counter() - start
 
         for address in [*addresses, "/calls?text=invoice"]:
-            report_ratio(f"page `{address}`", typical(partial(visit, address)), reference)
+            compare(f"page `{address}`", partial(visit, address), path)
