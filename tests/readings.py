@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import msgspec
 
-from toolsift_ingest.files import read_piece, split_file
-from toolsift_ingest.options import ReadOptions
-from toolsift_ingest.pieces import PieceEnd, Reject
+from toolsift_ingest.read.files import read_piece, split_file
+from toolsift_ingest.read.options import ReadOptions
+from toolsift_ingest.read.pieces import PieceEnd, Reject
 from toolsift_ingest.records import Catalog, Seen
 
 SAMPLE_FOLDER = Path(__file__).parents[1] / "sample_traces"

@@ -19,7 +19,7 @@ from toolsift_queries.totals import stage as totals
 
 # The code that stored results depend on. When it changes, as in an upgrade, they are derived again.
 DERIVING_CODE = {
-    Path(toolsift_ingest.__file__).parent: ("actions.py", "links.py", "reconcile", "store", "tokens"),
+    Path(toolsift_ingest.__file__).parent: ("match", "store", "tokens"),
     runner.ROOT: (
         "analysis.py",
         "schema.sql",

@@ -20,7 +20,8 @@ from traces import chat, cli, load, public_rows, write_lines
 
 # The command itself, with commits and pieces small enough for a small file to have many.
 SMALL_STEPS = """
-from toolsift_ingest import files, load
+from toolsift_ingest.engine import load
+from toolsift_ingest.read import files
 files.PIECE_BYTES = load.TASK_BYTES = 40_000
 load.WORKERS_FROM_BYTES, load.COMMIT_STEPS = 0, 300
 from toolsift.cli import main

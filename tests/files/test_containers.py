@@ -9,10 +9,10 @@ import pytest
 import zstandard
 
 from readings import SAMPLE_FOLDER, contents, read
-from toolsift_ingest import files
 from toolsift_ingest.errors import ToolsiftError
-from toolsift_ingest.options import ReadOptions
-from toolsift_ingest.pieces import Piece, Progress
+from toolsift_ingest.read import files
+from toolsift_ingest.read.options import ReadOptions
+from toolsift_ingest.read.pieces import Piece, Progress
 from traces import call_span, chat, otlp, write_lines
 
 PROTOBUF = (SAMPLE_FOLDER / "otlp.pb").read_bytes()
@@ -93,8 +93,8 @@ def test_a_fault_in_an_array_costs_one_element():
 
 @pytest.mark.parametrize("layout", [b"%b", b"[%b]", b'{\n"data": [%b]}'])
 def test_records_run_over_chunks(monkeypatch, layout):
-    monkeypatch.setattr("toolsift_ingest.containers.content.CHUNK_BYTES", 7)
-    monkeypatch.setattr("toolsift_ingest.containers.content._HEAD_BYTES", 16)
+    monkeypatch.setattr("toolsift_ingest.read.containers.content.CHUNK_BYTES", 7)
+    monkeypatch.setattr("toolsift_ingest.read.containers.content._HEAD_BYTES", 16)
     lines = [line(number) for number in range(20)]
     reading = read(layout % (b"" if layout == b"%b" else b",").join(lines))
     assert (names(reading), reading.rejects) == ([f"c{number}" for number in range(20)], [])

@@ -10,7 +10,7 @@ import pytest
 import zstandard
 
 from readings import read
-from toolsift_ingest.containers import limits
+from toolsift_ingest.read.containers import limits
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces the cap.")
 
@@ -18,9 +18,9 @@ MIB = 2**20
 CALL = b'{"tool": "ping", "call_id": "1"}\n'
 CAPPED_READ = """
 import json, resource, sys
-from toolsift_ingest.files import read_piece
-from toolsift_ingest.options import ReadOptions
-from toolsift_ingest.pieces import Piece, Reject
+from toolsift_ingest.read.files import read_piece
+from toolsift_ingest.read.options import ReadOptions
+from toolsift_ingest.read.pieces import Piece, Reject
 from toolsift_ingest.records import Seen
 
 resource.setrlimit(resource.RLIMIT_DATA, (int(sys.argv[1]) * 2**20,) * 2)

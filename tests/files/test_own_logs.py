@@ -9,8 +9,8 @@ import pytest
 import toolsift
 from readings import read
 from toolsift_ingest.errors import ToolsiftError
-from toolsift_ingest.fields import SPELLINGS
-from toolsift_ingest.options import ReadOptions
+from toolsift_ingest.read.fields import SPELLINGS
+from toolsift_ingest.read.options import ReadOptions
 from traces import chat, load, tool, write_lines
 
 

@@ -8,7 +8,7 @@ import pytest
 import zstandard
 
 from readings import SAMPLES, TEXT_SAMPLES, contents, read
-from toolsift_ingest.formats import READERS
+from toolsift_ingest.read.formats import READERS
 
 WITHOUT_USAGE = {"calls.jsonl": (0, None), "mcp.jsonl": (0, None), "conversations.jsonl": (4, None)}
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from toolsift_ingest.formats.otlp import read_export
+from toolsift_ingest.read.formats.otlp import read_export
 from toolsift_ingest.records import Usage
 from traces import call_span, otlp, request_span, span, tool
 

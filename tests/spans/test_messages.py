@@ -4,8 +4,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from toolsift_ingest.messages import read_arguments, read_exchange, read_menu, read_messages, read_result, read_usage
-from toolsift_ingest.messages.values import RecentlyRead
+from toolsift_ingest.read.messages import (
+    read_arguments,
+    read_exchange,
+    read_menu,
+    read_messages,
+    read_result,
+    read_usage,
+)
+from toolsift_ingest.read.messages.values import RecentlyRead
 from toolsift_ingest.records import Definition, Usage
 
 Q = {"q": 1}

@@ -8,11 +8,11 @@ import pytest
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 
 from toolsift_ingest.errors import BadRecord
-from toolsift_ingest.files import read_piece
-from toolsift_ingest.formats.otlp import read_export
-from toolsift_ingest.formats.otlp_protobuf import find_signal
-from toolsift_ingest.options import ReadOptions
-from toolsift_ingest.pieces import Piece, Reject
+from toolsift_ingest.read.files import read_piece
+from toolsift_ingest.read.formats.otlp import read_export
+from toolsift_ingest.read.formats.otlp_protobuf import find_signal
+from toolsift_ingest.read.options import ReadOptions
+from toolsift_ingest.read.pieces import Piece, Reject
 from toolsift_ingest.records import Seen
 from traces import START_NS, call_span, otlp, write_lines
 

@@ -56,7 +56,7 @@ class DoctorApi(StoreBase):
         """
         import polars as pl
 
-        from toolsift_ingest import live_catalog
+        from toolsift_ingest.live import catalog as live_catalog
 
         listing = live_catalog.list_tools(target, headers or {}, timeout)
         listing = listing._replace(server=server or listing.server)

@@ -17,7 +17,7 @@ from toolsift_queries.window import Filters, zone_named
 if TYPE_CHECKING:
     import polars as pl
 
-    from toolsift_ingest.load import LoadReport
+    from toolsift_ingest.engine.load import LoadReport
 
 PathName = str | os.PathLike[str]
 # Each exported table, and the rows of it that a window and filters keep.
@@ -46,9 +46,9 @@ class KeepingApi(StoreBase):
         `agent`, `server` and `at` stand in where a record or catalog names none, and `timezone` is that of times
         without an offset. Raises ToolsiftError, after loading the rest, if a named file has no readable record.
         """
-        from toolsift_ingest.load import Load
-        from toolsift_ingest.options import ReadOptions
-        from toolsift_ingest.receiver.drain import drain
+        from toolsift_ingest.engine.load import Load
+        from toolsift_ingest.live.receiver.drain import drain
+        from toolsift_ingest.read.options import ReadOptions
 
         zone = zone_named(timezone or self.settings.timezone).key
         try:
@@ -97,7 +97,7 @@ class KeepingApi(StoreBase):
 
         No later load brings them back. Returns one row for each, as in the `conversations` table.
         """
-        from toolsift_ingest.receiver.drain import drain
+        from toolsift_ingest.live.receiver.drain import drain
         from toolsift_ingest.store.forget import forget
 
         names = [conversations] if isinstance(conversations, str) else list(conversations)

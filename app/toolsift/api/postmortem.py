@@ -111,7 +111,7 @@ class PostmortemApi(BrowseApi, ReviewApi):
         return fault, replace(spread, compared_days=(first_day, last_day), jump=jump), suspects
 
     def _identify(self, id: str) -> tuple[str, str | None]:
-        from toolsift_ingest.spans import read_id
+        from toolsift_ingest.read.spans import read_id
 
         try:
             trace_id = read_id(id, 32)

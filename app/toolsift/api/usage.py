@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Unpack
 import msgspec
 
 from toolsift.api.base import StoreBase
-from toolsift_ingest.actions import RUN_WORDS, TOOL_WORDS
+from toolsift_ingest.match.actions import RUN_WORDS, TOOL_WORDS
 from toolsift_ingest.store import tables
 from toolsift_ingest.tokens.families import family_of
 from toolsift_queries import runner

@@ -165,7 +165,7 @@ def run(
 
 
 def _parameters(pairs: list[str]) -> dict[str, Any]:
-    from toolsift_ingest.messages.values import parse_json
+    from toolsift_ingest.read.messages.values import parse_json
 
     if bad := [pair for pair in pairs if "=" not in pair[1:]]:
         raise ToolsiftError(f"--param {bad[0]}: write it as NAME=VALUE, such as temperature=0.")

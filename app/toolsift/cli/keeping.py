@@ -16,7 +16,7 @@ from toolsift_ingest.wording import counted
 
 if TYPE_CHECKING:
     from toolsift.api.store import Store
-    from toolsift_ingest.load import LoadReport
+    from toolsift_ingest.engine.load import LoadReport
 
 LINES_SHOWN = 10
 
@@ -33,7 +33,7 @@ def ingest(
 
     Example: toolsift ingest traces/
     """
-    from toolsift_ingest.load import NothingReadable
+    from toolsift_ingest.engine.load import NothingReadable
 
     store = database.open_or_create()
     try:

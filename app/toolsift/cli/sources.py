@@ -39,8 +39,8 @@ def receive(
 
     Example: toolsift receive --port 4318
     """
-    from toolsift_ingest.receiver.options import ReceiverOptions
-    from toolsift_ingest.receiver.service import Receiver
+    from toolsift_ingest.live.receiver.options import ReceiverOptions
+    from toolsift_ingest.live.receiver.service import Receiver
     from toolsift_ingest.wording import counted
 
     def open_store() -> "tuple[StoreFile, MaskingSettings]":

@@ -8,8 +8,8 @@ import streamlit as st
 from toolsift.dashboard import layout
 from toolsift.dashboard.markup import card, fields, html, small
 from toolsift.dashboard.view import View
+from toolsift_ingest.engine.load import LoadReport, NothingReadable
 from toolsift_ingest.errors import ToolsiftError
-from toolsift_ingest.load import LoadReport, NothingReadable
 
 WAYS_IN = {
     "Files or folders": "toolsift ingest traces/",

@@ -9,7 +9,7 @@ from toolsift.evals.cases import Carried, Case, Choice, asking_for_help
 from toolsift.evals.files import parse, read_text
 from toolsift.evals.menus import all_tools, read_menus
 from toolsift.evals.naming import Directory
-from toolsift_ingest.actions import PAYLOAD_KEYS
+from toolsift_ingest.match.actions import PAYLOAD_KEYS
 from toolsift_ingest.records import Definition
 from toolsift_queries.collapse.tool import new_tool
 

@@ -14,9 +14,9 @@ from rapidfuzz.distance import LCSseq
 from toolsift.evals.cases import HELP, Case, Choice, Source, Turn, asking_for_help
 from toolsift.evals.key_arguments import key_arguments, needs_more
 from toolsift.evals.menus import menus_in
-from toolsift_ingest.actions import ACTION_KEYS, NAME_KEYS, TARGET_KEYS, VERB_KEYS
 from toolsift_ingest.masking import Masker
-from toolsift_ingest.messages.values import mapping, parse_json
+from toolsift_ingest.match.actions import ACTION_KEYS, NAME_KEYS, TARGET_KEYS, VERB_KEYS
+from toolsift_ingest.read.messages.values import mapping, parse_json
 from toolsift_queries.collapse.history import History
 from toolsift_queries.collapse.tool import Tool
 from toolsift_queries.evals.openings import Call, Opening

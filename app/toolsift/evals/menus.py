@@ -7,9 +7,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from toolsift_ingest.errors import ToolsiftError
-from toolsift_ingest.files import read_piece
-from toolsift_ingest.options import ReadOptions
-from toolsift_ingest.pieces import Piece, PieceEnd, Progress, Reject
+from toolsift_ingest.read.files import read_piece
+from toolsift_ingest.read.options import ReadOptions
+from toolsift_ingest.read.pieces import Piece, PieceEnd, Progress, Reject
 from toolsift_ingest.records import Catalog
 from toolsift_queries.collapse.history import History
 from toolsift_queries.collapse.tool import Tool, new_tool

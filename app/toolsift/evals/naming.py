@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 from toolsift.evals.cases import Case
 from toolsift_ingest.errors import ToolsiftError
-from toolsift_ingest.reconcile.names import Names
+from toolsift_ingest.match.names import Names
 from toolsift_queries.collapse.drafts import MAX_NAME, first_free
 from toolsift_queries.collapse.tool import Tool
 

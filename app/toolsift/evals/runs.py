@@ -13,7 +13,7 @@ from toolsift.evals.files import numbered_lines, parse, read_text
 from toolsift.evals.menus import all_tools, read_menus
 from toolsift.evals.naming import Directory
 from toolsift_ingest.errors import ToolsiftError
-from toolsift_ingest.messages.values import mapping, parse_json
+from toolsift_ingest.read.messages.values import mapping, parse_json
 from toolsift_ingest.records import Definition
 from toolsift_queries.collapse.tool import Tool, new_tool
 

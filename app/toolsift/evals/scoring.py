@@ -16,8 +16,8 @@ from toolsift.evals.cases import Case, Choice, label_of
 from toolsift.evals.naming import Directory
 from toolsift.evals.runs import Prediction, Run, read_run
 from toolsift_ingest.errors import ToolsiftError
-from toolsift_ingest.messages.values import parse_json
-from toolsift_ingest.reconcile.names import Names
+from toolsift_ingest.match.names import Names
+from toolsift_ingest.read.messages.values import parse_json
 from toolsift_ingest.wording import counted
 from toolsift_queries.collapse.tool import Tool
 from toolsift_queries.patterns.schemas import violations

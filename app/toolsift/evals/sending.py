@@ -16,7 +16,7 @@ from toolsift.evals.runs import Prediction
 from toolsift.reports.document import shortened
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.masking import MASK, Masker, MaskingSettings
-from toolsift_ingest.messages.values import parse_json
+from toolsift_ingest.read.messages.values import parse_json
 
 try:
     import openai

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from toolsift_ingest import stored
 from toolsift_ingest.errors import ToolsiftError
-from toolsift_ingest.links import Groups
+from toolsift_ingest.match.links import Groups
 from toolsift_ingest.store.arrivals import Arrivals
 from toolsift_ingest.store.catalogs import add_catalogs
 from toolsift_ingest.store.derive import derive, read_directory, rebuild, touched_bodies

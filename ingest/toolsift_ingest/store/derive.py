@@ -9,8 +9,8 @@ import polars as pl
 from duckdb import DuckDBPyConnection
 
 from toolsift_ingest import stored
-from toolsift_ingest.reconcile.directory import Directory, Snapshot, Version
-from toolsift_ingest.reconcile.rows import Rows
+from toolsift_ingest.match.directory import Directory, Snapshot, Version
+from toolsift_ingest.match.rows import Rows
 from toolsift_ingest.store.memory import bound_memory
 from toolsift_ingest.store.tables import Columns, column, insert, script, stage, stage_hashes
 

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from duckdb import DuckDBPyConnection
 
 from toolsift_ingest import stored
-from toolsift_ingest.links import conversation_link, strand_of
-from toolsift_ingest.reconcile.conversations import conversations
+from toolsift_ingest.match.conversations import conversations
+from toolsift_ingest.match.links import conversation_link, strand_of
 from toolsift_ingest.store.derive import all_bodies, decoded_bundles
 from toolsift_ingest.store.file import StoreFile
 from toolsift_ingest.store.tables import column, insert, script, stage, stage_hashes

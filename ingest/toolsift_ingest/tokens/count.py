@@ -83,7 +83,7 @@ def encoding() -> Encoding:
     from tiktoken import Encoding
 
     # Each line holds a token and its rank, in the order of the ranks.
-    fields = gzip.decompress((Path(__file__).parent.parent / "data/o200k_base.tiktoken.gz").read_bytes()).split()
+    fields = gzip.decompress((Path(__file__).parent / "data/o200k_base.tiktoken.gz").read_bytes()).split()
     ranks = dict(zip(map(a2b_base64, fields[::2]), count()))
     built = Encoding("o200k_base", pat_str=PATTERN, mergeable_ranks=ranks, special_tokens={})
     ranks.clear()  # It encodes from a copy of its own, and this one takes 25 MB.

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from toolsift_ingest.actions import ACTION_KEYS, action_parameter
+from toolsift_ingest.match.actions import ACTION_KEYS, action_parameter
 from toolsift_queries.collapse.tool import Tool
 from toolsift_queries.collapse.words import (
     DOERS,

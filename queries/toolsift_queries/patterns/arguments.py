@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from toolsift_ingest.actions import PAYLOAD_KEYS
-from toolsift_ingest.messages.values import mapping, parse_json
+from toolsift_ingest.match.actions import PAYLOAD_KEYS
+from toolsift_ingest.read.messages.values import mapping, parse_json
 from toolsift_queries.patterns.schemas import Violation, normalise, violations
 from toolsift_queries.patterns.values import Leaf, fold, form, leaves, scalars, spell
 from toolsift_queries.patterns.vocabulary import role_of

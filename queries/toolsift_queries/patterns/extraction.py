@@ -10,7 +10,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from toolsift_ingest.messages.values import mapping
+from toolsift_ingest.read.messages.values import mapping
 from toolsift_ingest.store.tables import Columns, insert
 from toolsift_queries import runner
 from toolsift_queries.patterns import arguments, results

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from toolsift_ingest.messages.values import as_text
+from toolsift_ingest.read.messages.values import as_text
 from toolsift_queries.patterns.unwrapping import unwrap
 from toolsift_queries.patterns.values import Leaf, fold, leaves, spell
 from toolsift_queries.patterns.vocabulary import name_words, phrases, role_of

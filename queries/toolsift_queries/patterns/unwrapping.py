@@ -7,8 +7,8 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from toolsift_ingest.messages.results import read_result
-from toolsift_ingest.messages.values import parse_json
+from toolsift_ingest.read.messages.results import read_result
+from toolsift_ingest.read.messages.values import parse_json
 from toolsift_queries.patterns.vocabulary import role_of
 
 MAX_LAYERS = 5

@@ -1,0 +1,1 @@
+"""Runs a load: read, group, analyse and combine."""

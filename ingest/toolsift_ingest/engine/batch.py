@@ -1,0 +1,253 @@
+"""Seals records for storage: texts are fingerprinted, counted and masked, and each is kept once."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from hashlib import blake2b
+from operator import ne
+from typing import Any, NamedTuple, cast
+
+import msgspec
+from msgspec import Struct
+
+from toolsift_ingest import stored
+from toolsift_ingest.errors import BadRecord
+from toolsift_ingest.masking import Masker, MaskingSettings
+from toolsift_ingest.match import actions
+from toolsift_ingest.match.links import links_of, strand_of
+from toolsift_ingest.records import Catalog, Definition, Item, Menu, Observation, Record
+from toolsift_ingest.stored import Mark, MenuRef, Stored, digest, identity
+from toolsift_ingest.tokens.count import count_utf8
+from toolsift_ingest.tokens.prompt import Prompt
+
+_compact = msgspec.json.Encoder(order="sorted", enc_hook=str).encode
+_as_recorded = msgspec.json.Encoder(enc_hook=str).encode
+_parse = msgspec.json.Decoder().decode
+
+DefinitionRow = tuple[int, str, str | None, str | None, str | None, str | None, bool, bool, bool, bool]
+MenuRow = tuple[int, list[int], bool]
+
+
+class CatalogRow(NamedTuple):
+    origin: str
+    server: str | None
+    agent: str | None
+    taken_us: int | None
+    menu_hash: int
+
+
+class Observations(Struct):
+    record_hash: Sequence[int] = ()
+    body_hash: Sequence[int] = ()
+    strand: Sequence[int] = ()
+    steps: Sequence[int] = ()
+    body: Sequence[bytes] = ()
+
+
+class Links(Struct):
+    link: Sequence[int] = ()
+    strand: Sequence[int] = ()
+
+
+class Texts(Struct):
+    text_hash: Sequence[int] = ()
+    text: Sequence[bytes | None] = ()  # UTF-8.
+    respelt_hash: Sequence[int | None] = ()
+    tokens: Sequence[int] = ()
+    is_masked: Sequence[bool] = ()
+
+
+class Batch(Struct):
+    """What goes into the tables of store/durable.sql, which hold nothing unmasked. The large ones are in columns."""
+
+    key_hash: int  # Texts fingerprinted for one store mean nothing in another.
+    observations: Observations
+    links: Links
+    texts: Texts
+    definitions: list[DefinitionRow]
+    menus: list[MenuRow]
+    catalogs: list[CatalogRow]
+
+
+class _History(NamedTuple):
+    items: Sequence[Item]
+    marks: Sequence[Mark]
+    body_hash: int
+
+
+class Sealer:
+    """Gathers records into batches. A record is changed as it is added."""
+
+    def __init__(self, key: bytes, settings: MaskingSettings) -> None:
+        self.origin = ""  # The file or server that catalogs come from.
+        self.revised_ns = 0
+        self._key_hash = digest(key)
+        self._keyed = blake2b(key=key, digest_size=8)
+        self._masker = Masker(settings)
+        self._is_no_secret = lru_cache(4096)(lambda label: self._masker.mask_all([label]) == [label])
+        self._keeps_content = settings.store_content
+        self._begin()
+
+    def _begin(self) -> None:
+        self.size = 0  # Roughly the bytes held.
+        self.steps = 0  # Observations, those inside transcripts included.
+        self._observations: list[tuple[int, int, int, int, bytes]] = []
+        self._catalogs: list[CatalogRow] = []
+        self._marks: dict[Item, Mark] = {}
+        self._menus: dict[Menu, MenuRef] = {}
+        self._menu_rows: dict[int, MenuRow] = {}
+        self._definitions: dict[int, Definition] = {}
+        self._texts: list[tuple[int, bytes, int | None]] = []
+        self._links: set[tuple[str, int]] = set()
+        self._histories: dict[str, _History] = {}  # The latest of each conversation or trace.
+        self._hashes: dict[bytes, int] = {}
+
+    def add(self, record: Record) -> None:
+        """Raises BadRecord for a record that no store could hold."""
+        try:
+            if isinstance(record, Catalog):
+                taken_us = None if record.taken_ns is None else record.taken_ns // 1000
+                menu_hash = self._menu(record.menu)[1]
+                self._catalogs.append(CatalogRow(self.origin, record.server, record.agent, taken_us, menu_hash))
+                return
+            self._add_observation(record)
+        except msgspec.ValidationError as error:
+            raise BadRecord("an id, a time or a token count is of the wrong type or out of range") from error
+        except (UnicodeError, OverflowError, RecursionError, TypeError) as error:
+            raise BadRecord(f"a value cannot be stored ({type(error).__name__})") from error
+
+    def take(self) -> Batch:
+        batch = Batch(
+            self._key_hash,
+            Observations(*zip(*self._observations, strict=True)),
+            Links([digest(link) for link, _ in self._links], [strand for _, strand in self._links]),
+            self._sealed_texts() if self._texts else Texts(),
+            [self._definition_row(*entry) for entry in self._definitions.items()],
+            list(self._menu_rows.values()),
+            self._catalogs,
+        )
+        self._begin()
+        return batch
+
+    def _sealed_texts(self) -> Texts:
+        hashes, texts, respelt_hashes = zip(*self._texts, strict=True)
+        tokens = list(map(count_utf8, texts))
+        if not self._keeps_content:
+            return Texts(hashes, [None] * len(texts), respelt_hashes, tokens, [False] * len(texts))
+        masked = self._masker.mask_utf8(texts)
+        return Texts(hashes, masked, respelt_hashes, tokens, list(map(ne, masked, texts)))
+
+    def _add_observation(self, record: Observation) -> None:
+        if record.kind == "request" or record.steps:
+            _estimate(record)
+        if record.kind == "transcript" or (record.key is None and record.started_ns is not None):
+            record.position = 0  # It needs none, and the same record in another file must be the same bytes.
+        # Each request repeats its conversation so far. Stored whole, histories would grow with the square of it.
+        items, owner = record.history, record.conversation_id or record.trace_id
+        before = self._histories.get(owner) if items and owner else None
+        known: Sequence[Mark] = ()
+        if before and items[: len(before.items)] == before.items:
+            record.history, record.extends, known = items[len(before.items) :], before.body_hash, before.marks
+        record.revised_ns = self.revised_ns
+        seen = self._seal(record)
+        body = stored.encode(seen)
+        stored.decode(body)  # One value of the wrong type, once stored, would fail every later analysis.
+        body_hash, strand = digest(body), strand_of(seen)
+        if items and owner:
+            seen.history = [*known, *seen.history]
+            self._histories[owner] = _History(items, seen.history, body_hash)
+        self._observations.append((digest(identity(seen)), body_hash, strand, 1 + len(seen.steps), body))
+        for link in links_of(seen):
+            self._links.add((link, strand))
+        self.size += len(body)
+
+    def _seal(self, record: Observation) -> Stored:
+        seen, known, mark = cast("Stored", record), self._marks.get, self._mark
+        self.steps += 1
+        if record.history:
+            seen.history = [known(item) or mark(item) for item in record.history]
+        if record.items:
+            seen.items = [known(item) or mark(item) for item in record.items]
+        if record.menu is not None:
+            seen.menu = self._menus.get(record.menu) or self._menu(record.menu)
+        if record.steps:
+            seen.steps = [self._seal(step) for step in record.steps]
+        return seen
+
+    def _mark(self, item: Item) -> Mark:
+        content, text_hash, selectors = item.content, None, ()
+        if isinstance(content, str):
+            text_hash = self._hashes.get(data := content.encode()) or self._keep(data)
+        elif content is not None and item.kind != "call":
+            text_hash = self._hashes.get(data := _as_recorded(content)) or self._keep(data)
+        elif content is not None:
+            text_hash = self._hashes.get(data := _compact(content)) or self._keep(data, is_compact=True)
+            if isinstance(content, dict) and (found := actions.selectors(item.tool, content)):
+                selectors = self._harmless(found)
+        mark = self._marks[item] = Mark(item.kind, text_hash, item.call_id, item.tool, item.is_error, selectors)
+        return mark
+
+    def _keep(self, data: bytes, *, is_compact: bool = False) -> int:
+        self.size += len(data)
+        text_hash = self._hashes[data] = self._fingerprint(data)
+        self._texts.append((text_hash, data, None if is_compact or data[:1] not in b"{[" else self._respelt(data)))
+        return text_hash
+
+    def _harmless(self, selectors: dict[str, str]) -> Any:
+        """A dispatched tool's name is kept even with content off, or the tool would look unused."""
+        return tuple(
+            (key, value)
+            for key, value in selectors.items()
+            if self._is_no_secret(value) and (self._keeps_content or key in (actions.TARGET, actions.TARGET_SERVER))
+        )
+
+    def _fingerprint(self, data: bytes) -> int:
+        keyed = self._keyed.copy()
+        keyed.update(data)
+        return int.from_bytes(keyed.digest(), signed=True)
+
+    def _respelt(self, data: bytes) -> int | None:
+        try:
+            compact = _compact(_parse(data))
+        except (msgspec.DecodeError, RecursionError):
+            return None
+        return None if compact == data else self._fingerprint(compact)
+
+    def _menu(self, menu: Menu) -> MenuRef:
+        # Keyed, as texts are: a description can hold a secret.
+        hashes = [self._fingerprint(_compact(definition)) for definition in menu.definitions]
+        self._definitions.update(zip(hashes, menu.definitions, strict=True))
+        menu_hash = digest(f"{hashes} {menu.is_partial}")
+        self._menu_rows[menu_hash] = (menu_hash, hashes, menu.is_partial)
+        self.size += 500 * len(hashes)
+        has_schemas = any(definition.schema is not None for definition in menu.definitions)
+        completeness = stored.PARTIAL if menu.is_partial else stored.WHOLE if has_schemas else stored.NAMES_ONLY
+        return self._menus.setdefault(menu, (completeness, menu_hash))
+
+    def _definition_row(self, definition_hash: int, tool: Definition) -> DefinitionRow:
+        schema, annotations = (
+            None if part is None else _as_recorded(part).decode() for part in (tool.schema, tool.annotations)
+        )
+        parts = [tool.description, schema, annotations]
+        masked = self._masker.mask_all([part or "" for part in parts])
+        description, schema, annotations = (part and shown for part, shown in zip(parts, masked, strict=True))
+        flags = (tool.is_deferred, tool.is_hosted, tool.is_free_form, tool.is_strict)
+        return (definition_hash, tool.name, tool.server, description, schema, annotations, *flags)
+
+
+def _estimate(record: Observation) -> None:
+    """Estimate input tokens while the content is at hand, for requests that reported none."""
+    if record.kind == "request" and _lacks_input(record) and not record.previous_response_id:
+        if not record.is_fragment and any(item.content is not None for item in record.history):
+            prompt = Prompt(record.model, record.provider)
+            prompt.add(record.history)
+            record.estimated_input_tokens = prompt.tokens(record.menu)
+    elif unreported := [step for step in record.steps if step.kind == "request" and _lacks_input(step)]:
+        prompt = Prompt(unreported[0].model or record.model, unreported[0].provider or record.provider)
+        for step in record.steps:
+            if step.kind == "request" and _lacks_input(step):
+                step.estimated_input_tokens = prompt.tokens(step.menu or record.menu)
+            prompt.add(step.items)
+
+
+def _lacks_input(request: Observation) -> bool:
+    return request.estimated_input_tokens is None and (request.usage is None or request.usage.input_tokens is None)

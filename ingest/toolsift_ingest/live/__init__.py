@@ -1,0 +1,1 @@
+"""Sources that are running: the OTLP receiver, MCP servers and trace platforms."""

@@ -1,0 +1,1 @@
+"""Turns files into observations: containers, then formats, then dialects and messages."""

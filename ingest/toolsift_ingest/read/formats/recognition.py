@@ -1,0 +1,148 @@
+"""Gives each document to the reader that recognises it."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain
+
+from toolsift_ingest.errors import BadRecord
+from toolsift_ingest.read.containers.json_values import (
+    ARRAY_END,
+    NOT_AN_OBJECT,
+    NOT_UTF_8,
+    JsonValues,
+    check_size,
+    decode,
+)
+from toolsift_ingest.read.fields import find_fields
+from toolsift_ingest.read.formats import READERS
+from toolsift_ingest.read.formats.reader import Document, Reader, Records
+from toolsift_ingest.read.options import ReadOptions
+from toolsift_ingest.records import Record
+
+_UNKNOWN = (
+    "the JSON is of no known format; for your own log of calls, name its tool field under [fields] in toolsift.toml"
+)
+_MAX_KEY_SETS = 1000
+_WRAPPER_KEYS = ("data", "items", "records", "logs", "calls", "tool_calls", "conversations", "requests", "servers")
+# What a value of the wrong type, or a missing one, causes in a reader. Their messages may quote the record.
+_WRONG_SHAPE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+
+
+class Readers:
+    """One of each reader, for one piece of a file. Formats may be mixed in it."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._readers = [reader(options) for reader in READERS]
+        self._latest: Reader | None = None
+        self._by_keys: dict[tuple[str, ...], Reader] = {}
+        self.used: list[Reader] = []  # In the order in which they were first needed.
+        self.read_count = 0  # Documents that were read with no fault.
+
+    def read_message(self, data: bytes) -> Records:
+        """A length-prefixed message: protobuf, or the Collector's JSON."""
+        if data.startswith(b"{"):
+            return self.read_json(data)
+        for reader in self._readers:
+            if reader.is_binary and (records := self._try_bytes(reader, data)) is not None:
+                return records
+        return [BadRecord("the message is not OTLP traces or logs in protobuf")]
+
+    def read_json(self, data: bytes, *, is_one_value: bool = False) -> Iterator[Record | BadRecord]:
+        """One value, or a line, which may hold several."""
+        if is_one_value and data == ARRAY_END:
+            for reader in self.used:
+                yield from _guarded(reader, reader.end_array)
+            return
+        try:
+            check_size(data)
+            if self._latest and not self._latest.is_binary:
+                records = self._try_bytes(self._latest, data)
+                if records is not None:
+                    yield from records
+                    return
+            value = decode(data)
+        except BadRecord as fault:
+            yield fault
+            return
+        except UnicodeDecodeError:
+            yield BadRecord(NOT_UTF_8)
+            return
+        except ValueError:
+            value = None
+        if isinstance(value, dict):
+            yield from self._read_document(value)
+        elif is_one_value:
+            yield BadRecord("a number in it is too long" if data.startswith(b"{") else NOT_AN_OBJECT)
+        else:
+            del value
+            yield from self._read_odd_line(data)
+
+    def _read_odd_line(self, line: bytes) -> Iterator[Record | BadRecord]:
+        """A format's own text, several values, or a fault."""
+        for reader in self._readers:
+            try:
+                document = reader.parse_line(line)
+            except BadRecord as fault:
+                yield fault
+                return
+            if document is not None:
+                yield from self._use(reader, partial(reader.read, document))
+                return
+        for _, _, part in JsonValues(iter([line])):
+            yield from [part] if isinstance(part, BadRecord) else self.read_json(part, is_one_value=True)
+
+    def finish(self) -> Iterator[Record | BadRecord]:
+        for reader in self.used:
+            yield from _guarded(reader, reader.finish)
+
+    def _read_document(self, document: Document) -> Records:
+        keys = tuple(document)
+        if (reader := self._by_keys.get(keys)) and reader.recognises(document):
+            return self._use(reader, partial(reader.read, document))
+        for reader in self._readers:
+            try:
+                is_recognised = reader.recognises(document)
+            except _WRONG_SHAPE:
+                is_recognised = False
+            if is_recognised:
+                if reader.is_told_by_keys and len(self._by_keys) < _MAX_KEY_SETS:
+                    self._by_keys[keys] = reader
+                return self._use(reader, partial(reader.read, document))
+        if entries := _wrapped_entries(document):
+            return chain.from_iterable(map(self._read_document, entries))
+        return [BadRecord(_UNKNOWN)]
+
+    def _try_bytes(self, reader: Reader, data: bytes) -> Records | None:
+        try:
+            records = reader.read_bytes(data)
+        except BadRecord as fault:
+            return [fault]
+        except _WRONG_SHAPE:
+            return None
+        return None if records is None else self._use(reader, lambda: records)
+
+    def _use(self, reader: Reader, read: Callable[[], Records]) -> Records:
+        self._latest = reader
+        if reader not in self.used:
+            self.used.append(reader)
+        record = None
+        for record in _guarded(reader, read):
+            yield record
+        self.read_count += not isinstance(record, BadRecord)
+
+
+def _wrapped_entries(document: Document) -> list[Document]:
+    """The records of an export such as `{"data": [...]}`, unless it says something about them that would be lost."""
+    lists = [document[key] for key in _WRAPPER_KEYS if isinstance(document.get(key), list)]
+    if len(lists) != 1 or find_fields(document) or not all(isinstance(entry, dict) for entry in lists[0]):
+        return []
+    return list(lists[0])
+
+
+def _guarded(reader: Reader, read: Callable[[], Records]) -> Iterator[Record | BadRecord]:
+    try:
+        yield from read()
+    except BadRecord as fault:
+        yield fault
+    except _WRONG_SHAPE:
+        yield BadRecord(f"a field is missing or has the wrong type for the {reader.name} format")
