@@ -10,6 +10,8 @@ from msgspec import Meta, Struct
 
 ItemKind: TypeAlias = Literal["system", "user", "assistant", "call", "result"]
 ObservationKind: TypeAlias = Literal["request", "call", "turn", "context", "transcript"]
+# The fields of `Seen` that are the columns of the table label_sets, and filters.
+SET_LABELS = ("environment", "service_version", "project")
 Count: TypeAlias = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 Nanoseconds: TypeAlias = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
@@ -110,6 +112,7 @@ class Seen(Struct, Generic[ItemT, MenuT], array_like=True, omit_defaults=True, g
     given_agent: str | None = None  # From `ingest --agent`: stands in where no span above names one either.
     extends: int | None = None  # When stored: the hash of the body whose history comes before this one's.
     revised_ns: int = 0  # When its file was read again with other options. The later reading of a record counts.
+    project: str | None = None  # The folder or project that the agent worked in.
 
 
 Observation: TypeAlias = Seen[Item, Menu]

@@ -7,7 +7,7 @@ with periods as (
         sum(calls) as calls,
         0 as requests
     from summed_calls()
-    where in_scope(started_at, agent, model, environment, service_version) and passes('server', server)
+    where in_scope(started_at, agent, model, label_set) and passes('server', server)
     group by quarter_hour
     union all
     select
@@ -17,7 +17,7 @@ with periods as (
         0 as calls,
         sum(requests) as requests
     from summed_requests()
-    where in_scope(started_at, agent, model, environment, service_version)
+    where in_scope(started_at, agent, model, label_set)
     group by period
 ),
 
@@ -40,9 +40,7 @@ select
     (select count(*) from scoped_conversations) as conversations,
     (
         select count(*) from calls
-        where
-            started_at is null and passes('agent', agent) and passes('model', model) and passes('server', server)
-            and passes('environment', environment) and passes('service_version', service_version)
+        where started_at is null and passes_filters(agent, model, label_set) and passes('server', server)
     ) as undated_calls,
     coalesce(sum(calls) filter (where not is_past), 0) as future_calls
 from judged;

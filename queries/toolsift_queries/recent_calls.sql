@@ -8,7 +8,7 @@ with days as (
         sum(sum(calls)) over (partition by tool_id order by period desc nulls last) as calls_since
     from summed_calls()
     where
-        outcome = 'ok' and in_scope(started_at, agent, model, environment, service_version)
+        outcome = 'ok' and in_scope(started_at, agent, model, label_set)
         and passes('server', server)
     group by tool_id, period
 )

@@ -9,13 +9,14 @@ from duckdb import DuckDBPyConnection
 from msgspec import Struct
 
 from toolsift_ingest.errors import BadRecord, ToolsiftError
+from toolsift_ingest.records import SET_LABELS
 from toolsift_ingest.store.tables import column
 from toolsift_ingest.times import parse_time
 from toolsift_ingest.wording import counted
 from toolsift_queries import runner
 
 STALE_AFTER_DAYS = 7
-LABELS = ("agent", "model", "server", "environment", "service_version")
+LABELS = ("agent", "model", "server", *SET_LABELS)
 _SPAN = re.compile(r"(\d{1,5}) *(h|d|w)", re.IGNORECASE).fullmatch
 _SPAN_HOURS = {"h": 1, "d": 24, "w": 168}
 _CLOCK = re.compile(r"\d:\d|T\d\d|^\d{9,}").search
@@ -32,6 +33,7 @@ class Filters(TypedDict, total=False):
     server: str | None
     environment: str | None
     service_version: str | None
+    project: str | None
 
 
 class Coverage(Struct, frozen=True):
@@ -105,6 +107,10 @@ def change_scope(connection: DuckDBPyConnection, filters: Filters, default_timez
         until = newest(connection) + timedelta(microseconds=1)
     values = {"since": since, "until": until, "timezone": zone.key} | {name: filters.get(name) for name in LABELS}
     runner.set_variables(connection, **{name: value for name, value in values.items() if value is not None})
+    if wanted := [f"passes('{name}', {name})" for name in SET_LABELS if values[name] is not None]:
+        connection.execute(
+            f"set variable label_sets = (select coalesce(list(label_set), []) from labels where {' and '.join(wanted)})"
+        )
 
 
 def newest(connection: DuckDBPyConnection) -> datetime:

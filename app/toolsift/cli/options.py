@@ -49,6 +49,7 @@ class Scope:
     server: Annotated[str | None, Option(help="Only this server's tools.")] = None
     environment: Annotated[str | None, Option(help="Only this environment.")] = None
     service_version: Annotated[str | None, Option(help="Only this service version.")] = None
+    project: Annotated[str | None, Option(help="Only this project.")] = None
 
     @property
     def filters(self) -> "Filters":

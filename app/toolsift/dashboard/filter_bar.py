@@ -14,7 +14,7 @@ from toolsift.plain_text import for_terminal
 
 WINDOWS = {"1d": "Last day", "7d": "Last 7 days", "30d": "Last 30 days", "90d": "Last 90 days"}
 FIRST_DAY, LAST_DAY = date(2000, 1, 1), date(2100, 1, 1)
-RARER_FILTERS = ("server", "environment", "service_version")
+RARER_FILTERS = ("server", "environment", "service_version", "project")
 
 
 def draw(view: View, *, has_window: bool) -> None:

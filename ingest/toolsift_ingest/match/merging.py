@@ -5,15 +5,14 @@ from functools import lru_cache
 
 from msgspec import structs
 
-from toolsift_ingest.records import Usage
+from toolsift_ingest.records import SET_LABELS, Usage
 from toolsift_ingest.stored import Mark, Stored
 
 LABELS = (
     "conversation_id",
     "agent",
     "service",
-    "environment",
-    "service_version",
+    *SET_LABELS,
     "flow",
     "thread",
     "server",

@@ -1,24 +1,28 @@
 """Writes reconciled conversations as rows for the tables of store/batch.sql."""
 
+from operator import attrgetter
 from typing import Any
 
 from toolsift_ingest.match.conversations import calls_made, conversations
 from toolsift_ingest.match.directory import Directory, Offers
 from toolsift_ingest.match.ledger import Call, Ledger, Request
-from toolsift_ingest.records import Usage
-from toolsift_ingest.stored import Stored
+from toolsift_ingest.records import SET_LABELS, Usage
+from toolsift_ingest.stored import Stored, digest
 
 _NO_USAGE = Usage()
+_labels_of = attrgetter(*SET_LABELS)
 Row = tuple[Any, ...]
 
 
 class Rows:
-    def __init__(self, directory: Directory) -> None:
+    def __init__(self, directory: Directory, label_sets: dict[Row, int]) -> None:
+        """`label_sets` gains each combination of labels that the rows use."""
         self.calls: list[Row] = []
         self.requests: list[Row] = []
         self.messages: list[Row] = []
         self.conversations: list[Row] = []
         self._directory = directory
+        self._label_sets = label_sets
 
     def add_bundle(self, bundle: int, observations: list[Stored]) -> None:
         found = conversations(observations)
@@ -45,6 +49,11 @@ class Rows:
                     )
                     for said in ledger.messages
                 ]
+
+    def _label_set(self, seen: Stored) -> int:
+        if (labels := _labels_of(seen)) not in self._label_sets:
+            self._label_sets[labels] = digest(repr(labels))
+        return self._label_sets[labels]
 
     def _call(self, conversation_id: str, index: int, call: Call) -> Row:
         span, context, answer, outcome = call.span, call.context, call.answer, call.span_result
@@ -84,8 +93,7 @@ class Rows:
             _milliseconds(span) if span else None,
             agent,
             origin.model,
-            origin.environment,
-            origin.service_version,
+            self._label_set(origin),
             origin.flow or call.seen.flow,
             (span or call.seen).source,
         )
@@ -123,8 +131,7 @@ class Rows:
             _microseconds(seen.started_ns),
             _milliseconds(seen),
             agent,
-            seen.environment,
-            seen.service_version,
+            self._label_set(seen),
             seen.flow,
             seen.source,
         )

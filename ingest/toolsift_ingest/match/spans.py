@@ -121,6 +121,7 @@ def _inherit(seen: Stored, parent: Stored) -> None:
     seen.flow = seen.flow or parent.flow
     seen.thread = seen.thread or parent.thread
     seen.environment = seen.environment or parent.environment
+    seen.project = seen.project or parent.project
     if parent.menu and not seen.menu and parent.kind == "context" and seen.agent == parent.agent:
         seen.menu = parent.menu
 

@@ -27,8 +27,7 @@ create or replace temp table batch_calls (
     duration_ms double,
     agent varchar,
     model varchar,
-    environment varchar,
-    service_version varchar,
+    label_set bigint,
     flow varchar,
     source varchar
 );
@@ -58,8 +57,7 @@ create or replace temp table batch_requests (
     started_at timestamp,
     duration_ms double,
     agent varchar,
-    environment varchar,
-    service_version varchar,
+    label_set bigint,
     flow varchar,
     source varchar
 );

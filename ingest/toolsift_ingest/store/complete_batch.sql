@@ -1,4 +1,4 @@
--- Stores the tools and menus that a batch met, and gathers the texts that it lacks.
+-- Stores the tools, menus and labels that a batch met, and gathers the texts that it lacks.
 insert into tool_directory
 from new_tools
 where tool_id not in (select tool_directory.tool_id from tool_directory);
@@ -6,6 +6,10 @@ where tool_id not in (select tool_directory.tool_id from tool_directory);
 insert into menu_tools
 from new_menu_tools
 where menu_hash not in (select menu_tools.menu_hash from menu_tools);
+
+insert into label_sets
+from new_label_sets
+where label_set not in (select label_sets.label_set from label_sets);
 
 create or replace temp table missing_texts as
 with mentioned as (

@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection
 
 from toolsift_ingest import stored
 from toolsift_ingest.match.directory import Directory, Snapshot, Version
-from toolsift_ingest.match.rows import Rows
+from toolsift_ingest.match.rows import Row, Rows
 from toolsift_ingest.store.memory import bound_memory
 from toolsift_ingest.store.tables import Columns, column, insert, script, stage, stage_hashes
 
@@ -90,13 +90,13 @@ def derive(connection: DuckDBPyConnection, analyser: "Analyser", directory: Dire
     """Reconcile and analyse bundles of which nothing derived is stored."""
     connection.execute(script("batch"))
     tables = {name: Columns(connection, f"batch_{name}") for name in BATCH_TABLES}
-    bundles = decoded_bundles(bodies)
+    bundles, label_sets = decoded_bundles(bodies), dict[Row, int]()
     # A few at a time, which keeps their objects in the processor's cache.
     while some := list(islice(bundles, BUNDLES_AT_ONCE)):
         wanted = stored.menu_hashes(seen for _, members in some for seen in members) - directory.menus.keys()
         for menu_hash, (versions, is_partial) in _read_menus(connection, wanted).items():
             directory.add_menu(menu_hash, versions, is_partial)
-        rows = Rows(directory)
+        rows = Rows(directory, label_sets)
         for bundle, members in some:
             rows.add_bundle(bundle, members)
         for name, columns in tables.items():
@@ -111,6 +111,7 @@ def derive(connection: DuckDBPyConnection, analyser: "Analyser", directory: Dire
     ]
     stage(connection, "new_tools", "from tool_directory", list(directory.tools.values()))
     stage(connection, "new_menu_tools", "from menu_tools", offers)
+    stage(connection, "new_label_sets", "from label_sets", [(key, *labels) for labels, key in label_sets.items()])
     connection.execute(script("complete_batch"))
     # Tables of this size are read by one thread anyway, and a second only adds the cost of dividing up the work.
     connection.execute("set threads = 1")

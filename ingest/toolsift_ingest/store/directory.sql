@@ -17,6 +17,22 @@ create table menu_tools (
     definition_hash bigint not null  -- a catalog's, where the menu recorded the name alone
 );
 
+-- One row per combination of labels. Other tables carry its `label_set` alone, so a new label changes none of them.
+create table label_sets (
+    label_set bigint not null,  -- a hash of the labels
+    environment varchar,
+    service_version varchar,
+    project varchar
+);
+
+-- The same, for joining. Grouping tells DuckDB that it has one row a set, so a query that reads no label skips it.
+create view labels as
+select
+    label_set,
+    any_value(columns(* exclude (label_set)))
+from label_sets
+group by label_set;
+
 -- One row per tool of each loaded catalog.
 create table catalog_tools (
     tool_id varchar not null,

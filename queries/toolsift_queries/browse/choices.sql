@@ -1,25 +1,29 @@
 -- One row per value that a filter can take.
-with labels as (
+with seen as (
     select distinct
         agent,
         model,
-        environment,
-        service_version
+        label_set
     from summed_calls()
     union
     select distinct
         agent,
         model,
-        environment,
-        service_version
+        label_set
     from summed_requests()
 ),
 
 named_values as (
     select
-        unnest(['agent', 'model', 'environment', 'service_version']) as name,
-        unnest([agent, model, environment, service_version]) as value
-    from labels
+        unnest(['agent', 'model']) as name,
+        unnest([agent, model]) as value
+    from seen
+    union all
+    select
+        name,
+        value
+    from (from labels semi join seen using (label_set))
+    unpivot (value for name in (columns(* exclude (label_set))))
     union all
     select
         unnest(['server', 'tool']) as name,

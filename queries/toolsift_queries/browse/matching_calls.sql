@@ -48,7 +48,7 @@ select
 from summed_calls()
 where
     not needs_joins() and is_asked_for(tool_id, target_id, outcome, action)
-    and in_scope(started_at, agent, model, environment, service_version) and passes('server', server)
+    and in_scope(started_at, agent, model, label_set) and passes('server', server)
 union all
 select
     started_at,

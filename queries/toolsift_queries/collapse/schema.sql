@@ -20,8 +20,7 @@ create table tool_steps (
     agent varchar,  -- of the request that asked for it, or else its own
     flow varchar,  -- the same
     model varchar,  -- as in `calls`
-    environment varchar,  -- as in `calls`
-    service_version varchar  -- as in `calls`
+    label_set bigint  -- as in `calls`
 );
 
 -- One row per run, model, menu and quarter of an hour: its requests, summed.
@@ -44,6 +43,5 @@ create table run_requests (
     agent varchar,  -- as in `requests`
     flow varchar,  -- as in `requests`
     model varchar,  -- as in `requests`
-    environment varchar,  -- as in `requests`
-    service_version varchar  -- as in `requests`
+    label_set bigint  -- as in `requests`
 );

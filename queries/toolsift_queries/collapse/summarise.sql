@@ -18,8 +18,7 @@ with labelled as (
         made.result_hash,
         made.started_at,
         made.model,
-        made.environment,
-        made.service_version,
+        made.label_set,
         coalesce(made.target_id, made.tool_id) as tool_id,
         if(made.target_id is null, null, made.tool_id) as dispatcher_id,
         if(asked.request_index is null, made.agent, asked.agent) as agent,
@@ -125,8 +124,7 @@ select
     uses.agent,
     uses.flow,
     uses.model,
-    uses.environment,
-    uses.service_version
+    uses.label_set
 from batch_uses as uses
 inner join firsts
     on
@@ -147,8 +145,7 @@ with sums as (
         sent.flow,
         sent.model,
         costs.family,
-        sent.environment,
-        sent.service_version,
+        sent.label_set,
         if(costs.menu_fit is null, null, sent.menu_hash) as menu_hash,
         sent.menu_source = 'catalog' as is_from_catalog,
         time_bucket(interval 15 minute, sent.started_at) as quarter,

@@ -13,7 +13,7 @@ with call_groups as (
         sum(requested_calls) as with_request,
         sum(if(started_at is null, 0, calls)) as dated
     from summed_calls()
-    where in_scope(started_at, agent, model, environment, service_version) and passes('server', server)
+    where in_scope(started_at, agent, model, label_set) and passes('server', server)
     group by source, definition_hash
 ),
 
@@ -48,7 +48,7 @@ request_counts as (
         sum(undropped_requests) as undropped,
         sum(uncut_requests) as uncut
     from summed_requests()
-    where in_scope(started_at, agent, model, environment, service_version)
+    where in_scope(started_at, agent, model, label_set)
     group by source
 ),
 

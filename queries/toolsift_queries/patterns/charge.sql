@@ -125,8 +125,7 @@ select
     charges.started_at,
     charges.agent,
     charges.model,
-    charges.environment,
-    charges.service_version
+    charges.label_set
 from charges
 inner join settled using (finding)
 where not charges.is_candidate;

@@ -1,7 +1,8 @@
 -- Stores the rows of `priced` that are findings, apart from those that are muted.
 create or replace temp view new_findings as
 select * exclude (is_candidate, cues, called_tool_id, target_id, call_tokens, call_usd)  -- noqa: AM04
-from priced
+from (select columns(lambda name: name not in ('environment', 'service_version', 'project')) from priced)
+left join labels using (label_set)
 where not is_candidate;
 
 insert into findings by name

@@ -32,7 +32,9 @@ create table findings (
     agent varchar,  -- As in `tool_calls`.
     model varchar,  -- As in `tool_calls`.
     environment varchar,  -- As in `tool_calls`.
-    service_version varchar  -- As in `tool_calls`.
+    service_version varchar,  -- As in `tool_calls`.
+    project varchar,  -- As in `tool_calls`.
+    label_set bigint  -- Internal.
 );
 
 -- One row per finding of a muted problem, with the columns of `findings`.
@@ -58,8 +60,7 @@ create table wasted_calls (
     started_at timestamp,  -- as in `calls`
     agent varchar,  -- as in `calls`
     model varchar,  -- as in `calls`
-    environment varchar,  -- as in `calls`
-    service_version varchar  -- as in `calls`
+    label_set bigint  -- as in `calls`
 );
 
 -- One row per call and rule that only other conversations can settle, with the columns of `findings`.

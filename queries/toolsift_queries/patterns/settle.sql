@@ -88,8 +88,7 @@ select
     calls.started_at,
     calls.agent,
     calls.model,
-    calls.environment,
-    calls.service_version,
+    calls.label_set,
     coalesce(chosen.episode, [chosen.step]) as episode,
     coalesce(chosen.needed, 0) as needed,
     case

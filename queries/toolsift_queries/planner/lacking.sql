@@ -16,7 +16,7 @@ first_losses as (
         on
             steps.tool_id = losses.tool_id and steps.opener_id = losses.opener_id
             and steps.agent is not distinct from losses.agent and steps.flow is not distinct from losses.flow
-    where in_scope(steps.started_at, steps.agent, steps.model, steps.environment, steps.service_version)
+    where in_scope(steps.started_at, steps.agent, steps.model, steps.label_set)
     group by all
 )
 

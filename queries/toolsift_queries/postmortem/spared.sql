@@ -15,4 +15,4 @@ select started_at
 from conversation_totals as others
 semi join hurt_agents on others.agent is not distinct from hurt_agents.agent
 anti join hurt_rows on others.rowid = hurt_rows.place
-where calls > 0 and in_scope(started_at, others.agent, model, environment, service_version)
+where calls > 0 and in_scope(started_at, others.agent, model, label_set)

@@ -10,7 +10,8 @@ with stretches as (
         max(last_at) as last_at,
         sum(opening_requests) as conversations
     from summed_requests()
-    where started_at is not null and in_scope(started_at, agent, model, environment, service_version)
+    left join labels using (label_set)
+    where started_at is not null and in_scope(started_at, agent, model, label_set)
     group by agent, if(is_menu_partial, null, menu_hash), model, service_version, started_at::date
     union all
     select
@@ -152,7 +153,7 @@ first_answers as (
         min(started_at) as answered_at
     from summed_calls()
     where
-        outcome = 'ok' and in_scope(started_at, agent, model, environment, service_version) and passes('server', server)
+        outcome = 'ok' and in_scope(started_at, agent, model, label_set) and passes('server', server)
     group by agent, tool_id
 ),
 

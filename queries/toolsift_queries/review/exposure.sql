@@ -18,5 +18,5 @@ select
 from summed_calls()
 where
     first_use_calls > 0
-    and in_scope(started_at, agent, model, environment, service_version) and passes('server', server)
+    and in_scope(started_at, agent, model, label_set) and passes('server', server)
 group by coalesce(target_id, tool_id);

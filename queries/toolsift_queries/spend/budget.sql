@@ -10,7 +10,7 @@ with offers as (
         bool_or(is_menu_partial) as is_cut,
         max(last_at) as last_at
     from summed_requests()
-    where is_charged and in_scope(started_at, agent, model, environment, service_version)
+    where is_charged and in_scope(started_at, agent, model, label_set)
     group by all
 ),
 

@@ -37,7 +37,7 @@ with request_groups as materialized (
         sum(output_usd) as output_usd,
         sum(cost_usd) as request_usd
     from summed_requests()
-    where in_scope(started_at, agent, model, environment, service_version)
+    where in_scope(started_at, agent, model, label_set)
     group by all
 ),
 
@@ -91,7 +91,7 @@ call_rows as (
         sum(if(getvariable('server') is null, null, calls.cost_usd)) as call_usd
     from summed_calls() as calls
     where
-        in_scope(calls.started_at, calls.agent, calls.model, calls.environment, calls.service_version)
+        in_scope(calls.started_at, calls.agent, calls.model, calls.label_set)
         and (
             getvariable('server') is null
             or coalesce(calls.target_id, calls.tool_id) in (select served.tool_id from served)
@@ -107,7 +107,7 @@ wasted_rows as (
         sum(call_usd) as wasted_usd
     from wasted_calls
     where
-        in_scope(started_at, agent, model, environment, service_version)
+        in_scope(started_at, agent, model, label_set)
         and coalesce(target_id, tool_id) in (select served.tool_id from served)
     group by all
 ),

@@ -13,7 +13,7 @@ with call_groups as (
         sum(cost_usd) as cost_usd,
         least(sum(priced_calls), sum(argued_calls), sum(answered_calls)) as known_calls
     from summed_calls()
-    where in_scope(started_at, agent, model, environment, service_version)
+    where in_scope(started_at, agent, model, label_set)
     group by all
 ),
 
@@ -38,7 +38,7 @@ wasted as (
         sum(call_tokens) as wasted_tokens,
         sum(call_usd) as wasted_usd
     from wasted_calls
-    where in_scope(started_at, agent, model, environment, service_version)
+    where in_scope(started_at, agent, model, label_set)
     group by all
 )
 

@@ -22,6 +22,6 @@ select
     unsized_calls,
     (
         select coalesce(list(distinct model order by model), []) from summed_requests()
-        where lacks_price and model is not null and in_scope(started_at, agent, model, environment, service_version)
+        where lacks_price and model is not null and in_scope(started_at, agent, model, label_set)
     ) as unpriced_models
 from group_costs;

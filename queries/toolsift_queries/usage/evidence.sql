@@ -23,7 +23,7 @@ logged_parts as (
         agent,
         day_part(started_at) as part,
         coalesce(in_window(started_at), false) as is_in_window,
-        coalesce(in_scope(started_at, agent, model, environment, service_version), false) as is_in_scope,
+        coalesce(in_scope(started_at, agent, model, label_set), false) as is_in_scope,
         count(*) as conversations,
         min(started_at) as first_at,
         max(started_at) as last_at

@@ -4,7 +4,7 @@ with intentions as (
         tool_id,
         list(distinct intended_tool order by intended_tool) filter (where intended_tool is not null) as intended_tools
     from findings
-    where pattern = 'wrong_tool' and in_scope(started_at, agent, model, environment, service_version)
+    where pattern = 'wrong_tool' and in_scope(started_at, agent, model, label_set)
     group by tool_id
 )
 

@@ -13,7 +13,7 @@ with parts as (
         shows_calls,
         day_part(started_at) as part,
         coalesce(in_window(started_at), false) as is_in_window,
-        coalesce(in_scope(started_at, agent, model, environment, service_version), false) as is_in_scope,
+        coalesce(in_scope(started_at, agent, model, label_set), false) as is_in_scope,
         sum(requests) as requests,
         sum(conversations) as conversations,
         sum(if(is_charged, requests, 0)) as charged_requests,

@@ -14,7 +14,7 @@ with call_groups as (
         min(started_at) as first_call_at,
         max(last_at) as last_call_at
     from summed_calls()
-    where in_scope(started_at, agent, model, environment, service_version)
+    where in_scope(started_at, agent, model, label_set)
     group by all
 ),
 
@@ -28,7 +28,7 @@ bands as (
         count(*) as timed_calls,
         max(duration_ms) as duration_ms
     from calls
-    where getvariable('with_latency') and in_scope(started_at, agent, model, environment, service_version)
+    where getvariable('with_latency') and in_scope(started_at, agent, model, label_set)
     group by all
 ),
 
@@ -90,7 +90,7 @@ faults as (
         count(*) as findings,
         count(*) filter (where pattern = 'wrong_tool') as wrong_tool_calls
     from findings
-    where in_scope(started_at, agent, model, environment, service_version)
+    where in_scope(started_at, agent, model, label_set)
     group by all
 ),
 

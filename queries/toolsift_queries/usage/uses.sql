@@ -6,7 +6,7 @@ with call_groups as (
     select
         tool_id,
         target_id,
-        coalesce(in_scope(started_at, agent, model, environment, service_version), false) as is_in_scope,
+        coalesce(in_scope(started_at, agent, model, label_set), false) as is_in_scope,
         coalesce(in_window(started_at), false) as is_in_window,
         coalesce(passes('agent', agent), false) as is_by_agent,
         sum(calls) as calls,

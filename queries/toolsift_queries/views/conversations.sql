@@ -8,7 +8,9 @@ select
     model,  -- The first model in it.
     environment,  -- The deployment environment.
     service_version,  -- The version of the service when it began.
+    project,  -- The folder or project that the agent worked in, where the log names one.
     flow,  -- Its first job or phase label.
     calls,  -- Tool calls in it.
     requests  -- Model requests in it.
-from conversation_totals;
+from conversation_totals
+left join labels using (label_set);

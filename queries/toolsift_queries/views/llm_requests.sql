@@ -26,10 +26,12 @@ select
     requests.started_at,  -- UTC. NULL if not recorded.
     requests.duration_ms,  -- NULL without a span.
     requests.agent,  -- The agent's name, or else the service's.
-    requests.environment,  -- The deployment environment.
-    requests.service_version,  -- The version of the service that made it.
+    labels.environment,  -- The deployment environment.
+    labels.service_version,  -- The version of the service that made it.
+    labels.project,  -- The folder or project that the agent worked in, where the log names one.
     requests.flow,  -- The job or phase, where the trace labels one.
     requests.thread_index,  -- One agent's run inside the conversation, from 0.
     requests.trace_id,  -- Lower-case hex.
     requests.source  -- The format or dialect that recorded it.
-from requests;
+from requests
+left join labels on requests.label_set = labels.label_set;

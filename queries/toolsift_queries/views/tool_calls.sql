@@ -29,12 +29,14 @@ select
     calls.is_write,  -- Whether it is meant to change something.
     calls.agent,  -- The agent's name, or else the service's.
     calls.model,  -- The model that asked for it.
-    calls.environment,  -- The deployment environment.
-    calls.service_version,  -- The version of the service that made it.
+    labels.environment,  -- The deployment environment.
+    labels.service_version,  -- The version of the service that made it.
+    labels.project,  -- The folder or project that the agent worked in, where the log names one.
     calls.flow,  -- The job or phase, where the trace labels one.
     calls.thread_index,  -- One agent's run inside the conversation, from 0.
     calls.request_index,  -- The request that asked for it. Parallel calls share one.
     calls.call_id,  -- The model's id for it. Means something only inside its conversation.
     calls.trace_id  -- Lower-case hex.
 from calls
+left join labels on calls.label_set = labels.label_set
 left join call_texts on calls.conversation_id = call_texts.conversation_id and calls.call_index = call_texts.call_index;

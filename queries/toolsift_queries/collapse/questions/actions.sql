@@ -6,5 +6,5 @@ select
 from summed_calls()
 where
     action is not null and target_id is null
-    and in_scope(started_at, agent, model, environment, service_version) and passes('server', server)
+    and in_scope(started_at, agent, model, label_set) and passes('server', server)
 group by all;

@@ -21,6 +21,6 @@ select
     epoch(min(started_at)) as first_second,
     epoch(max(last_at) filter (where started_at < getvariable('horizon'))) as last_second
 from summed_runs()
-where in_scope(started_at, agent, model, environment, service_version)
+where in_scope(started_at, agent, model, label_set)
 group by all
 order by all;

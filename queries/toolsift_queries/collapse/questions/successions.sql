@@ -4,5 +4,5 @@ select
     tool_id,
     sum(uses) as uses
 from summed_successions()
-where in_scope(started_at, agent, model, environment, service_version)
+where in_scope(started_at, agent, model, label_set)
 group by all;

@@ -10,5 +10,5 @@ select
     sum(runs) as runs,
     sum(conversations) as conversations
 from summed_uses()
-where in_scope(started_at, agent, model, environment, service_version)
+where in_scope(started_at, agent, model, label_set)
 group by all;

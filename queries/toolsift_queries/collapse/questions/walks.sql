@@ -17,7 +17,7 @@ select
 from tool_steps as steps
 inner join paths on steps.tool_id = paths.tool_id and steps.earlier_1 = paths.earlier_1
 where
-    in_scope(steps.started_at, steps.agent, steps.model, steps.environment, steps.service_version)
+    in_scope(steps.started_at, steps.agent, steps.model, steps.label_set)
     and (paths.earlier_2 is null or paths.earlier_2 = steps.earlier_2)
     and (paths.earlier_3 is null or paths.earlier_3 = steps.earlier_3)
     and (paths.earlier_4 is null or paths.earlier_4 = steps.earlier_4)

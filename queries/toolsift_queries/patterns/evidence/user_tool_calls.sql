@@ -15,8 +15,9 @@ select
     calls.target_id,
     calls.agent,
     calls.model,
-    calls.environment,
-    calls.service_version,
+    labels.environment,
+    labels.service_version,
+    labels.project,
     calls.flow,
     calls.thread_index,
     calls.turn_index,
@@ -26,5 +27,6 @@ select
     calls.trace_id
 from numbered_calls as calls
 inner join steps on calls.step = steps.step
+left join labels on calls.label_set = labels.label_set
 left join batch_texts as arguments on calls.arguments_hash = arguments.text_hash
 left join batch_texts as results on calls.result_hash = results.text_hash;

@@ -62,7 +62,6 @@ select
     started_at,
     agent,
     model,
-    environment,
-    service_version
+    label_set
 from priced
 where reason is null;

@@ -9,7 +9,7 @@ with blind as (
     from summed_calls()
     where
         is_write and outcome in ('ok', 'empty')
-        and in_scope(started_at, agent, model, environment, service_version) and passes('server', server)
+        and in_scope(started_at, agent, model, label_set) and passes('server', server)
     group by all
     having bool_and(is_blind_write)
 ),

@@ -1,5 +1,5 @@
 -- One row per finding, newest first.
-select *  -- noqa: AM04
+select * exclude (label_set)  -- noqa: AM04
 from scoped_findings
 where
     passes('pattern', pattern)

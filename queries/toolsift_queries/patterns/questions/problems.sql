@@ -7,7 +7,7 @@ with chosen as (
         from muted_findings
         where
             getvariable('muted')
-            and in_scope(started_at, agent, model, environment, service_version)
+            and in_scope(started_at, agent, model, label_set)
             and passes('server', server)
     ) as either
     where passes('pattern', pattern) and (getvariable('tool') is null or getvariable('tool') in (tool, tool_id))

@@ -11,7 +11,7 @@ with slots as (
         sum(calls) as calls
     from summed_calls()
     where
-        in_scope(started_at, agent, model, environment, service_version) and passes('server', server)
+        in_scope(started_at, agent, model, label_set) and passes('server', server)
         and (getvariable('tool') is null or getvariable('tool') in (tool, coalesce(target_id, tool_id)))
     group by all
 ),
