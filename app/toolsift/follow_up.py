@@ -14,8 +14,8 @@ from toolsift.decisions import Decision
 from toolsift_ingest.wording import counted
 from toolsift_queries import runner
 from toolsift_queries.collapse.words import joined
+from toolsift_queries.frames import local
 from toolsift_queries.review.changes import ARRIVALS, ROLLOUT, Event, removals
-from toolsift_queries.review.frames import local
 from toolsift_queries.review.savings import Menus, Saving
 from toolsift_queries.review.wording import times
 

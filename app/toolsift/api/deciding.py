@@ -17,8 +17,8 @@ from toolsift.follow_up import Outcome, follow_up, later_calls
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.wording import counted
 from toolsift_queries.collapse.words import joined
+from toolsift_queries.frames import frame_of, in_zone
 from toolsift_queries.review.changes import Change, Event, changes_of, read_events, removals
-from toolsift_queries.review.frames import frame_of, in_zone
 from toolsift_queries.review.wording import times
 from toolsift_queries.window import LABELS, Filters, zone_named
 

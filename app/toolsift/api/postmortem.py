@@ -17,11 +17,11 @@ from toolsift.api.review import ReviewApi
 from toolsift_ingest.errors import BadRecord, ToolsiftError
 from toolsift_queries import runner
 from toolsift_queries.collapse.words import joined
+from toolsift_queries.frames import frame_of, in_zone, local
 from toolsift_queries.postmortem.causes import BASELINE, CHANGE_CHANCE, Suspect, in_order, rank, trace_rise
 from toolsift_queries.postmortem.exchange import exchange
 from toolsift_queries.review.chance import Share, p_value
 from toolsift_queries.review.changes import changes_of
-from toolsift_queries.review.frames import frame_of, in_zone, local
 from toolsift_queries.review.wording import phrase
 from toolsift_queries.window import Coverage, Filters
 

@@ -12,8 +12,8 @@ from toolsift.api.base import in_snapshot
 from toolsift.api.deciding import DecidingApi, without_window
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_queries import runner
+from toolsift_queries.frames import frame_of
 from toolsift_queries.review.changes import Change, changes_of, removals
-from toolsift_queries.review.frames import frame_of
 from toolsift_queries.review.movers import Mover, Spent, ToolMover, movers, tool_movers
 from toolsift_queries.review.trends import Exposure, Problem, judge
 from toolsift_queries.review.weeks import DAY, WEEK, Calendar, parse_week

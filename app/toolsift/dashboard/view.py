@@ -8,7 +8,7 @@ import polars as pl
 import streamlit as st
 
 from toolsift.api.store import Store
-from toolsift_queries.review.frames import in_zone
+from toolsift_queries.frames import in_zone
 from toolsift_queries.window import Coverage, Filters
 
 Answer = TypeVar("Answer")
