@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -23,6 +24,11 @@ class Masker:
 
         self.settings = settings
         self._scanner = Scanner(settings.patterns)
+        self.label = lru_cache(4096)(self._label)
+
+    def _label(self, text: str) -> str:
+        """A name or an id, masked. The same few come again and again."""
+        return self.mask_all([text])[0]
 
     def mask_all(self, texts: Sequence[str]) -> list[str]:
         """Each text with its secrets replaced by MASK. JSON stays JSON, and a text with no secret is unchanged."""

@@ -8,7 +8,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from toolsift_ingest.live.receiver.access import check_access
+from toolsift_ingest.live.guard import refusal_of
 from toolsift_ingest.live.receiver.intake import ENCODINGS, Intake, too_large
 from toolsift_ingest.live.receiver.options import ReceiverOptions
 from toolsift_ingest.live.receiver.replies import (
@@ -57,7 +57,8 @@ class Endpoint:
         await response(scope, receive, send)
 
     async def _export(self, request: Request, media_type: str) -> Response:
-        check_access(request.headers, self._options.token)
+        if refusal := refusal_of(request.headers, self._options.token):
+            raise Refusal(*refusal)
         signal = PATHS.get(request.scope["path"])
         if signal is None:
             raise Refusal(404, "Post traces to /v1/traces and logs to /v1/logs.")

@@ -11,7 +11,7 @@ import msgspec
 
 from toolsift_ingest.engine.load import COMMIT_STEPS
 from toolsift_ingest.errors import ToolsiftError
-from toolsift_ingest.live.receiver.access import is_loopback
+from toolsift_ingest.live.guard import check_token
 from toolsift_ingest.live.receiver.drain import drain
 from toolsift_ingest.live.receiver.options import Destination, ReceiverOptions
 from toolsift_ingest.live.receiver.spool import Spool
@@ -21,7 +21,6 @@ from toolsift_ingest.store.file import StoreFile
 POLL_SECONDS = 0.25
 GATHER_POLLS = 8
 RETRY_SECONDS = 2
-SHORTEST_TOKEN = 16
 
 # Called for each round, so that the receiver judges calls by the same settings as every other command.
 OpenStore = Callable[[], tuple[StoreFile, MaskingSettings]]
@@ -29,7 +28,7 @@ OpenStore = Callable[[], tuple[StoreFile, MaskingSettings]]
 
 class Receiver:
     def __init__(self, open_store: OpenStore, options: ReceiverOptions, note: Callable[[str], None]) -> None:
-        _check_token(options)
+        check_token(options.host, options.token)
         self.loaded = 0
         self._open_store = open_store
         self._options = options
@@ -124,11 +123,3 @@ class Receiver:
 def _destination_of(store: StoreFile, masking: MaskingSettings) -> Destination:
     Masker(masking)  # A bad pattern is reported here, not in the listener.
     return Destination(str(store.beside("spool")), store.key, masking)
-
-
-def _check_token(options: ReceiverOptions) -> None:
-    advice = "Set TOOLSIFT_TOKEN to a long random value, such as the output of `openssl rand -hex 24`."
-    if options.token is None and not is_loopback(options.host):
-        raise ToolsiftError(f"--host '{options.host}' is open to other machines, so it needs a token. {advice}")
-    if options.token is not None and len(options.token) < SHORTEST_TOKEN:
-        raise ToolsiftError(f"The token has fewer than {SHORTEST_TOKEN} characters. {advice}")
