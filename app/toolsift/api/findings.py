@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from toolsift.api.base import StoreBase
 from toolsift_ingest.errors import ToolsiftError
-from toolsift_queries.patterns.settings import PATTERNS
+from toolsift_queries.patterns.settings import PATTERNS, PROBLEM_PATTERNS
 from toolsift_queries.window import Filters
 
 if TYPE_CHECKING:
@@ -50,7 +50,18 @@ class FindingsApi(StoreBase):
         example its conversation_id, call_index, evidence and fix.
         """
         question = "patterns/questions/problems"
-        return self._frame(question, filters, pattern=_known(pattern), tool=tool, muted=False).drop("reason")
+        return self._frame(question, filters, pattern=_known(pattern, PROBLEM_PATTERNS), tool=tool, muted=False).drop(
+            "reason"
+        )
+
+    def failures(self, *, tool: str | None = None, **filters: Unpack[Filters]) -> pl.DataFrame:
+        """One row per tool and kind of error, ranked by conversations. Every failed call is in one row.
+
+        Columns: problem_id, tool, tool_id, server, action, cause, kind, calls, conversations, recovered, what agents
+        did next (retried, changed_arguments, switched_tool, stopped), first_at, last_at, and of one example its
+        conversation_id, call_index and message.
+        """
+        return self._frame("patterns/questions/failures", filters, tool=tool)
 
     def muted_problems(
         self, *, pattern: str | None = None, tool: str | None = None, **filters: Unpack[Filters]
@@ -90,8 +101,8 @@ class FindingsApi(StoreBase):
         return self._frame("patterns/questions/blind_writes", filters, with_result=True)
 
 
-def _known(pattern: str | None) -> str | None:
+def _known(pattern: str | None, patterns: tuple[str, ...] = PATTERNS) -> str | None:
     """A misspelt pattern must not read as one with no findings."""
-    if pattern is not None and pattern not in PATTERNS:
-        raise ToolsiftError(f"No pattern is called {pattern!r}. Choose from {', '.join(PATTERNS)}.")
+    if pattern is not None and pattern not in patterns:
+        raise ToolsiftError(f"No pattern is called {pattern!r}. Choose from {', '.join(patterns)}.")
     return pattern

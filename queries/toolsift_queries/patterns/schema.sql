@@ -11,6 +11,7 @@ alter table calls add column value_shapes varchar;  -- if it worked, a line of n
 create table findings (
     pattern varchar,  -- `wrong_tool`, `bad_argument`, `thrash` or `silent_no_op`.
     rule varchar,  -- The rule that found it.
+    title varchar,  -- What the rule finds, in plain words.
     confidence varchar,  -- `confirmed` or `suspected`.
     conversation_id varchar,  -- As in `tool_calls`.
     call_index integer,  -- The call at fault, or the first of an episode.
@@ -103,3 +104,48 @@ create table lessons (
     intended_tool varchar,  -- for a confusion
     intended_tool_id varchar  -- for a confusion
 );
+
+-- One row per failed call.
+create table call_failures (
+    conversation_id varchar,
+    call_index integer,
+    problem_id varchar,
+    tool varchar,
+    tool_id varchar,
+    server varchar,
+    action varchar,
+    cause varchar,
+    kind varchar,
+    message varchar,
+    next_step varchar,
+    is_recovered boolean,
+    is_refusal boolean,
+    started_at timestamp,
+    agent varchar,
+    model varchar,
+    label_set bigint
+);
+
+-- One row per finding, and per failed call that no finding explains.
+create view problem_occurrences as
+from findings
+union all by name
+select
+    failures.* exclude (message, next_step, is_refusal),
+    'failure' as pattern,
+    coalesce(cause, 'unknown') as rule,
+    'Calls fail' as title,
+    'confirmed' as confidence,
+    message as evidence,
+    '' as fix,
+    [call_index] as call_indexes,
+    labels.* exclude (label_set)
+from call_failures as failures
+left join labels using (label_set)
+anti join findings using (conversation_id, call_index)
+where not is_refusal;
+
+-- One row per call behind a problem.
+create view problem_calls as
+select problem_id, conversation_id, unnest(call_indexes) as call_index, tool_id, server, started_at, agent, model, label_set
+from problem_occurrences;

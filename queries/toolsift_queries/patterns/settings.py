@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 Pattern = Literal["wrong_tool", "bad_argument", "thrash", "silent_no_op"]
 PATTERNS: tuple[str, ...] = get_args(Pattern)
+PROBLEM_PATTERNS = (*PATTERNS, "failure")  # A failure that no finding explains is a problem too.
 
 Several = Annotated[int, Meta(ge=2, le=1_000_000)]
 

@@ -79,6 +79,7 @@ chosen as (
 
 select
     chosen.* exclude (is_recovered, episode, needed),
+    replace(chosen.rule, '_', ' ') as title,
     calls.conversation_id,
     calls.call_index,
     calls.tool,

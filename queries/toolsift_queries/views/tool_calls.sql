@@ -22,6 +22,8 @@ select
     call_texts.arguments,  -- JSON with sorted keys, masked. NULL if not recorded.
     call_texts.result,  -- Out of its envelope, masked. NULL if not recorded.
     calls.outcome,  -- `ok`, `empty`, `error` or `unknown`.
+    failures.cause as failure_cause,  -- For an `error`: `arguments`, `tool`, `code`, `state`, `denied` or `outage`.
+    failures.kind as failure_kind,  -- For an `error`: its message with the variable parts blanked.
     calls.started_at,  -- UTC. NULL if not recorded.
     calls.duration_ms,  -- NULL without a span.
     calls.tool_id,  -- The same for every spelling of one tool.
@@ -39,4 +41,6 @@ select
     calls.trace_id  -- Lower-case hex.
 from calls
 left join labels on calls.label_set = labels.label_set
+left join call_failures as failures
+    on calls.conversation_id = failures.conversation_id and calls.call_index = failures.call_index
 left join call_texts on calls.conversation_id = call_texts.conversation_id and calls.call_index = call_texts.call_index;

@@ -14,3 +14,13 @@ select
     end as is_blind_write,
     if(has_worked, nullif(shapes, ''), null) as value_shapes
 from steps;
+
+insert into call_failures by name
+select
+    calls.conversation_id, calls.call_index, calls.tool, coalesce(calls.target_id, calls.tool_id) as tool_id, calls.server,
+    calls.action, left(steps.excerpt, 300) as message,
+    regexp_replace(left(coalesce(steps.excerpt, ''), 100), '\S*\d\S*', '…', 'g') as kind,
+    left(md5(coalesce(calls.target_id, calls.tool_id) || kind), 8) as problem_id,
+    'stopped' as next_step, false as is_recovered, false as is_refusal, calls.started_at, calls.agent, calls.model, calls.label_set
+from numbered_calls as calls inner join steps on calls.step = steps.step
+where steps.outcome = 'error';

@@ -1,8 +1,8 @@
 -- One row per problem, the most harmful first. With the variable `muted`, one row per muted problem.
 with chosen as (
     from (
-        from scoped_findings
-        where not getvariable('muted')
+        from problem_occurrences
+        where not getvariable('muted') and in_scope(started_at, agent, model, label_set) and passes('server', server)
         union all by name
         from muted_findings
         where
@@ -17,6 +17,9 @@ select
     problem_id,
     min(pattern) as pattern,
     min(rule) as rule,
+    min(title) as title,
+    min(cause) as cause,
+    min(kind) as kind,
     min(tool) as tool,
     min(tool_id) as tool_id,
     min(server) as server,
@@ -26,6 +29,7 @@ select
     min(intended_tool_id) as intended_tool_id,
     min(confidence) as confidence,
     count(*) as findings,
+    sum(len(call_indexes)) as calls,
     count(distinct conversation_id) as conversations,
     count(*) filter (is_recovered) as recovered,
     sum(wasted_tokens) as wasted_tokens,
