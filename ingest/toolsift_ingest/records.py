@@ -1,6 +1,6 @@
 """What readers produce: statements that one record saw a request, a call, a message or a menu.
 
-Readers never decide what is a duplicate. One real call is often seen five times, and `reconcile` makes it one.
+Readers never decide what is a duplicate. One real call is often seen five times, and `match` makes it one.
 """
 
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from typing import Annotated, Any, Generic, Literal, TypeAlias, TypeVar
 from msgspec import Meta, Struct
 
 ItemKind: TypeAlias = Literal["system", "user", "assistant", "call", "result"]
-ObservationKind: TypeAlias = Literal["request", "call", "turn", "context", "transcript"]
+ObservationKind: TypeAlias = Literal["request", "call", "turn", "context", "transcript", "score"]
 # The fields of `Seen` that are the columns of the table label_sets, and filters.
 SET_LABELS = ("environment", "service_version", "project")
 Count: TypeAlias = Annotated[int, Meta(ge=0, le=2**31 - 1)]
@@ -29,6 +29,7 @@ class Item(Struct, frozen=True, eq=False, gc=False):
     call_id: str | None = None
     tool: str | None = None
     is_error: bool = False
+    server: str | None = None  # Of a call that names one beside its tool, as a namespace does.
 
 
 class Definition(Struct, frozen=True, omit_defaults=True):
@@ -43,6 +44,7 @@ class Definition(Struct, frozen=True, omit_defaults=True):
     is_hosted: bool = False  # Run by the provider, as web search is.
     is_free_form: bool = False  # Takes text, not JSON.
     is_strict: bool = False
+    extras: dict[str, Any] | None = None  # MCP's other fields, as listed: title, outputSchema, icons, execution, _meta.
 
 
 class Menu(Struct, frozen=True, eq=False):
@@ -52,7 +54,7 @@ class Menu(Struct, frozen=True, eq=False):
     is_partial: bool = False
 
 
-class Usage(Struct, frozen=True, array_like=True, gc=False):
+class Usage(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     """Reported tokens. Input includes cache reads and writes; output includes reasoning. None is not reported."""
 
     input_tokens: Count | None = None
@@ -60,6 +62,17 @@ class Usage(Struct, frozen=True, array_like=True, gc=False):
     cache_read_tokens: Count | None = None
     cache_write_tokens: Count | None = None
     cache_write_1h_tokens: Count | None = None  # The part of the writes that is kept for an hour.
+    service_tier: str | None = None  # `batch`, `flex`, `priority`, `fast` or as recorded. None is the standard one.
+    unknown_keys: tuple[str, ...] = ()  # Of counts that were reported and that none of the above includes.
+    # What else the request was billed for, such as a compaction or an advisor's answer, with its model if another.
+    passes: "tuple[tuple[str | None, Usage], ...]" = ()
+
+
+class Export(Struct, frozen=True, array_like=True, gc=False):
+    """A file that numbers its conversations."""
+
+    opening: int  # The hash of its first record's key.
+    started_ns: Nanoseconds | None  # That record's time, if the file may go on from another.
 
 
 ItemT = TypeVar("ItemT")
@@ -76,6 +89,7 @@ class Seen(Struct, Generic[ItemT, MenuT], array_like=True, omit_defaults=True, g
     | turn | | messages or results logged between requests |
     | context | | (a parent span: it lends its ids, agent, labels and menu to the spans below) |
     | transcript | | (a whole conversation in one record: `steps` holds its requests and turns in order) |
+    | score | | (how a conversation went, which it names by `conversation_id`, `trace_id` or `response_id`) |
     """
 
     kind: ObservationKind
@@ -100,7 +114,7 @@ class Seen(Struct, Generic[ItemT, MenuT], array_like=True, omit_defaults=True, g
     usage: Usage | None = None
     history: Sequence[ItemT] = ()
     menu: MenuT | None = None
-    estimated_input_tokens: Count | None = None  # Filled in when sealed, where no input was reported.
+    estimated_input_tokens: Count | None = None  # Filled in before storing, where no input was reported.
     position: int = 0  # Order within its file: breaks ties, and orders records that have no time.
     thread: str | None = None  # Tells apart runs of subagents inside one conversation.
     flow: str | None = None  # A label for the job or phase, where the trace has one.
@@ -113,6 +127,14 @@ class Seen(Struct, Generic[ItemT, MenuT], array_like=True, omit_defaults=True, g
     extends: int | None = None  # When stored: the hash of the body whose history comes before this one's.
     revised_ns: int = 0  # When its file was read again with other options. The later reading of a record counts.
     project: str | None = None  # The folder or project that the agent worked in.
+    ends_in_call: bool | None = None  # Of a request, by its finish reason or a forced tool. None if neither is known.
+    is_sampled: bool = False  # Its trace says that only a share of the traces is kept.
+    is_scripted: bool = False  # Of a call made by another call's code: the model neither wrote it nor read its result.
+    # The conversation's outcome. Any kind of record may carry one.
+    is_success: bool | None = None
+    score: float | None = None
+    score_name: str | None = None
+    export: "Export | None" = None  # Where its conversation's id is a small number, which other files use too.
 
 
 Observation: TypeAlias = Seen[Item, Menu]

@@ -19,6 +19,7 @@ class Mark(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     tool: str | None = None
     is_error: bool = False
     selectors: tuple[tuple[str, str], ...] = ()  # The arguments that may name an action or a dispatched tool.
+    server: str | None = None
 
 
 PARTIAL, NAMES_ONLY, WHOLE = range(3)

@@ -23,6 +23,8 @@ create table calls (
     result_hash bigint,
     has_ended boolean,
     is_flagged_error boolean,
+    is_scripted boolean,
+    is_sampled boolean,
     started_at timestamp,
     duration_ms double,
     agent varchar,
@@ -48,11 +50,15 @@ create table requests (
     cache_write_tokens bigint,
     cache_write_1h_tokens bigint,
     output_tokens bigint,
+    service_tier varchar,
+    unknown_usage_keys varchar,
     estimated_input_tokens bigint,
     menu_hash bigint,
     menu_source varchar,
     is_menu_partial boolean,
     has_content boolean,
+    call_gap varchar,
+    is_sampled boolean,
     dropped_attributes integer,
     has_cut_values boolean,
     started_at timestamp,
@@ -78,6 +84,9 @@ create table message_steps (
 create table conversation_totals (
     conversation_id varchar,
     strand bigint,
+    is_stated_success boolean,  -- read `outcomes`, which also takes a score of 0 or 1 into account
+    score double,
+    score_name varchar,
     started_at timestamp,
     ended_at timestamp,
     agent varchar,
@@ -91,6 +100,34 @@ create table conversation_totals (
     has_user_message boolean,
     has_own_id boolean  -- without one, it is named after its first trace, or by a hash
 );
+
+-- One row per conversation with an outcome. A score of 1 is a success only on a scale that ends there.
+create view outcomes as
+with wider_scales as (
+    select distinct score_name from conversation_totals
+    where score > 1
+),
+
+scored as (
+    select
+        conversation_id,
+        score,
+        is_stated_success,
+        case
+            when score = 0 then false
+            when score = 1 and score_name not in (from wider_scales) then true
+        end as is_top_score
+    from conversation_totals
+    where score is not null or is_stated_success is not null
+)
+
+-- Grouping tells DuckDB that this has one row a conversation, so a query that reads no outcome skips it.
+select
+    conversation_id,
+    any_value(coalesce(is_stated_success, is_top_score)) as is_success,
+    any_value(score) as score
+from scored
+group by conversation_id;
 
 -- The texts of a list of hashes. Finding their rows first spares unpacking every text in the store.
 create macro texts_of(hashes) as table (

@@ -84,8 +84,7 @@ with steps as (
 )
 
 select
-    conversation_id,
-    batch_conversations.strand,
+    batch_conversations.*,  -- noqa: AM04
     min(steps.started_at) as started_at,
     max(steps.started_at) as ended_at,
     arg_min(steps.agent, steps.step_index) as agent,
@@ -98,9 +97,9 @@ select
     arg_min_null(steps.server, steps.opening_rank) as opening_server,
     coalesce(bool_or(steps.is_user_message), false) as has_user_message,
     coalesce(
-        conversation_id != arg_min_null(steps.trace_id, steps.opening_rank),
-        not regexp_full_match(conversation_id, '[0-9a-f]{16}')
+        any_value(conversation_id) != arg_min_null(steps.trace_id, steps.opening_rank),
+        not regexp_full_match(any_value(conversation_id), '[0-9a-f]{16}')
     ) as has_own_id
 from steps
 inner join batch_conversations using (conversation_id)
-group by conversation_id, batch_conversations.strand;
+group by all;

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from toolsift_ingest.match.duplicates import join_requests
 from toolsift_ingest.match.links import Groups, continues, is_unique, leaves_off, unique_ids
-from toolsift_ingest.match.merging import LABELS, fill, order
+from toolsift_ingest.match.merging import LABELS, OUTCOME_FIELDS, fill, order
 from toolsift_ingest.match.spans import distinct, flatten
 from toolsift_ingest.stored import Mark, Stored, digest, identity
 
@@ -18,7 +18,7 @@ Unit = tuple[bool, str]  # Whether it is a conversation's own id; and that id, o
 
 def conversations(observations: list[Stored]) -> dict[str, list[Stored]]:
     """Each conversation's id, and its observations in the order in which they happened."""
-    observations = distinct(observations)
+    observations = distinct([seen for seen in observations if seen.kind != "score"])
     transcripts = [seen for seen in observations if seen.kind == "transcript"]
     loose = [seen for seen in observations if seen.kind != "transcript"] if transcripts else observations
     found = _assign(*join_requests(flatten(loose))) if loose else {}
@@ -36,6 +36,7 @@ def conversations(observations: list[Stored]) -> dict[str, list[Stored]]:
         if name in found and _call_ids(marks) & _call_ids([mark for seen in found[name] for mark in seen.items]):
             # The same conversation was traced too: the transcript only fills gaps.
             found[name].append(Stored("turn", transcript.source, agent=found[name][0].agent, history=marks))
+            fill(found[name][-1], transcript, OUTCOME_FIELDS)
             continue
         if name in found and transcript.history:  # It goes on from an earlier one.
             found[name] += _steps(transcript)
@@ -177,6 +178,6 @@ def _longest(transcripts: list[Stored]) -> list[Stored]:
 def _steps(transcript: Stored) -> Iterator[Stored]:
     moment = transcript.started_ns
     for step in transcript.steps:
-        fill(step, transcript, (*LABELS, "model", "provider", "menu"))
+        fill(step, transcript, (*LABELS, "model", "provider", "menu", *OUTCOME_FIELDS))
         moment = step.started_ns = step.started_ns or moment
         yield step

@@ -25,6 +25,8 @@ class Request(Struct, eq=False, gc=False):
     thread_index: int
     context_index: int
     menu: MenuRef | None
+    has_calls: bool = False  # A record shows a call that it asked for.
+    is_recalled: bool = False  # The next request's history shows what it answered.
 
 
 class Call(Struct, eq=False, gc=False):
@@ -108,6 +110,8 @@ class Ledger:
         thread_index = context.thread_index if context else thread.index
         call = Call(mark, seen, self._step, thread_index, thread.turns, context, is_asked)
         self.calls.append(call)
+        if context and is_asked:
+            context.has_calls = True
         thread.calls.append(call)
         if mark.call_id:
             self._by_id[mark.call_id].append(call)
@@ -125,6 +129,9 @@ class Ledger:
     def _requested(self, seen: Stored, thread: _Thread, has_shrunk: bool) -> None:
         before = thread.request
         context_index = before.context_index + _forgot(before.seen, seen, has_shrunk) if before else 0
+        if before and not before.seen.items and len(seen.history) > len(before.seen.history) > 0:
+            added = seen.history[len(before.seen.history) :]
+            before.is_recalled = any(mark.kind in ("assistant", "call") for mark in added)
         key = (seen.agent, seen.thread)
         if seen.menu:
             self._menus[key] = seen.menu
@@ -364,4 +371,12 @@ def _likeliest(calls: list[Call], mark: Mark) -> Call | None:
 def _with_arguments(mark: Mark, better: Mark) -> Mark:
     known = mark if better.text_hash is None else better
     tool = max(mark.tool or "", better.tool or "", key=len)  # The model's name for it has the server's prefix.
-    return Mark("call", known.text_hash, mark.call_id or better.call_id, tool, False, known.selectors)
+    return Mark(
+        "call",
+        known.text_hash,
+        mark.call_id or better.call_id,
+        tool,
+        False,
+        known.selectors,
+        mark.server or better.server,
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 from msgspec import structs
 
@@ -18,7 +19,8 @@ LABELS = (
     "server",
     "given_agent",
 )
-REQUEST_FIELDS = ("model", "provider", "response_id", "previous_response_id", "estimated_input_tokens")
+REQUEST_FIELDS = ("model", "provider", "response_id", "previous_response_id", "estimated_input_tokens", "ends_in_call")
+OUTCOME_FIELDS = ("is_success", "score", "score_name")
 SEPARATORS = "_.:/- "
 
 
@@ -56,16 +58,17 @@ def fill(seen: Stored, other: Stored, fields: tuple[str, ...]) -> None:
 
 def merge_request(request: Stored, other: Stored) -> None:
     """Keep the fuller account of each part."""
-    fill(request, other, LABELS + REQUEST_FIELDS)
+    fill(request, other, LABELS + REQUEST_FIELDS + OUTCOME_FIELDS)
     if detail(other.history) > detail(request.history):
         request.history = other.history
     if detail(other.items) > detail(request.items):
         request.items = other.items
     if other.menu and (not request.menu or other.menu[0] > request.menu[0]):
         request.menu = other.menu
-    request.usage = _largest(request.usage, other.usage)
+    request.usage = fuller_usage(request.usage, other.usage)
     request.dropped_attributes = max(request.dropped_attributes, other.dropped_attributes)
     request.has_cut_values |= other.has_cut_values
+    request.is_sampled |= other.is_sampled
 
 
 def merge_call(outer: Stored, inner: Stored) -> None:
@@ -83,9 +86,14 @@ def merge_call(outer: Stored, inner: Stored) -> None:
     outer.items = list(marks.values())
 
 
-def _largest(first: Usage | None, second: Usage | None) -> Usage | None:
+def fuller_usage(first: Usage | None, second: Usage | None) -> Usage | None:
     """A streamed request is logged several times, with counts that only grow."""
     if first is None or second is None or first == second:
         return first or second
-    pairs = zip(structs.astuple(first), structs.astuple(second), strict=True)
-    return Usage(*(max((count for count in pair if count is not None), default=None) for pair in pairs))
+    return Usage(*map(_fuller, structs.astuple(first), structs.astuple(second)))
+
+
+def _fuller(one: Any, other: Any) -> Any:
+    if one is None or other is None:
+        return other if one is None else one
+    return max(one, other) if type(one) is int else one or other

@@ -6,6 +6,7 @@ from typing import Any
 from toolsift_ingest.match.conversations import calls_made, conversations
 from toolsift_ingest.match.directory import Directory, Offers
 from toolsift_ingest.match.ledger import Call, Ledger, Request
+from toolsift_ingest.match.outcomes import NO_OUTCOME, outcomes
 from toolsift_ingest.records import SET_LABELS, Usage
 from toolsift_ingest.stored import Stored, digest
 
@@ -26,6 +27,7 @@ class Rows:
 
     def add_bundle(self, bundle: int, observations: list[Stored]) -> None:
         found = conversations(observations)
+        scored = outcomes(observations, found)
         makers = calls_made(found) if len(found) > 1 else {}
         for name, members in found.items():
             foreign: frozenset[str] = frozenset()
@@ -35,7 +37,7 @@ class Rows:
                 foreign = frozenset(call_id for call_id in recalled - own if call_id in makers)
             ledger = Ledger(members, foreign)
             if ledger.calls or ledger.requests or ledger.messages:
-                self.conversations.append((name, bundle))
+                self.conversations.append((name, bundle, *scored.get(name, NO_OUTCOME)))
                 self.calls += [self._call(name, index, call) for index, call in enumerate(ledger.calls)]
                 self.requests += [self._request(name, request) for request in ledger.requests]
                 self.messages += [
@@ -67,7 +69,7 @@ class Rows:
         menu = (context.menu if context else None) or call.seen.menu
         identity = self._directory.identify(
             call.mark,
-            (span or call.seen).server,
+            call.mark.server or (span or call.seen).server,
             self._directory.menus[menu[1]] if menu else None,
             self._directory.catalog_menu(agent, started_ns),
         )
@@ -89,6 +91,8 @@ class Rows:
             result.text_hash if result else None,
             bool(outcome or answer or ended_ns),
             bool((outcome and outcome.is_error) or (answer and answer.is_error)),
+            call.seen.is_scripted,
+            (span or origin).is_sampled,
             _microseconds(started_ns),
             _milliseconds(span) if span else None,
             agent,
@@ -120,12 +124,16 @@ class Rows:
             usage.cache_write_tokens,
             usage.cache_write_1h_tokens,
             usage.output_tokens,
+            usage.service_tier,
+            ", ".join(usage.unknown_keys) or None,
             seen.estimated_input_tokens if usage.input_tokens is None else None,
             menu.menu_hash if menu else None,
             menu_source if menu else None,
             menu.is_partial if menu else False,
             any(mark.text_hash is not None for mark in seen.items or seen.history)
             or (bool(seen.items) and not seen.trace_id),
+            _call_gap(request),
+            seen.is_sampled,
             seen.dropped_attributes,
             seen.has_cut_values,
             _microseconds(seen.started_ns),
@@ -135,6 +143,18 @@ class Rows:
             seen.flow,
             seen.source,
         )
+
+
+def _call_gap(request: Request) -> str | None:
+    seen = request.seen
+    if request.is_recalled:
+        return None
+    if seen.ends_in_call and not request.has_calls:
+        return "unrecorded_call"
+    if seen.has_cut_values and seen.ends_in_call is not False:
+        return "cut_output"
+    is_known = seen.items or request.has_calls or seen.ends_in_call is False
+    return None if is_known else "unrecorded_output"
 
 
 def _agent(seen: Stored) -> str | None:

@@ -23,6 +23,8 @@ create or replace temp table batch_calls (
     result_hash bigint,  -- NULL where not recorded
     has_ended boolean,  -- a span or a result shows that it ran
     is_flagged_error boolean,  -- by span status or the provider's flag, not by the result's text
+    is_scripted boolean,  -- made by another call's code: the model neither wrote it nor read its result
+    is_sampled boolean,  -- its trace says that only a share of the traces is kept
     started_at timestamp,
     duration_ms double,
     agent varchar,
@@ -47,11 +49,17 @@ create or replace temp table batch_requests (
     cache_write_tokens bigint,
     cache_write_1h_tokens bigint,
     output_tokens bigint,
+    service_tier varchar,  -- `batch`, `flex`, `priority`, `fast` or as recorded; NULL for the standard one
+    unknown_usage_keys varchar,  -- of reported counts that no column includes, with commas between
     estimated_input_tokens bigint,
     menu_hash bigint,  -- into menu_tools
     menu_source varchar,  -- `recorded`, `inferred` (carried forward) or `catalog`
     is_menu_partial boolean,
     has_content boolean,  -- its messages or output were recorded
+    -- Why a call that it made may be missing; NULL where all are accounted for. `unrecorded_call`: it ended in a call
+    -- that nothing shows. `cut_output`: a limit cut its output. `unrecorded_output`: nothing shows how it ended.
+    call_gap varchar,
+    is_sampled boolean,
     dropped_attributes integer,
     has_cut_values boolean,
     started_at timestamp,
@@ -75,7 +83,10 @@ create or replace temp table batch_messages (
 -- One row per conversation.
 create or replace temp table batch_conversations (
     conversation_id varchar,
-    strand bigint  -- one of the strands that it was built from
+    strand bigint,  -- one of the strands that it was built from
+    is_stated_success boolean,  -- where a source says so in words or as a boolean
+    score double,
+    score_name varchar
 );
 
 -- One row per text that the tables above mention. A load has already put its own texts here.

@@ -11,6 +11,9 @@ select
     project,  -- The folder or project that the agent worked in, where the log names one.
     flow,  -- Its first job or phase label.
     calls,  -- Tool calls in it.
-    requests  -- Model requests in it.
+    requests,  -- Model requests in it.
+    outcomes.is_success,  -- Whether its task was done, where a source says so.
+    outcomes.score  -- Its score, on the source's own scale.
 from conversation_totals
-left join labels using (label_set);
+left join labels using (label_set)
+left join outcomes using (conversation_id);

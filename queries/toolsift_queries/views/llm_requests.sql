@@ -10,6 +10,7 @@ select
     requests.cache_write_tokens,  -- The part of the input that was written to the cache.
     requests.cache_write_1h_tokens,  -- The part of those writes that is kept for an hour.
     requests.output_tokens,  -- As reported, reasoning included.
+    requests.service_tier,  -- `batch`, `flex`, `priority`, `fast` or as recorded. NULL for the standard one.
     case
         when
             requests.input_tokens is null and requests.estimated_input_tokens is not null

@@ -14,6 +14,7 @@ from toolsift_ingest.read.messages.values import (
     parse_json,
 )
 from toolsift_ingest.records import Definition, Menu
+from toolsift_ingest.words import snake_case
 
 SCHEMA_KEYS = (
     "parameters",
@@ -28,6 +29,7 @@ SCHEMA_KEYS = (
 )
 _LIST_KEYS = ("tools", "functionDeclarations", "function_declarations", "functions")
 _WRAPPER_KEYS = ("function", "toolSpec", "custom")
+_EXTRA_KEYS = ("title", "outputSchema", "icons", "execution", "_meta")
 _OWN_TYPES = (None, "function", "custom", "tool")
 # Built into a provider's API under a type of their own, yet run by the application.
 _CLIENT_RUN = ("bash", "text_editor", "computer", "memory", "local_shell", "shell", "apply_patch")
@@ -120,7 +122,7 @@ def _read_definition(entry: dict[str, Any], server: str | None) -> Definition | 
         if is_built_in:
             name = _VERSION.sub("", str(kind), count=1)
         else:
-            keys = (re.sub("(?=[A-Z])", "_", key).lower() for key in entry if entry[key] is not None)
+            keys = (snake_case(key) for key in entry if entry[key] is not None)
             name, is_built_in = next((key for key in keys if key in _GEMINI_TOOLS), None), True
         if not name:
             return None
@@ -135,4 +137,5 @@ def _read_definition(entry: dict[str, Any], server: str | None) -> Definition | 
         is_hosted=is_built_in and not description and not str(kind).startswith(_CLIENT_RUN),
         is_free_form=kind == "custom" and schema is None,
         is_strict=entry.get("strict") is True,
+        extras={key: entry[key] for key in _EXTRA_KEYS if entry.get(key) is not None} or None,
     )

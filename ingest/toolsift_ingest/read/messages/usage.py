@@ -1,5 +1,7 @@
 """Token counts as every provider reports them, brought to one meaning."""
 
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
 from toolsift_ingest.read.messages.values import first, mapping
@@ -136,6 +138,12 @@ def settle_usage(
         if is_cache_apart or cached > input_tokens:
             input_tokens += cached
     return Usage(input_tokens or None, output_tokens, cache_read, cache_write, cache_write_1h)
+
+
+def share_out(total: int, weights: Sequence[int]) -> list[int]:
+    """Whole parts in proportion to the weights, which add up to the total. For logs that give only a sum."""
+    reached = list(accumulate(weights if any(weights) else [1] * len(weights)))
+    return [after - before for before, after in pairwise([0, *(total * part // reached[-1] for part in reached)])]
 
 
 def _sum(count: int | None, more: list[int]) -> int | None:
