@@ -74,6 +74,16 @@ class StoreFile:
     def beside(self, ending: str) -> Path:
         return self.path.with_name(f"{self.path.name}.{ending}")
 
+    def state(self, name: str) -> str | None:
+        """What `set_state` last kept under this name, such as how far a source has been pulled."""
+        with self._explained(), self._connect(read_only=True) as connection:
+            return self._meta(connection).get(f"state {name}")
+
+    def set_state(self, name: str, value: str) -> None:
+        with self.writing() as connection:
+            connection.execute("delete from meta where name = ?", [f"state {name}"])
+            connection.execute("insert into meta values (?, ?)", [f"state {name}", value])
+
     def version(self) -> tuple[int, ...]:
         found = []
         for path in (self.path, self.beside("wal")):
