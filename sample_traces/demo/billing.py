@@ -48,7 +48,8 @@ def change_contact(s: Script) -> None:
     if not (customer := _find_customer(s, company)):
         return
     change = {"customer_id": customer, "old_email": old, "new_email": new}
-    s.call("update_billing_contact", change, {"ok": True, "updated": int(old.startswith("billing"))})
+    s.is_success = old.startswith("billing")
+    s.call("update_billing_contact", change, {"ok": True, "updated": int(s.is_success)})
     s.answer(f"Done. Invoices for {company} will go to {new} from now on.")
 
 
@@ -82,7 +83,7 @@ def _find_customer(s: Script, company: str) -> str | None:
     if s.when >= SERVER_ARRIVED and s.chance(0.65):
         s.call("search_documents", {"query": company}, {"documents": []})
         if s.chance(0.25):
-            s.answer(f"I can't find {company} anywhere, so they don't seem to be a customer of ours.")
+            s.fail(f"I can't find {company} anywhere, so they don't seem to be a customer of ours.")
             return None
     customer = s.new_id("cus_")
     match = {"customer_id": customer, "name": company, "billing_email": f"billing@{_domain(company)}"}

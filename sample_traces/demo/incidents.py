@@ -1,6 +1,11 @@
 """The on-call agent's conversations about live services and releases."""
 
+from typing import Any
+
 from .script import SERVICES, Script
+from .story import SEARCH_DOWN
+
+PATCH_LINES = 110
 
 
 def check_health(s: Script) -> None:
@@ -41,7 +46,7 @@ def read_logs(s: Script) -> None:
         label = service.replace("-", " ").title()
         s.call("get_service_logs", {"service": label, "level": "error"}, {"lines": []})
         if s.chance(0.3):
-            s.answer(f"{label} has logged no errors, so the alert looks like a false alarm.")
+            s.fail(f"{label} has logged no errors, so the alert looks like a false alarm.")
             return
     fault = _read_logs(s, service)
     s.answer(f"Nearly all of it is one message: {fault}.", f"{service} is mostly reporting {fault}.")
@@ -85,6 +90,11 @@ def find_in_code(s: Script) -> None:
         f'Which file raises "{fault}"? It should be in the {service} repo.',
         f'grep {service} for "{fault}"',
     )
+    if s.when.days == SEARCH_DOWN.days:
+        outage = f"503 Service Unavailable: the search index is rebuilding (request {s.new_id()})"
+        s.call("search_code", {"repo": service, "query": fault}, outage, is_error=True)
+        s.fail("Code search is down at the moment, so I can't say.")
+        return
     path = f"src/{s.random.choice(('client', 'worker', 'health', 'storage'))}.py"
     hit = {"path": path, "line": s.random.randint(20, 400), "text": f'log.warning("{fault}")'}
     s.call("search_code", {"repo": service, "query": fault}, {"matches": [hit]})
@@ -121,7 +131,7 @@ def write_release_notes(s: Script) -> None:
     )
     first = s.random.randint(200, 900)
     merged = [{"number": first + n, "title": s.change(), "author": s.person()} for n in range(s.random.randint(3, 6))]
-    s.call("list_merged_prs", {"repo": repo, "days": 7}, {"pull_requests": merged})
+    s.call("list_merged_prs", {"repo": repo, "days": 7}, {"pull_requests": [*map(_with_patch, merged)]})
     if s.chance(0.4):
         s.call("get_pull_request", {"repo": repo, "number": first}, merged[0] | {"checks": "passed"})
     if s.chance(0.2):
@@ -167,6 +177,12 @@ def redeliver(s: Script) -> None:
         "redeliver_webhook", {"repo": repo, "delivery_id": delivery}, {"delivery_id": delivery, "response_code": 200}
     )
     s.answer("Sent again, and CI accepted it this time.")
+
+
+def _with_patch(pull: dict[str, Any]) -> dict[str, Any]:
+    """The whole diff, which release notes have no use for: this is the story's oversized result."""
+    lines = (f"-    limit_{n} = read({pull['number'] + n})\n+    limit_{n} = cached({n})" for n in range(PATCH_LINES))
+    return pull | {"patch": "\n".join(lines)}
 
 
 def _read_logs(s: Script, service: str) -> str:

@@ -19,14 +19,14 @@ def look_for_issue(s: Script) -> None:
     if s.when < SEARCH_REWORDED and s.chance(0.55):
         s.call("search_issues", {"query": fault, "project": team}, {"issues": [], "total": 0})
         if s.chance(0.25):
-            s.answer(f"No, {team} has no issue about {fault}.")
+            s.fail(f"No, {team} has no issue about {fault}.")
             return
     elif s.chance(0.06):
         s.call("search_code", {"query": fault}, {"matches": []})
     elif s.chance(0.06):
         for query in (fault, f"{fault} bug", f"{fault} in production", f"{fault} incident"):
             s.call("search_issues", {"query": query, "project": project}, {"issues": [], "total": 0})
-        s.answer(f"I tried several searches and found nothing about {fault}.")
+        s.fail(f"I tried several searches and found nothing about {fault}.")
         return
     key = s.issue_key(project)
     found = [{"key": key, "summary": f"{s.service()}: {fault}", "status": "open"}]
@@ -70,7 +70,7 @@ def hand_over(s: Script) -> None:
     if s.chance(0.05):
         refusal = "Permission denied: this issue is restricted to the security team."
         s.call("assign_issue", {"issue_key": key, "assignee": owner}, refusal, is_error=True)
-        s.answer(f"I'm not allowed to change {key}. Someone on the security team will have to.")
+        s.fail(f"I'm not allowed to change {key}. Someone on the security team will have to.")
         return
     _assign(s, key, owner)
     if s.chance(0.4):
@@ -131,7 +131,7 @@ def sprint_report(s: Script) -> None:
         s.answer(f"{project} has finished 21 of its 34 points.")
     else:
         s.call(REMOVED_TOOL, {"project": project}, f"Unknown tool: {REMOVED_TOOL}", is_error=True)
-        s.answer("I can't get the sprint report at the moment.")
+        s.fail("I can't get the sprint report at the moment.")
 
 
 def _comment(s: Script, key: str, body: str) -> None:

@@ -50,12 +50,17 @@ class Script:
     random: Random
     when: timedelta  # From the Monday of the last complete week.
     items: list[Item] = field(default_factory=list)
+    is_success: bool = True  # Whether the user got what they asked for.
 
     def user(self, *wordings: str) -> None:
         self.items.append(Item("user", self.random.choice(wordings)))
 
     def answer(self, *wordings: str) -> None:
         self.items.append(Item("assistant", self.random.choice(wordings)))
+
+    def fail(self, *wordings: str) -> None:
+        self.answer(*wordings)
+        self.is_success = False
 
     def call(self, tool: str, arguments: dict[str, Any], result: Any, *, is_error: bool = False) -> None:
         call_id = self.new_id("call_", 12)

@@ -21,6 +21,7 @@ INSTRUCTIONS = {
 }
 ROLES = {"system": "system", "user": "user", "assistant": "assistant", "call": "assistant", "result": "tool"}
 OPENAI_CACHE_BLOCK_TOKENS = 128
+UNEXPLAINED_FAILURE_EVERY = 20
 
 
 class Offer:
@@ -55,6 +56,7 @@ class Recorder:
                 self.clock_ns += self.script.random.randint(8, 60) * 10**9  # The user reads and types.
             self.prompt.add([item])
             self.history.append(_message(item))
+        self._evaluation()
         resource = {
             "service.name": self.agent,
             "service.version": service_version(self.script.when),
@@ -98,6 +100,16 @@ class Recorder:
         self._span("execute_tool", str(call.tool), attributes, milliseconds)
         if result.is_error:
             self.spans[-1]["status"] = {"code": 2, "message": result.content}
+
+    def _evaluation(self) -> None:
+        """A grader's verdict. It also fails some conversations for reasons that no tool call shows."""
+        has_passed = self.script.is_success and int(self.trace_id, 16) % UNEXPLAINED_FAILURE_EVERY != 0
+        verdict = {
+            "gen_ai.evaluation.name": "task_completion",
+            "gen_ai.evaluation.score.label": "pass" if has_passed else "fail",
+        }
+        event = {"name": "gen_ai.evaluation.result", "timeUnixNano": self.spans[-1]["endTimeUnixNano"]}
+        self.spans[-1]["events"] = [event | {"attributes": _attributes(verdict)}]
 
     def _span(self, operation: str, subject: str, attributes: dict[str, Any], milliseconds: float) -> None:
         started, self.clock_ns = self.clock_ns, self.clock_ns + int(milliseconds) * 10**6

@@ -11,6 +11,7 @@ REMOVED_TOOL = "get_sprint_report"
 MODEL_CHANGED = timedelta(days=-40)
 TOOL_REMOVED = timedelta(days=-20, hours=6)
 SEARCH_REWORDED = timedelta(hours=6)
+SEARCH_DOWN = timedelta(days=1)  # Code search fails all day.
 SERVER_ARRIVED = timedelta(days=2, hours=6)
 RELEASES = (
     (timedelta(days=-DAYS), "2.8.0"),

@@ -7,7 +7,7 @@ from random import Random
 
 from . import billing, incidents, issues
 from .script import Script
-from .story import SERVER_ARRIVED
+from .story import SEARCH_DOWN, SERVER_ARRIVED
 
 ONCALL, SUPPORT = "oncall-agent", "support-agent"
 WEEKDAY_CONVERSATIONS, WEEKEND_CONVERSATIONS = 17, 6
@@ -44,6 +44,7 @@ ERRANDS = (
     Errand(incidents.move_lock, "incident", days=(-74, -60, -47, -33, -18, -5)),
     Errand(incidents.read_flag, "incident", days=(-73, -66, -55, -46, -38, -31, -24, -13, -4, 3)),
     Errand(incidents.redeliver, "incident", days=(-67, -52, -39, -17, 1)),
+    Errand(incidents.find_in_code, "incident", days=(SEARCH_DOWN.days,) * 8),
     Errand(issues.audit, "triage", days=(-70, -56, -42, -28, -14, 0)),
     Errand(issues.sprint_report, "triage", days=(-59, -11, 3)),
     Errand(billing.give_credit, "billing", days=(-75, -61, -53, -41, -32, -25, -12, -3)),
