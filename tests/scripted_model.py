@@ -1,4 +1,4 @@
-"""A Chat Completions server on loopback that answers from a script."""
+"""A model server on loopback that answers from a script."""
 
 import json
 import threading
@@ -11,7 +11,15 @@ from traces import as_text
 
 def completion(message, finish_reason):
     choice = {"index": 0, "message": {"role": "assistant", **message}, "finish_reason": finish_reason}
-    return 200, {"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 10}}
+    usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+    return 200, {
+        "id": "c",
+        "object": "chat.completion",
+        "created": 1,
+        "model": "m",
+        "choices": [choice],
+        "usage": usage,
+    }
 
 
 def calls(name, arguments, finish_reason="tool_calls"):
@@ -27,12 +35,19 @@ def fails(status, message="Scripted failure"):
     return status, {"error": {"message": message}}
 
 
+def last_user_text(request):
+    said = [each["content"] for each in request.get("messages") or request["input"] if each.get("role") == "user"]
+    return [*filter(None, (each if isinstance(each, str) else each[0].get("text") for each in said))][-1]
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server, request = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        message = request["messages"][-1]["content"]
+        message = last_user_text(request)
         with server.lock:
-            server.requests.append(request | {"path": self.path, "key": self.headers["Authorization"]})
+            server.requests.append(
+                request | {"path": self.path, "key": self.headers["Authorization"] or self.headers["X-Api-Key"]}
+            )
             server.asked.append(message)
             server.busy += 1
             server.most_busy = max(server.most_busy, server.busy)

@@ -5,10 +5,10 @@ with days as (
     select
         tool_id,
         period as day,
-        sum(sum(calls)) over (partition by tool_id order by period desc nulls last) as calls_since
+        sum(sum(calls) filter (outcome = 'ok')) over (partition by tool_id order by period desc nulls last) as calls_since
     from summed_calls()
     where
-        outcome = 'ok' and in_scope(started_at, agent, model, label_set)
+        outcome in ('ok', 'empty') and in_scope(started_at, agent, model, label_set)
         and passes('server', server)
     group by tool_id, period
 )
@@ -16,7 +16,8 @@ with days as (
 select
     tool_id,
     max(day) filter (calls_since >= getvariable('wanted')) as first_day,  -- NULL: all of them
-    min(day) as oldest_day
+    if(max(calls_since) is null, max(day), min(day)) as oldest_day,
+    if(max(calls_since) is null, 'empty', 'ok') as outcome  -- Some tools never answer with anything.
 from days
 group by tool_id;
 
@@ -28,5 +29,6 @@ select calls.*  -- noqa: AM04
 from scoped_calls as calls
 inner join recent_days on calls.tool_id = recent_days.tool_id
 where
-    calls.outcome = 'ok' and (calls.started_at is null or calls.started_at >= getvariable('recent_from'))
+    calls.outcome = recent_days.outcome
+    and (calls.started_at is null or calls.started_at >= getvariable('recent_from'))
     and (recent_days.first_day is null or calls.started_at >= recent_days.first_day);

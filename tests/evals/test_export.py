@@ -1,3 +1,4 @@
+import json
 from collections import Counter
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import pytest
 import toolsift
 from toolsift.evals.carrying import ExportedPlan
 from toolsift.evals.cases import Case
+from toolsift.evals.gate import without_cases
 from toolsift.evals.menus import all_tools
 from toolsift.evals.naming import Directory
 from traces import chat, cli, load, tool, write_lines
@@ -42,7 +44,7 @@ def test_a_case_expects_only_what_the_user_spelt_out(store, message, call, expec
     assert (case.source.derived_from, case.source.conversation_id) == ("trace", "c")
 
 
-def test_openings_that_give_no_case(store):
+def test_calls_that_give_no_case(store):
     load(
         store,
         asked("id from elsewhere", "And where is that order now?", order("A-1001")),
@@ -64,16 +66,50 @@ def test_earlier_turns_come_with_the_case_and_later_ones_do_not(store):
     conversation["messages"][1]["content"] = "I will call get_order."
     conversation["messages"][:0] = [{"role": role, "content": text} for role, text in earlier]
     load(store, conversation)
-    [case] = store.eval_cases()
+    case = next(each for each in store.eval_cases() if not each.past_calls)
     assert [("system", case.system), *((turn.role, turn.content) for turn in case.history)] == earlier
     assert (case.message, case.arguments) == ("It is A-1001.", {"order": "A-1001"})
+
+
+def test_a_write_in_the_middle_comes_with_its_earlier_calls_and_expects_their_ids(store):
+    tools = [*TOOLS, tool("refund_item", "Refund an item.", ["item"], item="string", note="string")]
+    found = {"items": ["IT-7001", "IT-7002"]}
+    refund = ("refund_item", {"item": "IT-7002", "note": "came broken"}, {"refunded": "IT-7002"})
+    load(store, chat("c", "The lamp of A-1001 broke", order("A-1001", found), "Yes, refund it", refund, tools=tools))
+    case = next(each for each in store.eval_cases() if each.tool == "refund_item")
+    assert (case.message, case.arguments, case.source.basis) == (
+        "Yes, refund it",
+        {"item": "IT-7002"},
+        "clean_later_call",
+    )
+    [past] = case.history[1].calls
+    assert (past.tool, past.arguments, json.loads(past.result)) == ("get_order", {"order": "A-1001"}, found)
+
+
+def test_old_results_are_cut_to_make_room_and_a_case_that_loses_its_id_goes(store):
+    def reading(name, first, second):
+        pages = [("search_documents", {"query": f"{name} {n}"}, text) for n, text in enumerate((first, second))]
+        return asked(name, f"Look into the {name} for me", *pages, order("A-1001"))
+
+    filler = "Parcels leave at noon. " * 1500
+    load(store, reading("kept", filler, f"{filler} See A-1001."), reading("lost", f"{filler} See A-1001.", filler))
+    [case] = [each for each in store.eval_cases() if each.tool == "get_order"]
+    assert case.source.conversation_id == "kept"
+    assert [call.result.endswith("[cut]") for call in case.past_calls] == [True, False]
+    assert sum(len(text) for turn in case.turns for text in turn.texts()) == 40_000
+
+
+def test_a_tool_that_never_answers_with_anything_gets_a_case(store):
+    think = tool("think", "Think aloud.", thought="string")
+    load(store, chat("c", "Work out what I owe you", ("think", {"thought": "Add it up"}, ""), tools=[think]))
+    assert [case.tool for case in store.eval_cases()] == ["think"]
 
 
 def test_a_recovered_mistake_expects_the_call_that_put_it_right(store):
     wrong = ("search_documents", {"query": "A-1001"}, {"error": "Orders are not documents. Use get_order instead."})
     load(store, asked("recovered", "Where is A-1001?", wrong, order("A-1001")), asked("not", "Find A-1001 now", wrong))
     [case] = store.eval_cases()
-    assert (case.tool, case.arguments) == ("get_order", {"order": "A-1001"})
+    assert (case.tool, case.arguments, case.steps) == ("get_order", {"order": "A-1001"}, [])
     assert (case.source.basis, case.source.first_tried) == ("recovered_wrong_tool", "search_documents")
 
 
@@ -81,15 +117,16 @@ def test_any_call_of_the_first_reply_is_right(store):
     conversation = asked("c", "Can I return A-1001?", order("A-1001"), ("search_documents", {"query": "return"}, FOUND))
     conversation["messages"][1]["tool_calls"] += conversation["messages"].pop(3)["tool_calls"]
     load(store, conversation)
-    [case] = store.eval_cases()
-    assert (case.tool, [each.tool for each in case.accept]) == ("get_order", ["search_documents"])
+    found = [(case.tool, [each.tool for each in case.accept], case.past_calls) for case in store.eval_cases()]
+    assert found == [("get_order", ["search_documents"], []), ("search_documents", ["get_order"], [])]
 
 
 def test_lookups_that_need_only_the_users_words_may_come_in_any_order(store):
     article = ("search_documents", {"query": "KB-77"}, FOUND)
     load(store, asked("c", "Does KB-77 cover A-1001?", order("A-1001"), article))
     load(store, asked("d", "Why is A-1002 held up at customs?", order("A-1002", {"see": "KB-77"}), article))
-    accepted = {case.source.conversation_id: [each.tool for each in case.accept] for case in store.eval_cases()}
+    firsts = [case for case in store.eval_cases() if not case.past_calls]
+    accepted = {case.source.conversation_id: [each.tool for each in case.accept] for case in firsts}
     assert accepted == {"c": ["search_documents"], "d": []}
 
 
@@ -124,10 +161,11 @@ def test_the_demo_gives_a_spread_set(demo):
     assert {case.tool for case in demo.eval_cases(size=len(tools) + 5)} == set(tools)
     assert {case.source.basis for case in cases} == {
         "clean_first_call",
+        "clean_later_call",
         "recovered_wrong_tool",
         "recovered_bad_argument",
     }
-    assert all(str(value).lower() in case.user_text.lower() for case in cases for value in case.arguments.values())
+    assert without_cases(demo.called_tools(), cases) == []
     assert {case.agent for case in demo.eval_cases(agent=cases[0].agent)} == {cases[0].agent}
 
 

@@ -86,7 +86,9 @@ def test_export_run_score_and_gate(store):
     assert failed.returncode == 1
     assert f"| search_documents | (no tool) | 1 | {POLICY} |" in failed.stdout
     assert "| find_customer | search_documents | 1 |" in failed.stdout
-    assert cli("eval", "score", "run.jsonl", "--fail-under", 0.75).returncode == 0
+    invalid = cli("eval", "score", "run.jsonl", "--fail-under", 0.75)
+    assert invalid.returncode == 1 and "The arguments were valid in 5 of 7" in invalid.stderr
+    assert cli("eval", "score", "run.jsonl", "--fail-under", 0.7).returncode == 0
     assert cli("check", "--catalog", catalog, "--max-tools", 3).returncode == 0
     assert cli("check", "--catalog", catalog, "--max-tools", 2).returncode == 1
 

@@ -11,6 +11,7 @@ import pytest
 from scripted_model import calls, fails, says, scripted_model
 from toolsift import ToolsiftError
 from toolsift.evals.cases import read_cases
+from toolsift.evals.gate import failures
 from toolsift.evals.menus import read_menus
 from toolsift.evals.preparing import prepare
 from toolsift.evals.scoring import compare, score
@@ -61,7 +62,7 @@ def test_a_failed_request_is_an_error_even_where_no_call_is_expected(model, repl
     model.script["a"] = [reply]
     result = run(model, case("a", None), case("b"))
     assert result.cases["outcome"].to_list() == ["error", "right"]
-    assert result.why_under(0)
+    assert failures([result], 0, 0)
     assert {request["path"] for request in model.requests} == {"/v1/chat/completions"}
 
 

@@ -21,26 +21,27 @@ if TYPE_CHECKING:
     from toolsift.evals.cases import Case
     from toolsift.evals.menus import Menu
     from toolsift.gates.verdict import Verdict
+    from toolsift_queries.collapse.tool import Tool
 
 MAX_CASES = 2000
 
 
 class EvalsApi(CollapseApi, SpendApi):
     def eval_cases(self, *, size: int = 80, plan: PathName | None = None, **filters: Unpack[Filters]) -> list[Case]:
-        """Up to `size` cases, from clean first calls and recovered mistakes. The same traces give the same cases.
+        """Up to `size` cases, from calls that worked and recovered mistakes. The same traces give the same cases.
 
         `plan` is a folder from `export_plan`, whose new tools and actions the cases then expect.
         """
         from toolsift.evals.carrying import ExportedPlan
         from toolsift.evals.drawing import draw_cases
-        from toolsift_queries.evals.openings import read_openings
+        from toolsift_queries.evals.moments import read_moments
 
         if not 1 <= size <= MAX_CASES:
             raise ToolsiftError(f"An eval set holds 1 to {MAX_CASES:,} cases, not {size:,}.")
         exported = None if plan is None else ExportedPlan(Path(plan))
         with self._surveying(filters, needs_verdicts=False) as survey:
-            openings = read_openings(survey.connection, size)
-        cases = draw_cases(openings, survey.history, size, Masker(self.settings.masking))
+            moments = read_moments(survey.connection, size)
+        cases = draw_cases(moments, survey.history, size, Masker(self.settings.masking))
         return [exported.carry(case) for case in cases] if exported else cases
 
     def menus(self, *, whole_only: bool = False, **filters: Unpack[Filters]) -> list[Menu]:
@@ -54,6 +55,14 @@ class EvalsApi(CollapseApi, SpendApi):
         with self._surveying(filters, needs_verdicts=False) as survey:
             is_refused = whole_only and runner.run(survey.connection, "evals/cut_menus").fetchall()
             return [] if is_refused else menus_in(survey.history)
+
+    def called_tools(self, **filters: Unpack[Filters]) -> list[Tool]:
+        """The tools of today's menus that were called. One that the provider runs can have no case, and is left out."""
+        from toolsift.evals.menus import all_tools, menus_in
+
+        with self._surveying(filters, needs_verdicts=False) as survey:
+            tools, calls = all_tools(menus_in(survey.history)), survey.history.calls
+        return [tool for tool in tools if calls[tool.tool_id] and not tool.definition.is_hosted]
 
     def eval_runs(self) -> list[Path]:
         """The files that `toolsift eval run` keeps beside the store, the newest first."""

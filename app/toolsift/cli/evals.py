@@ -13,7 +13,7 @@ from typer import Argument, Exit, Option, Typer, confirm, progressbar
 from toolsift.cli.options import Database, Format, Output, Scope, expand_options
 from toolsift.cli.output import asking, note, show, write
 from toolsift_ingest.errors import ToolsiftError
-from toolsift_ingest.wording import counted
+from toolsift_ingest.wording import counted, listed
 
 if TYPE_CHECKING:
     from toolsift.evals.cases import Case
@@ -24,6 +24,13 @@ if TYPE_CHECKING:
 
 USUAL_CASES = 50
 PROGRESS_EVERY = 10
+IN_USE_WINDOW = "90d"
+
+
+class ApiName(StrEnum):
+    CHAT = "chat"
+    RESPONSES = "responses"
+    MESSAGES = "messages"
 
 
 class ScoreListing(StrEnum):
@@ -47,20 +54,22 @@ def export(
     plan: PlanFolder = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Draw eval cases from the traces: a user's message, the tool to call first, and its key arguments.
+    """Draw eval cases from the traces: a conversation so far, the tool to call next, and its key arguments.
 
     Example: toolsift eval export --since 90d --output cases.jsonl
     """
     from toolsift.evals.files import to_lines, write_whole
+    from toolsift.evals.gate import without_cases
 
     if output and output.exists() and not overwrite:
         raise ToolsiftError(f"{output}: exists, and may hold your edits. Choose another --output, or add --overwrite.")
     store = database.open()
     with asking(store, scope):
         cases = store.eval_cases(size=size, plan=plan, **scope.filters)
+        lacking = [] if plan else without_cases(store.called_tools(**scope.filters), cases)
     if not cases:
         raise ToolsiftError(
-            "No conversation gives a case. That takes the user's message, and a first call whose result shows that it "
+            "No conversation gives a case. That takes the user's message, and a call whose result shows that it "
             "worked. `toolsift doctor` says what the traces record."
         )
     if output:
@@ -70,11 +79,13 @@ def export(
     tools = counted(len({(case.server, case.tool) for case in cases}), "tool")
     mistakes = sum(bool(case.source and case.source.first_tried) for case in cases)
     wrote = f"Wrote {counted(len(cases), 'case')} for {tools}{f' to {output}' if output else ''}"
-    note(f"{wrote}: {len(cases) - mistakes:,} from clean first calls, {mistakes:,} from recovered mistakes.")
+    note(f"{wrote}: {len(cases) - mistakes:,} from calls that worked, {mistakes:,} from recovered mistakes.")
     if len(cases) < min(size, USUAL_CASES):
-        note("The traces hold no more distinct openings. Load more of them, or add cases by hand.")
+        note("The traces hold no more distinct cases. Load more of them, or add cases by hand.")
+    if lacking:
+        note(f"No case expects {listed(lacking)}. Add some by hand before you change those tools.")
     _note_carried(cases)
-    note("Read them before you commit them: they hold users' words, and what the agent did may not be the best answer.")
+    note("Read them before you commit them: they hold users' words and tools' results, and the agent may have erred.")
 
 
 def _note_carried(cases: "list[Case]") -> None:
@@ -90,8 +101,9 @@ def run(
     model: Annotated[str, Option(help="The model, as its server names it.")],
     catalogs: Catalogs = None,
     plan: PlanFolder = None,
-    base_url: Annotated[str | None, Option(help="Any compatible server. Default: OPENAI_BASE_URL, or OpenAI.")] = None,
-    api_key_env: Annotated[str, Option(help="The variable that holds the API key.")] = "OPENAI_API_KEY",
+    api: Annotated[ApiName | None, Option(help="Default: chat with --base-url, or else the model's own.")] = None,
+    base_url: Annotated[str | None, Option(help="Any compatible server. Default: OpenAI's or Anthropic's.")] = None,
+    api_key_env: Annotated[str | None, Option(help="The key's variable. Default: the API's usual one.")] = None,
     system: Annotated[Path | None, Option(help="A file with the system prompt to use for every case.")] = None,
     param: Annotated[list[str] | None, Option(help="A request field, as temperature=0. May be repeated.")] = None,
     output: Annotated[Path | None, Option(help="The run's file. Default: in eval-runs/ beside the store.")] = None,
@@ -126,14 +138,17 @@ def run(
         exported = ExportedPlan(plan)
         placed, menus = {place: exported.carry(case) for place, case in placed.items()}, menus or exported.menus
         _note_carried([*placed.values()])
-    if not menus and database.db.expanduser().exists():
-        menus = database.open().menus()
+    store = database.open() if database.db.expanduser().exists() else None
+    if store and not menus:
+        menus = store.menus()
     job = prepare(
         placed,
         menus,
         model=model,
         output=output or database.db.expanduser().parent / RUNS_FOLDER,
         base_url=base_url,
+        api=api,
+        in_use=store.called_tools(since=IN_USE_WINDOW) or store.called_tools() or None if store else None,
         parameters=_parameters(param or []),
         prices=_settings(database)[0].spend.prices,
         overwrite=overwrite,
@@ -210,8 +225,12 @@ def score(
     catalogs: Catalogs = None,
     listing: Annotated[ScoreListing | None, Option("--show", help="Rows, in place of the Markdown summary.")] = None,
     fail_under: Annotated[
-        float | None, Option(help="Exit 1 if the last run's accuracy is lower, or a case has no answer.", min=0, max=1)
+        float | None,
+        Option(help="Turns the gate on. The least share of right tools, and of valid arguments.", min=0, max=1),
     ] = None,
+    max_fall: Annotated[
+        float, Option(help="How far valid or key arguments may fall from the earlier run.", min=0, max=1)
+    ] = 0.02,
 ) -> None:
     """Score a run: top-1 accuracy with its interval, argument validity and confusion pairs.
 
@@ -219,7 +238,7 @@ def score(
     """
     import polars as pl
 
-    from toolsift.evals import scoring
+    from toolsift.evals import gate, scoring
     from toolsift.evals.summary import summarise
     from toolsift.reports.markdown import to_markdown
 
@@ -228,9 +247,9 @@ def score(
     if fail_under is not None and not 0 <= fail_under <= 1:
         raise ToolsiftError("--fail-under takes a share from 0 to 1, such as 0.92.")
     scores = [scoring.score(path, cases=cases, catalogs=catalogs or ()) for path in runs]
-    last = scores[-1]
+    last, failures = scores[-1], None if fail_under is None else gate.failures(scores, fail_under, max_fall)
     if listing is None and _wants_markdown(output):
-        write(to_markdown(summarise(scores, fail_under)), output.output)
+        write(to_markdown(summarise(scores, failures)), output.output)
     else:
         rows: dict[ScoreListing, Callable[[], pl.DataFrame]] = {
             ScoreListing.SCORES: lambda: pl.DataFrame([each.totals for each in scores]),
@@ -253,8 +272,8 @@ def score(
         }
         note(last.sentence())
         show(rows[listing or ScoreListing.SCORES](), output, brief.get(listing or ScoreListing.SCORES))
-    if fail_under is not None and (why := last.why_under(fail_under)):
-        note(f"Failed. {why}")
+    if failures:
+        note(f"Failed. {' '.join(failures)}")
         raise Exit(1)
 
 

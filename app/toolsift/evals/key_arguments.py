@@ -1,4 +1,4 @@
-"""Which arguments of a recorded call a case may expect: those that the user spelt out."""
+"""Which arguments of a recorded call a case may expect: those that the user spelt out, and ids from results."""
 
 import re
 from typing import Any
@@ -13,23 +13,28 @@ MAX_CHARACTERS = 120
 INCIDENTAL_ROLES = ("paging", "option", "pattern", "statement", "command")
 _IDENTIFIER = re.compile(r"(?=\S*\d)[\w#.:/@-]{4,}", re.ASCII).fullmatch
 _DATE = re.compile(r"\d{4}-\d\d(-\d\d)?([T ].*)?").fullmatch
+_GAPS = re.compile(r"[\W_]+")
 _MARK_OF_A_NAME = re.compile(r"[\d@_]").search
 
 
 def key_arguments(
-    arguments: dict[str, Any], parameters: dict[str, Schema], text: str, respelt: str | None = None
+    arguments: dict[str, Any], parameters: dict[str, Schema], text: str, respelt: str | None = None, results: str = ""
 ) -> dict[str, Any]:
     """`respelt` is a parameter that the agent had to correct: there, letter case is the very thing to test."""
     kept = {}
     for name, value in arguments.items():
         if isinstance(value, dict):
-            if inner := key_arguments(value, {}, text):
+            if inner := key_arguments(value, {}, text, results=results):
                 kept[name] = inner
         elif (role := role_of(name, "parameters")) not in INCIDENTAL_ROLES:
             is_listed = "enum" in parameters.get(name, {})
             values = value if isinstance(value, list) else [value]
             is_fixed = is_listed or not any(_is_wording(each, role) for each in values)
-            if values and is_fixed and all(_holds(text, each, is_listed or name == respelt) for each in values):
+            are_given = (
+                _holds(text, each, is_listed or name == respelt) or (_is_id(each) and _holds(results, each, False))
+                for each in values
+            )
+            if values and is_fixed and all(are_given):
                 kept[name] = value
     return kept
 
@@ -39,16 +44,19 @@ def needs_more(arguments: dict[str, Any], required: list[str], text: str) -> boo
     for name in required:
         values = arguments.get(name)
         for value in values if isinstance(values, list) else [values]:
-            if isinstance(value, str | int) and MASK in (spelt := str(value)):
-                return True
-            if isinstance(value, str | int) and _IDENTIFIER(spelt) and not _DATE(spelt) and not _mentions(text, spelt):
+            is_amount = isinstance(value, int) and role_of(name, "parameters") != "id"
+            if MASK in str(value) or (_is_id(value) and not is_amount and not _mentions(text, str(value))):
                 return True
     return False
 
 
+def _is_id(value: Any) -> bool:
+    return isinstance(value, str | int) and _IDENTIFIER(str(value)) is not None and not _DATE(str(value))
+
+
 def _mentions(text: str, identifier: str) -> bool:
     """However it is punctuated: `#W123` is mentioned by `W123`."""
-    return re.sub(r"[\W_]", "", identifier).casefold() in re.sub(r"[\W_]", "", text).casefold()
+    return identifier in text or _GAPS.sub("", identifier).casefold() in _GAPS.sub("", text).casefold()
 
 
 def _is_wording(value: Any, role: str | None) -> bool:

@@ -61,6 +61,12 @@ class Directory:
         )
 
 
+def respelt(name: str) -> str:
+    """The end of a long name says the most. Room is left for a number."""
+    spelt = _REFUSED.sub("_", name)
+    return spelt[5 - MAX_NAME :] if spelt.strip("_") else "tool"
+
+
 def names_to_send(tools: Sequence[Tool]) -> dict[str, Tool]:
     """In the menu's order. The API takes up to 64 letters, digits, `_` and `-`; a name that it accepts is kept."""
     uses = Counter(tool.name for tool in tools)
@@ -69,9 +75,7 @@ def names_to_send(tools: Sequence[Tool]) -> dict[str, Tool]:
     for tool in tools:
         name = tool.name
         if name not in kept:
-            spelt = _REFUSED.sub("_", f"{tool.server}__{name}" if uses[name] > 1 and tool.server else name)
-            # The end of a long name says the most. Room is left for a number.
-            name = first_free([spelt[5 - MAX_NAME :] if spelt.strip("_") else "tool"], taken)
+            name = first_free([respelt(f"{tool.server}__{name}" if uses[name] > 1 and tool.server else name)], taken)
         taken.add(name)
         named[name] = tool
     return named

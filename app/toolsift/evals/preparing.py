@@ -12,11 +12,13 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec.structs import replace
 
-from toolsift.evals.cases import Case
+from toolsift.evals.apis import APIS, Api, Function, usual_api
+from toolsift.evals.cases import Case, PastCall
 from toolsift.evals.menus import Menu, all_tools, tools_for
-from toolsift.evals.naming import Directory, names_to_send
+from toolsift.evals.naming import Directory, names_to_send, respelt
 from toolsift.evals.runs import FORMAT, Prediction, Setup, read_answers
 from toolsift_ingest.errors import ToolsiftError
+from toolsift_ingest.records import Definition
 from toolsift_ingest.tokens.count import count_tokens
 from toolsift_ingest.tokens.definitions import menu_tokens
 from toolsift_ingest.tokens.families import family_of
@@ -26,24 +28,22 @@ from toolsift_queries.patterns.schemas import normalise
 from toolsift_queries.spend.prices import find_listing, price_bands
 from toolsift_queries.spend.settings import Price
 
-OPENAI_URL = "https://api.openai.com/v1"
 OUTPUT_TOKENS = 100  # Assumed for each answer. A model that reasons first writes many more.
-RESERVED_PARAMETERS = ("model", "messages", "tools", "functions", "stream", "n")
+RESERVED_PARAMETERS = ("model", "tools", "stream")
 
 
 class Offer(NamedTuple):
     """One agent's menu, as it is sent."""
 
     by_name: dict[str, Tool]
-    functions: list[dict[str, Any]]
+    functions: list[Function]
     directory: Directory
     tokens: int
-    digest: str
 
 
 class Request(NamedTuple):
     case_id: str
-    messages: list[dict[str, str]]
+    body: dict[str, Any]
     offer: Offer
     input_tokens: int
     digest: str
@@ -57,6 +57,10 @@ class Job:
     kept: list[Prediction]
     pending: list[Request]
     cost_usd: float | None
+
+    @property
+    def api(self) -> Api:
+        return APIS[self.setup.api]
 
     @property
     def is_local(self) -> bool:
@@ -76,9 +80,9 @@ class Job:
             )
         return [
             *resumed,
-            f"The text of {counted(len(self.pending), 'case')}, with their system prompts and "
+            f"The text of {counted(len(self.pending), 'case')}, with their system prompts, earlier results and "
             f"{counted(len(self.setup.tools), 'tool definition')}, goes to {self.setup.base_url} "
-            f"for the model {self.setup.model}. No tool is run.",
+            f"for the model {self.setup.model}, through the {self.api.title} API. No tool is run.",
             cost,
         ]
 
@@ -90,24 +94,33 @@ def prepare(
     model: str,
     output: Path,
     base_url: str | None = None,
+    api: str | None = None,
+    in_use: Sequence[Tool] | None = None,
     parameters: Mapping[str, Any] | None = None,
     prices: dict[str, Price] | None = None,
     overwrite: bool = False,
 ) -> Job:
-    """`cases` is what `read_cases` gives. An `output` that is or names a folder gets a file for this setup."""
-    base_url = base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
+    """`cases` is what `read_cases` gives. An `output` that is or names a folder gets a file for this setup.
+
+    `in_use` is the tools that the traces call, as defined there. The gate asks for a case for each that has changed.
+    """
+    api = api or usual_api(model, bool(base_url or os.environ.get(Api.url_variable)))
+    speaker = APIS[api]
+    base_url = base_url or os.environ.get(speaker.url_variable) or speaker.url
     tools = all_tools(menus)
     if not any(tool.is_defined for tool in tools):
         raise ToolsiftError("No tool definitions are known, so there is no menu to put to a model. Pass --catalog.")
-    if reserved := [name for name in RESERVED_PARAMETERS if name in (parameters or {})]:
+    if reserved := [name for name in RESERVED_PARAMETERS + speaker.reserved if name in (parameters or {})]:
         raise ToolsiftError(f"--param {reserved[0]} is set by the eval itself. Leave it out.")
-    definitions = [replace(tool.definition, name=tool.name, server=tool.server) for tool in tools]
-    setup = Setup(FORMAT, model, _without_credentials(base_url), dict(parameters or {}), definitions, [*cases.values()])
+    url, asked = _without_credentials(base_url), [*cases.values()]
+    setup = Setup(FORMAT, model, url, dict(parameters or {}), _definitions(tools), asked, api)
+    setup.in_use = None if in_use is None else _definitions(in_use)
 
     offers = {agent: _offer(tools_for(agent, menus), model) for agent in {case.agent for case in setup.cases}}
     for place, case in cases.items():
         offers[case.agent].directory.verify(case, place)
     requests = [_request(case, offers[case.agent], setup) for case in setup.cases]
+    _check_limits(setup, dict(zip(cases, requests, strict=True)))
 
     if output.is_dir() or not output.suffix:
         output /= f"{re.sub(r'[^A-Za-z0-9.]+', '-', model).strip('.-')[:80]}-{_digest(_conditions(setup))[:6]}.jsonl"
@@ -121,29 +134,60 @@ def prepare(
     return Job(setup, base_url, output, [*kept.values()], pending, _cost(pending, model, base_url, prices or {}))
 
 
+def _definitions(tools: Sequence[Tool]) -> list[Definition]:
+    return [replace(tool.definition, name=tool.name, server=tool.server) for tool in tools]
+
+
 def _offer(tools: list[Tool], model: str) -> Offer:
-    """Chat Completions has no tool search, so a deferred tool is offered like any other."""
+    """A deferred tool is offered like any other, since a search for it would be the only call to score."""
     by_name = names_to_send(tools)
-    functions = []
-    for name, tool in by_name.items():
-        schema = {"type": "object", "properties": {}} | normalise(tool.definition.schema or {})
-        function = {"name": name, "description": tool.description, "parameters": schema}
-        functions.append({"type": "function", "function": function})
+    functions = [
+        Function(name, tool.description, {"type": "object", "properties": {}} | normalise(tool.definition.schema or {}))
+        for name, tool in by_name.items()
+    ]
     tokens = menu_tokens((replace(tool.definition, is_deferred=False) for tool in tools), model)
-    return Offer(by_name, functions, Directory(tools), tokens, _digest(functions))
+    return Offer(by_name, functions, Directory(tools), tokens)
 
 
 def _request(case: Case, offer: Offer, setup: Setup) -> Request:
-    turns = [("system", case.system), *((turn.role, turn.content) for turn in case.history), ("user", case.message)]
-    messages = [{"role": role, "content": text} for role, text in turns if text and text.strip()]
-    family = family_of(setup.model)
-    said = sum(round(count_tokens(each["content"]) * family.text_scale) + family.per_message for each in messages)
-    digest = _digest([setup.model, setup.base_url, setup.parameters, offer.digest, messages])
-    return Request(case.id, messages, offer, offer.tokens + said + family.per_request, digest)
+    sent_names = {tool: name for name, tool in offer.by_name.items()}
+
+    def as_sent(call: PastCall) -> PastCall:
+        tool = offer.directory.find(call.tool, call.server)
+        return replace(call, tool=sent_names[tool] if tool else respelt(call.tool))
+
+    turns = [replace(turn, calls=[*map(as_sent, turn.calls)]) for turn in case.turns if any(turn.texts())]
+    system = case.system if case.system and case.system.strip() else None
+    body = {"model": setup.model} | APIS[setup.api].body(system, turns, offer.functions) | setup.parameters
+    family, texts = family_of(setup.model), filter(None, [system, *(text for turn in turns for text in turn.texts())])
+    said = sum(round(count_tokens(text) * family.text_scale) + family.per_message for text in texts)
+    return Request(case.id, body, offer, offer.tokens + said + family.per_request, _digest([setup.base_url, body]))
+
+
+def _check_limits(setup: Setup, requests: Mapping[str, Request]) -> None:
+    """The limits are those of the API's maker, so they hold for its server and for its models behind a gateway."""
+    api = APIS[setup.api]
+    if setup.base_url == api.url or family_of(setup.model).name.startswith(api.sdk):
+        for request in requests.values():
+            for refusal in api.refusals(request.offer.functions):
+                raise ToolsiftError(f"The {api.title} API would refuse this menu: {refusal}. Nothing was sent.")
+    listing = None if _is_local(setup.base_url) else find_listing(setup.model, None)
+    for place, request in requests.items():
+        if listing and listing.context_window and request.input_tokens > listing.context_window:
+            raise ToolsiftError(
+                f"{place}: with its menu it holds about {request.input_tokens:,} tokens, and {setup.model} takes "
+                f"{listing.context_window:,}. Shorten the case or offer fewer tools. Nothing was sent."
+            )
 
 
 def _conditions(setup: Setup) -> dict[str, Any]:
-    return {"model": setup.model, "base URL": setup.base_url, "--param": setup.parameters, "catalog": setup.tools}
+    return {
+        "model": setup.model,
+        "base URL": setup.base_url,
+        "--api": setup.api,
+        "--param": setup.parameters,
+        "catalog": setup.tools,
+    }
 
 
 def _earlier_answers(path: Path, setup: Setup) -> dict[tuple[str, str | None], Prediction]:

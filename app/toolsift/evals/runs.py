@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import UNSET, Struct, UnsetType
-from msgspec.structs import replace
 
 from toolsift.evals.cases import Case, read_cases
 from toolsift.evals.files import numbered_lines, parse, read_text
@@ -29,6 +28,8 @@ class Setup(Struct):
     parameters: dict[str, Any]
     tools: list[Definition]
     cases: list[Case]
+    api: str = "chat"
+    in_use: list[Definition] | None = None  # The tools that the traces call, as defined there. None: not known.
 
 
 class Prediction(Struct, omit_defaults=True):
@@ -51,6 +52,7 @@ class Run:
     cases: list[Case]
     tools: list[Tool]  # Empty where no catalog is known.
     predictions: dict[str, Prediction]
+    in_use: list[Tool] | None = None
 
 
 def read_answers(path: Path) -> tuple[Setup | None, dict[str, Prediction]]:
@@ -77,8 +79,10 @@ def read_run(path: Path, cases_path: Path | None = None, catalogs: Sequence[Path
     """A run is scored against its own cases and catalog. `cases_path` brings corrected expectations to it."""
     setup, answers = read_answers(path)
     if setup:
-        tools = [new_tool(definition, definition.server) for definition in setup.tools]
-        run = Run(path.stem, setup.model, setup.cases, tools, {answer.id: answer for answer in answers.values()})
+        run = Run(
+            path.stem, setup.model, setup.cases, _tools(setup.tools), {each.id: each for each in answers.values()}
+        )
+        run.in_use = None if setup.in_use is None else _tools(setup.in_use)
     elif cases_path:
         run = Run(path.stem, None, [], all_tools(read_menus(catalogs)), {})
     else:
@@ -108,5 +112,9 @@ def read_run(path: Path, cases_path: Path | None = None, catalogs: Sequence[Path
     return run
 
 
+def _tools(definitions: list[Definition]) -> list[Tool]:
+    return [new_tool(definition, definition.server) for definition in definitions]
+
+
 def _question(case: Case) -> Case:
-    return replace(Case("", case.message, None), agent=case.agent, history=case.history, system=case.system)
+    return Case("", case.message, None, agent=case.agent, history=case.history, steps=case.steps, system=case.system)

@@ -95,18 +95,6 @@ class Score:
             f"{errors}"
         )
 
-    def why_under(self, least: float) -> str | None:
-        """Why the run fails a gate on accuracy. None if it passes."""
-        totals = self.totals
-        if totals["errors"]:
-            return (
-                f"No answer came for {totals['errors']:,} of {counted(totals['cases'], 'case')}, so the accuracy is "
-                "not known. Running the eval again asks only those."
-            )
-        if totals["accuracy"] < least:
-            return f"{totals['right']:,} of {totals['answered']:,} ({totals['accuracy']:.2%}) is under {least:.2%}."
-        return None
-
 
 @dataclass(frozen=True)
 class Comparison:
@@ -117,6 +105,7 @@ class Comparison:
 
     shared: int  # Cases with the same id and words that both runs answered.
     changes: pl.DataFrame
+    pairs: pl.DataFrame  # One row for each shared case: the columns of both scores, the earlier's ending in `_before`.
 
     @property
     def fixed(self) -> int:
@@ -158,7 +147,7 @@ def compare(before: Score, after: Score) -> Comparison:
     change = pl.col("outcome").replace({"right": "fixed", "wrong": "worse"}).alias("change")
     changed = pairs.filter(pl.col("outcome") != pl.col("outcome_before"))
     changes = changed.select("id", change, "message", "expected", "picked_before", "picked")
-    return Comparison(pairs.height, changes.sort("change", "expected", "id", descending=[True, False, False]))
+    return Comparison(pairs.height, changes.sort("change", "expected", "id", descending=[True, False, False]), pairs)
 
 
 class _Judge:

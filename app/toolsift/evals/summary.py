@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from toolsift.evals.gate import not_checked
 from toolsift.evals.scoring import Score, compare
 from toolsift.reports.document import Document, Paragraph, Section, Table, shortened
 from toolsift_ingest.wording import counted
@@ -41,13 +42,14 @@ def side_by_side(scores: Sequence[Score]) -> list[list[str]]:
     return [[title, *(column[title] for column in columns)] for title in columns[0]]
 
 
-def summarise(scores: Sequence[Score], fail_under: float | None) -> Document:
-    """The last score is the one judged."""
+def summarise(scores: Sequence[Score], failures: Sequence[str] | None) -> Document:
+    """The last score is the one judged. `failures` is what the gate said, or None if there is no gate."""
     last = scores[-1]
     opening = [Paragraph(last.sentence())]
-    if fail_under is not None:
-        why = last.why_under(fail_under)
-        opening.insert(0, Paragraph(f"Failed. {why}" if why else f"Passed: at least {fail_under:.1%} were right."))
+    if failures is not None:
+        opening[:0] = [Paragraph(f"Failed. {why}") for why in failures] or [
+            Paragraph(f"Passed. {not_checked(scores)}".strip())
+        ]
     sections = [Section("Scores", [Table(["", *(each.run.name for each in scores)], side_by_side(scores))])]
     if len(scores) == 2:
         comparison = compare(*scores)

@@ -1,1 +1,1 @@
-"""The openings of conversations, from which eval cases are drawn."""
+"""The moments in conversations from which eval cases are drawn."""

@@ -1,5 +1,6 @@
--- One row per early call of each sampled conversation, with the mistake found in it. Run after openings.sql.
-create or replace temp table opening_calls as
+-- One row per call up to a little past the last moment of its conversation, with the mistake found in it.
+-- Run after moments.sql.
+create or replace temp table moment_calls as
 with every_finding as (
     from findings
     union all by name
@@ -16,8 +17,16 @@ mistakes as (
             { 'pattern': pattern, 'parameter': parameter, 'intended_tool_id': intended_tool_id }, (pattern, rule)
         ) as mistake
     from every_finding
-    semi join openings using (conversation_id)
+    semi join moments using (conversation_id)
     group by conversation_id, call_index
+),
+
+reaches as (
+    select
+        conversation_id,
+        max(call_index) + getvariable('later_calls') as last_index
+    from moments
+    group by conversation_id
 )
 
 select
@@ -32,14 +41,17 @@ select
     calls.target_id,
     calls.action,
     calls.agent,
+    calls.server,
     calls.arguments_hash,
+    calls.result_hash,
     calls.is_write,
-    calls.outcome = 'ok' and mistakes.mistake is null as is_clean,
+    coalesce(calls.outcome = recent_days.outcome, false) and mistakes.mistake is null as is_clean,
     mistakes.is_put_right,
     mistakes.mistake.pattern,
     mistakes.mistake.parameter,
     mistakes.mistake.intended_tool_id
 from calls
-semi join openings using (conversation_id)
+inner join reaches using (conversation_id)
 left join mistakes using (conversation_id, call_index)
-where call_index < getvariable('max_calls') and in_span(calls.started_at);
+left join recent_days on calls.tool_id = recent_days.tool_id
+where call_index <= reaches.last_index and in_span(calls.started_at);

@@ -1,8 +1,8 @@
 -- One row per text of the sampled calls and messages. Run after messages.sql.
 with wanted as (
-    select arguments_hash as text_hash from opening_calls
+    select unnest([arguments_hash, result_hash]) as text_hash from moment_calls
     union
-    select text_hash from opening_messages
+    select text_hash from moment_messages
 )
 
 select
