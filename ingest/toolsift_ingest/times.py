@@ -19,17 +19,55 @@ _EPOCH_COUNT = re.compile(r"\d{9,20}(\.\d+)?|\d(\.\d+)?[eE]\+?\d\d?")
 _COMPACT_DATE = re.compile(r"20\d\d[01]\d[0-3]\d([0-2]\d[0-5]\d[0-5]\d)?")
 _NANOSECONDS = re.compile(r"[.,]\d{6}(\d{1,3})")
 _YEAR_FIRST = re.compile(r"\d{4}\D")
+_YEAR_LAST = re.compile(
+    r"(?P<first>\d\d?)(?P<separator>[/.-])(?P<second>\d\d?)(?P=separator)(?P<year>\d{4}|\d\d)(?!\d)"
+)
+_AMBIGUOUS = "a date is ambiguous: it may be day/month or month/day; write it as year-month-day"
 _NAMED_OFFSET = re.compile(r"(?:UTC|GMT)(?=[+-]\d)|(?<=[+-]\d{4}) [A-Z]{3,5}$| \([\w ]+\)$")
 _UNREADABLE = "a time cannot be read; write it as ISO 8601 (2026-03-14T09:30:00Z) or as an epoch count"
 
 
-def parse_time(value: object, timezone: str = "UTC") -> int | None:
+class AmbiguousDate(BadRecord):
+    """A date that may be day/month or month/day."""
+
+
+class DateOrder:
+    """Whether a file writes days or months first, learnt from its dates that can mean only one thing."""
+
+    def __init__(self) -> None:
+        self.is_needed = False
+        self._is_day_first: bool | None = None
+
+    @property
+    def is_known(self) -> bool:
+        return self._is_day_first is not None
+
+    def with_year_first(self, text: str) -> str:
+        parts = _YEAR_LAST.match(text)
+        if not parts:
+            return text
+        self.is_needed = True
+        first, second = int(parts["first"]), int(parts["second"])
+        is_day_first = self._is_day_first
+        if (first > 12) != (second > 12):
+            if is_day_first == (second > 12):
+                raise BadRecord("some dates are day/month and some month/day; write them all as year-month-day")
+            is_day_first = self._is_day_first = first > 12
+        elif is_day_first is None:
+            if parts["separator"] != "." and first != second:  # No country writes month.day.year.
+                raise AmbiguousDate(_AMBIGUOUS)
+            is_day_first = True
+        day, month = (first, second) if is_day_first else (second, first)
+        return f"{parts['year'].rjust(3, '0').rjust(4, '2')}-{month:02}-{day:02}{text[parts.end() :]}"
+
+
+def parse_time(value: object, timezone: str = "UTC", dates: DateOrder | None = None) -> int | None:
     """None where no time was recorded. One written without an offset is in `timezone`."""
     if isinstance(value, str):
         text = value.strip()
         if not text:
             return None
-        time_ns = _from_text(text, timezone)
+        time_ns = _from_text(dates.with_year_first(text) if dates else text, timezone)
     elif isinstance(value, int | float) and not isinstance(value, bool):
         time_ns = _from_text(str(value), timezone) if value else 0
     elif value is None:
@@ -84,5 +122,5 @@ def _from_free_text(text: str) -> datetime:
     if moment == other:
         return moment
     if (moment.year, moment.month, moment.day) == (other.year, other.day, other.month):
-        raise BadRecord("a date is ambiguous: it may be day/month or month/day; write it as year-month-day")
+        raise BadRecord(_AMBIGUOUS)
     raise BadRecord(_UNREADABLE)

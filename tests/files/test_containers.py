@@ -2,7 +2,6 @@ import gzip
 import io
 import json
 import sys
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -144,22 +143,14 @@ def test_an_empty_file_is_fine(data):
     assert (reading.records, reading.rejects, reading.end.refusal) == ([], [], None)
 
 
-def zipped():
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as folder:
-        folder.writestr("log.jsonl", line(1))
-    return archive.getvalue()
-
-
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (b"tool,hunter2\nping,1\n", "line 1: the text is not a JSON object"),
+        (b"some hunter2\nping,1\n", "line 1: the text is not a JSON object"),
         (b'{"hunter2": 1}', r"no known format.*\[fields\]"),
         (b'{\n "a": 1,\n hunter2\n' + b" " * 20 + b"}", r"not valid.*line 3"),
         ('{"tool": "hunter2", "result": "é"}'.encode("latin-1"), "not UTF-8"),
         (b'{"tool": "hunter2", "time": "03/04/2026"}', "day/month or month/day"),
-        (zipped(), "zip archive"),
     ],
 )
 def test_a_refusal_names_the_cause_and_quotes_nothing(store, data, cause):

@@ -64,6 +64,10 @@ def _squeeze(key: str) -> str:
     return _SEPARATORS.sub("", key).lower()
 
 
+def is_field_name(key: str) -> bool:
+    return _squeeze(key[:64]) in _FIELD_OF
+
+
 def find_fields(document: dict[str, Any], paths: dict[str, str] | None = None) -> dict[str, Any]:
     """The fields that the document has a value for. `paths` says where some are, and then no other place is tried."""
     best: dict[str, tuple[int, Any]] = {}

@@ -1,22 +1,23 @@
-"""Finds the files of a load, and remembers how far each was read."""
+"""The tables `sources` and `rejects`: how far each file was read, and what in it could not be."""
 
 import os
+import time
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TypeAlias
 
 from duckdb import DuckDBPyConnection
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from toolsift_ingest.engine.workers import PieceReport
 from toolsift_ingest.errors import ToolsiftError
-from toolsift_ingest.read.files import STDIN
+from toolsift_ingest.read.pieces import STDIN, PieceReport
 from toolsift_ingest.store.tables import insert, stage
 from toolsift_ingest.stored import digest
 
 SAMPLE_BYTES = 64 * 1024
-NOT_TRACES = frozenset({".git", ".venv", "node_modules", "__pycache__"})
+RejectRow: TypeAlias = tuple[str, int, str]  # The file, the line and the cause.
 
 
 class Source(Struct):
@@ -31,6 +32,48 @@ class Source(Struct):
     checksum: int | None = None
     options_hash: int | None = None
     refusal: str | None = None
+
+
+def read_sources(connection: DuckDBPyConnection) -> dict[str, Source]:
+    rows = connection.execute(f"select {', '.join(Source.__struct_fields__)} from sources").fetchall()
+    return {row[0]: Source(*row) for row in rows}
+
+
+def save_sources(
+    connection: DuckDBPyConnection, sources: list[Source], rejects: list[RejectRow], first_lines: dict[str, int]
+) -> None:
+    """`first_lines` has the files that were read, each with the line after which its rejects are replaced."""
+    stage(connection, "read_again", "select path, line from rejects", first_lines.items())
+    connection.execute("""
+        insert into read_again
+        select member.path, 0
+        from (
+            select path from sources semi join read_again using (path) where format in ('zip', 'tar')
+        ) as archive
+        inner join sources as member on starts_with(member.path, archive.path || '/');
+
+        delete from sources where path in (select path from read_again);
+
+        delete from rejects using read_again
+        where rejects.path = read_again.path and (rejects.line > read_again.line or read_again.line = 0)
+    """)
+    now_us = time.time_ns() // 1000
+    insert(connection, "sources", [(*astuple(source), now_us) for source in sources])
+    insert(connection, "rejects", rejects)
+
+
+def checksum(path: str, end: int) -> int | None:
+    """Tells a file that grew from another that took its name."""
+    try:
+        with Path(path).open("rb") as file:
+            head = file.read(min(end, SAMPLE_BYTES))
+            file.seek(max(0, end - SAMPLE_BYTES))
+            return digest(head + file.read(min(end, SAMPLE_BYTES)))
+    except OSError:
+        return None
+
+
+NOT_TRACES = frozenset({".git", ".venv", "node_modules", "__pycache__"})
 
 
 class Reading(Struct):
@@ -84,11 +127,6 @@ def _walk(top: Path, store: Path) -> Iterator[tuple[str, bool, str | None]]:
         folders += reversed(below)
 
 
-def read_sources(connection: DuckDBPyConnection) -> dict[str, Source]:
-    rows = connection.execute(f"select {', '.join(Source.__struct_fields__)} from sources").fetchall()
-    return {row[0]: Source(*row) for row in rows}
-
-
 def begin(path: str, is_named: bool, before: Source | None, options_hash: int) -> Reading | None:
     """Where to start reading a file, or None if it has not changed."""
     if path == STDIN or not Path(path).is_file():
@@ -99,7 +137,7 @@ def begin(path: str, is_named: bool, before: Source | None, options_hash: int) -
         if (before.size, before.modified_ns) == (source.size, source.modified_ns):
             return None
         has_grown = before.resume_at and status.st_size > (before.size or 0)
-        if has_grown and before.resume_at and before.checksum == _checksum(path, before.resume_at):
+        if has_grown and before.resume_at and before.checksum == checksum(path, before.resume_at):
             source.format = before.format
             return Reading(source, is_named, before.resume_at, before.resume_line or 0)
     return Reading(source, is_named)
@@ -117,7 +155,7 @@ def finish(reading: Reading) -> list[tuple[str, int, str]]:
         return []
     source.format = source.format or next((report.end.format for report in reports if report.end.format), None)
     if source.size is not None and (resume_at := reports[-1].end.resume_at):
-        source.resume_at, source.resume_line, source.checksum = resume_at, line, _checksum(source.path, resume_at)
+        source.resume_at, source.resume_line, source.checksum = resume_at, line, checksum(source.path, resume_at)
     return rejects
 
 
@@ -132,14 +170,3 @@ def save(connection: DuckDBPyConnection, readings: list[Reading], rejects: list[
     """)
     insert(connection, "sources", [(*astuple(reading.source), now) for reading in readings])
     insert(connection, "rejects", rejects)
-
-
-def _checksum(path: str, end: int) -> int | None:
-    """Tells a file that grew from another that took its name."""
-    try:
-        with Path(path).open("rb") as file:
-            head = file.read(min(end, SAMPLE_BYTES))
-            file.seek(max(0, end - SAMPLE_BYTES))
-            return digest(head + file.read(min(end, SAMPLE_BYTES)))
-    except OSError:
-        return None

@@ -1,15 +1,17 @@
 """A file's bytes, expanded and in UTF-8, and how its records are laid out."""
 
 import codecs
+import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import StrEnum
 from itertools import chain
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.read.containers.compression import Expander, find_codec
+from toolsift_ingest.read.containers.limits import MAX_RECORD_BYTES, TOO_LARGE_TO_HOLD
 
 CHUNK_BYTES = 2**20
 _HEAD_BYTES = 2**16
@@ -20,14 +22,22 @@ class Layout(StrEnum):
     JSON = "json"  # Values that span lines: one, several back to back, or an array.
     FRAMES = "frames"  # The Collector's: a 4-byte big-endian length before each message.
     PROTOBUF = "protobuf"
+    PARQUET = "parquet"
+    ZIP = "zip"
+    TAR = "tar"
+
+    @property
+    def is_delimited(self) -> bool:
+        """Whether a record's end can be found without reading those before it."""
+        return self in (Layout.LINES, Layout.FRAMES, Layout.PROTOBUF)
 
 
 class Part(NamedTuple):
-    """The bytes of one record, or why they cannot be had."""
+    """The bytes of one record or a table's row, or why it cannot be had."""
 
     line: int
     offset: int
-    data: bytes | BadRecord
+    data: bytes | dict[str, Any] | BadRecord
 
 
 _FIRST_FRAME = re.compile(rb"(?:\0{4})*[\0-\x08].{3}(?:\n|\{|\x28\xb5\x2f\xfd)", re.DOTALL)
@@ -35,14 +45,34 @@ _FIRST_FRAME = re.compile(rb"(?:\0{4})*[\0-\x08].{3}(?:\n|\{|\x28\xb5\x2f\xfd)",
 _PROTOBUF_TAG = re.compile(rb"[\x01-\x08\x10-\x19]")
 _ARRAY_OR_OPEN_OBJECT = re.compile(rb'\[\s*[\[\]{]|\{[^\n]*\n\s*["}]')
 _FIRST_VALUE = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t\r]*(?=(\{|\[\s*[\[\]{]))", re.MULTILINE)
+_SIGNATURES = (
+    (rb"PK\x03\x04|PK\x05\x06", Layout.ZIP),
+    (rb".{257}ustar(?:\x0000|  \0)", Layout.TAR),
+    (rb"PAR1", Layout.PARQUET),
+)
 _OTHER_FILES = (
-    (rb"PK\x03\x04", "it is a zip archive; unpack it and load the folder"),
-    (rb".{257}ustar", "it is a tar archive; unpack it and load the folder"),
     (rb"\xfd7zXZ|BZh[1-9]1AY|\x04\x22\x4d\x18", "it is compressed with xz, bzip2 or lz4; use gzip or zstd"),
     (rb"\x1f\x8b|\x28\xb5\x2f\xfd", "it is compressed twice; decompress it once"),
-    (rb"PAR1", "it is a Parquet file; write its rows as JSON lines"),
+    (rb"\xd0\xcf\x11\xe0", "it is a workbook or another Office file; save its sheet as CSV UTF-8"),
     (rb".{8}DUCK|SQLite format 3", "it is a database, not a trace file"),
 )
+
+
+class ChunkStream(io.RawIOBase, BinaryIO):  # type: ignore[misc]
+    """Chunks, for a library that wants a file."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = filter(None, chunks)
+        self._rest = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        rest = self._rest or memoryview(next(self._chunks, b""))
+        size = min(len(buffer), len(rest))
+        buffer[:size], self._rest = rest[:size], rest[size:]
+        return size
 
 
 class Content:
@@ -53,8 +83,25 @@ class Content:
         self.fault: BadRecord | None = None
         self.is_plain = True  # Its offsets are those of the file.
         self.expander = Expander()
+        self.head = b""  # The first bytes, where they may be text and the layout was not given.
+        self._stream = stream
         self.chunks = self._read(stream, size)
         self.layout = layout or self._unwrap()
+
+    def seekable(self) -> BinaryIO:
+        """The whole content, for a layout whose index is at its end."""
+        if self.is_plain and type(self._stream) in (io.BufferedReader, io.BytesIO) and self._stream.seekable():
+            return self._stream
+        held = io.BytesIO()
+        for chunk in self.chunks:
+            held.write(chunk)
+            if held.tell() > MAX_RECORD_BYTES:
+                raise BadRecord(TOO_LARGE_TO_HOLD)
+        return held
+
+    def watch(self, through: Callable[[Iterator[bytes]], Iterator[bytes]]) -> None:
+        """Pass the chunks through a check, which ends them by raising `BadRecord`."""
+        self.chunks = self._until_fault(through(self.chunks))
 
     def _read(self, stream: BinaryIO, size: int | None) -> Iterator[bytes]:
         while chunk := stream.read(CHUNK_BYTES if size is None else min(CHUNK_BYTES, size - self.disk_bytes)):
@@ -65,6 +112,9 @@ class Content:
         head = self._peek()
         if codec := find_codec(head):
             head = self._convert(self.expander.expand(codec, self.chunks))
+        for signature, layout in _SIGNATURES:
+            if re.match(signature, head, re.DOTALL):
+                return layout
         for signature, cause in _OTHER_FILES:
             if re.match(signature, head, re.DOTALL):
                 self.chunks, self.fault = iter(()), BadRecord(cause)
@@ -76,6 +126,7 @@ class Content:
             head = self._convert(_recode(self.chunks, encoding))
         elif head.startswith(b"\n") and _PROTOBUF_TAG.search(head[:512]):
             return Layout.PROTOBUF
+        self.head = head
         first = _FIRST_VALUE.search(head)
         return Layout.JSON if first and _ARRAY_OR_OPEN_OBJECT.match(head, first.end()) else Layout.LINES
 

@@ -28,7 +28,7 @@ class Conversations(Reader):
         if not all(isinstance(message, dict) for message in messages):
             raise BadRecord('"messages" is not a list of objects')
         fields = find_fields(document)
-        transcript = labelled("transcript", self.name, content_key(document), fields, self.options.timezone)
+        transcript = labelled("transcript", self.name, content_key(document), fields, self.options.timezone, self.dates)
         own_id = read_name(first(document, "conversation_id", "conversation", "id"))
         transcript.conversation_id = own_id or transcript.conversation_id or read_name(first(fields, "call_id", "run"))
         transcript.menu = read_repeated_menu(first(document, "tools", "functions"))
@@ -74,7 +74,7 @@ class Conversations(Reader):
                 yield Seen("turn", self.name, items=items, started_ns=self._time(message))
 
     def _time(self, message: dict[str, Any]) -> int | None:
-        return parse_time(first(message, *_TIME_KEYS), self.options.timezone)
+        return parse_time(first(message, *_TIME_KEYS), self.options.timezone, self.dates)
 
 
 class BareMessages(Conversations):

@@ -52,7 +52,8 @@ class FlatCalls(Reader):
         tool, call_id = read_name(fields["tool"]), read_name(fields.get("call_id"))
         if tool is None:
             raise BadRecord("the tool's name is empty or is not text")
-        call = labelled("call", self.name, self._key(document), fields, self.options.timezone)
+        call = labelled("call", self.name, "", fields, self.options.timezone, self.dates)
+        call.key = self._key(document)  # Only now, since a line that waits for its date's order is read twice.
         call.conversation_id = call.conversation_id or read_name(fields.get("run"))
         call.server = read_name(fields.get("server"))
         call.items = [Item("call", read_arguments(fields.get("arguments")), call_id, tool)]

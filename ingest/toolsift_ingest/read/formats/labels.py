@@ -9,7 +9,7 @@ from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.read.messages import read_menu, read_usage
 from toolsift_ingest.read.messages.values import label
 from toolsift_ingest.records import Menu, Observation, ObservationKind, Seen, Usage
-from toolsift_ingest.times import parse_time
+from toolsift_ingest.times import DateOrder, parse_time
 
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _LABELS = frozenset(
@@ -46,10 +46,12 @@ def usage_beside(line: dict[str, Any]) -> Usage | None:
     return read_usage(line.get("usage") or {key: value for key, value in line.items() if key.endswith("okens")})
 
 
-def labelled(kind: ObservationKind, source: str, key: str, fields: dict[str, Any], timezone: str) -> Observation:
+def labelled(
+    kind: ObservationKind, source: str, key: str, fields: dict[str, Any], timezone: str, dates: DateOrder | None = None
+) -> Observation:
     """An observation with the labels and times among `fields`, which `find_fields` gave."""
-    started_ns = parse_time(fields.get("time"), timezone)
-    ended_ns = parse_time(fields.get("end_time"), timezone)
+    started_ns = parse_time(fields.get("time"), timezone, dates)
+    ended_ns = parse_time(fields.get("end_time"), timezone, dates)
     if (duration_ns := _duration_ns(fields)) is not None:
         if started_ns is None and ended_ns is not None:
             started_ns = ended_ns - duration_ns

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, TypeAlias
 from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.read.options import ReadOptions
 from toolsift_ingest.records import Record
+from toolsift_ingest.times import DateOrder
 
 Document: TypeAlias = dict[str, Any]
 # A `BadRecord` that is yielded rejects one part of a document, such as a span of a batch. One that is raised rejects
@@ -29,6 +30,7 @@ class Reader:
 
     def __init__(self, options: ReadOptions) -> None:
         self.options = options
+        self.dates = DateOrder()  # `Readers` gives the readers of a file the same one.
 
     def recognises(self, document: Document) -> bool:
         """Whether the document is of this format. Asked of each one, so it looks at a few keys only."""

@@ -18,6 +18,7 @@ from toolsift_ingest.read.formats import READERS
 from toolsift_ingest.read.formats.reader import Document, Reader, Records
 from toolsift_ingest.read.options import ReadOptions
 from toolsift_ingest.records import Record
+from toolsift_ingest.times import AmbiguousDate, DateOrder
 
 _UNKNOWN = (
     "the JSON is of no known format; for your own log of calls, name its tool field under [fields] in toolsift.toml"
@@ -28,6 +29,14 @@ _WRAPPER_KEYS = ("data", "items", "records", "logs", "calls", "tool_calls", "con
 _WRONG_SHAPE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
+class Undated(BadRecord):
+    """A document that can be read once a later one shows the order of days and months."""
+
+    def __init__(self, cause: AmbiguousDate, document: Document) -> None:
+        super().__init__(str(cause))
+        self.cause, self.document = cause, document
+
+
 class Readers:
     """One of each reader, for one piece of a file. Formats may be mixed in it."""
 
@@ -36,7 +45,13 @@ class Readers:
         self._latest: Reader | None = None
         self._by_keys: dict[tuple[str, ...], Reader] = {}
         self.used: list[Reader] = []  # In the order in which they were first needed.
-        self.read_count = 0  # Documents that were read with no fault.
+        self.dates = DateOrder()
+        for reader in self._readers:
+            reader.dates = self.dates
+
+    @property
+    def is_stateless(self) -> bool:
+        return not self.dates.is_needed and all(reader.is_stateless for reader in self.used)
 
     def read_message(self, data: bytes) -> Records:
         """A length-prefixed message: protobuf, or the Collector's JSON."""
@@ -70,7 +85,7 @@ class Readers:
         except ValueError:
             value = None
         if isinstance(value, dict):
-            yield from self._read_document(value)
+            yield from self.read_document(value)
         elif is_one_value:
             yield BadRecord("a number in it is too long" if data.startswith(b"{") else NOT_AN_OBJECT)
         else:
@@ -86,7 +101,7 @@ class Readers:
                 yield fault
                 return
             if document is not None:
-                yield from self._use(reader, partial(reader.read, document))
+                yield from self._use(reader, partial(reader.read, document), document)
                 return
         for _, _, part in JsonValues(iter([line])):
             yield from [part] if isinstance(part, BadRecord) else self.read_json(part, is_one_value=True)
@@ -95,10 +110,10 @@ class Readers:
         for reader in self.used:
             yield from _guarded(reader, reader.finish)
 
-    def _read_document(self, document: Document) -> Records:
+    def read_document(self, document: Document) -> Records:
         keys = tuple(document)
         if (reader := self._by_keys.get(keys)) and reader.recognises(document):
-            return self._use(reader, partial(reader.read, document))
+            return self._use(reader, partial(reader.read, document), document)
         for reader in self._readers:
             try:
                 is_recognised = reader.recognises(document)
@@ -107,9 +122,9 @@ class Readers:
             if is_recognised:
                 if reader.is_told_by_keys and len(self._by_keys) < _MAX_KEY_SETS:
                     self._by_keys[keys] = reader
-                return self._use(reader, partial(reader.read, document))
+                return self._use(reader, partial(reader.read, document), document)
         if entries := _wrapped_entries(document):
-            return chain.from_iterable(map(self._read_document, entries))
+            return chain.from_iterable(map(self.read_document, entries))
         return [BadRecord(_UNKNOWN)]
 
     def _try_bytes(self, reader: Reader, data: bytes) -> Records | None:
@@ -121,14 +136,12 @@ class Readers:
             return None
         return None if records is None else self._use(reader, lambda: records)
 
-    def _use(self, reader: Reader, read: Callable[[], Records]) -> Records:
+    def _use(self, reader: Reader, read: Callable[[], Records], document: Document | None = None) -> Records:
         self._latest = reader
         if reader not in self.used:
             self.used.append(reader)
-        record = None
         for record in _guarded(reader, read):
-            yield record
-        self.read_count += not isinstance(record, BadRecord)
+            yield Undated(record, document) if document and isinstance(record, AmbiguousDate) else record
 
 
 def _wrapped_entries(document: Document) -> list[Document]:
