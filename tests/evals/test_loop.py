@@ -103,6 +103,6 @@ def test_the_documented_workflow_runs():
     write_lines({"id": "1", "message": ANA, "tool": "find_customer"}, name="evals/cases.jsonl")
     Path("toolsift.toml").write_text('[spend.prices]\n"gpt-4.1-mini" = { input = 1, output = 1 }\n')
     with scripted_model({ANA: [calls(*HISTORY[ANA])]}) as model:
-        for step in steps:
+        for step in [steps[1].replace("run.jsonl", "evals/accepted.jsonl"), *steps]:
             result = cli(*step.split()[1:], *(["--base-url", model.url] if " run " in step else []))
             assert result.returncode == 0, result.stderr

@@ -1,7 +1,5 @@
 """The scores of eval runs, alone or side by side, and the cases that the traces would give."""
 
-import shlex
-
 import polars as pl
 import streamlit as st
 
@@ -16,6 +14,7 @@ from toolsift.evals.files import to_lines
 from toolsift.evals.runs import RUNS_FOLDER
 from toolsift.evals.scoring import Score, compare, score
 from toolsift.evals.summary import figures, side_by_side
+from toolsift.plain_text import for_shell
 from toolsift_ingest.wording import counted
 
 MESSAGE = Column("message", "The user said", is_long=True)
@@ -111,7 +110,7 @@ def _cases(view: View) -> None:
     if not cases:
         layout.answer("These traces give no eval case.")
         layout.empty(
-            "Nothing to show", "A case takes the user's message, and a first call that is known to have worked."
+            "Nothing to show", "A case takes the user's message, and a call that is known to have worked."
         )
         return
     tools = counted(len({(case.server, case.tool) for case in cases}), "tool")
@@ -122,7 +121,7 @@ def _cases(view: View) -> None:
     layout.note(
         with_code(
             "Download them, then put them to a model with "
-            f"`toolsift eval run cases.jsonl --db {shlex.quote(str(view.store.path))} --model MODEL`. "
+            f"`toolsift eval run cases.jsonl --db {for_shell(view.store.path)} --model MODEL`. "
             f"Runs are kept in `{RUNS_FOLDER}/` beside the store, and scored on this page."
         )
     )
@@ -130,7 +129,7 @@ def _cases(view: View) -> None:
     rows = pl.DataFrame(
         {
             "message": case.message,
-            "earlier_turns": len(case.history) or None,
+            "earlier_calls": len(case.past_calls) or None,
             "expected": case.expected and case.expected.label,
             "arguments": to_lines([case.arguments]).strip() if case.arguments else None,
             "basis": case.source and case.source.basis.replace("_", " ").capitalize(),
@@ -138,5 +137,5 @@ def _cases(view: View) -> None:
         }
         for case in cases
     )
-    columns: list[str | Column] = [MESSAGE, "earlier_turns", EXPECTED, Column("arguments", "Key arguments")]
+    columns: list[str | Column] = [MESSAGE, "earlier_calls", EXPECTED, Column("arguments", "Key arguments")]
     tables.table("cases", rows, [*columns, Column("basis", "From"), CONVERSATION])
