@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import re
+import shlex
+import subprocess
+import sys
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +24,11 @@ MARKDOWN_MARKS = re.compile(
 
 def for_terminal(text: str) -> str:
     return CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def for_shell(*words: object) -> str:
+    """A command, or a part of one, to copy into this system's shell."""
+    return (subprocess.list2cmdline if sys.platform == "win32" else shlex.join)([str(word) for word in words])
 
 
 def for_markdown(text: str) -> str:

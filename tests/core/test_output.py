@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 
 import pytest
 from markdown_it import MarkdownIt
@@ -55,3 +56,11 @@ def test_bad_sql_is_exit_2_with_the_cause(hostile):
 def test_markdown_shows_text_as_it_is(text):
     [_, inline, _] = MarkdownIt("commonmark").enable("table").parse(for_markdown(text))
     assert [(token.type, token.content) for token in inline.children] == [("text", text)]
+
+
+def test_redirected_output_is_utf8_under_a_legacy_code_page(store):
+    load(store, chat("c", "查一下", ("查询订单", {"id": 1}, "好")))
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    result = cli("tools", env=environment, encoding="utf-8")
+    assert result.returncode == 0 and "查询订单" in result.stdout and "─" in result.stdout
+    assert "订单.duckdb" in cli("tools", "--db", "订单.duckdb", env=environment, encoding="utf-8").stderr

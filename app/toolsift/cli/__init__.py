@@ -3,6 +3,7 @@
 import gc
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 
 import typer
 
@@ -56,6 +57,9 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     gc.set_threshold(100_000)  # Imports make many objects and no garbage.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):  # Windows gives a pipe or a file its legacy code page.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         build_app()()
     except ToolsiftError as error:

@@ -1,12 +1,12 @@
 """The demo command."""
 
-import shlex
 from typing import Annotated
 
 from typer import Option
 
 from toolsift.cli.options import Serving
 from toolsift.cli.output import note
+from toolsift.plain_text import for_shell
 
 
 def demo(
@@ -22,7 +22,7 @@ def demo(
     from toolsift.demo import cached_demo
 
     store = cached_demo(on_build=lambda: note("Generating and loading 90 days of synthetic traces..."))
-    note(f"Every command works on the demo, for example:\n  toolsift review --db {shlex.quote(str(store))}")
+    note(f"Every command works on the demo, for example:\n  toolsift review --db {for_shell(store)}")
     if no_serve:
         print(store)
         return
