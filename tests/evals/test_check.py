@@ -68,6 +68,7 @@ def test_a_baseline_is_stable_and_accepts_old_flaws_only(store):
         "tokens": "pass",
         "lint": "pass",
         "rates": "off",
+        "failures": "off",
     }
 
     grown = store.check([catalog([*listed, tool("<img src=x>", n="integer")])])
@@ -141,3 +142,19 @@ def test_a_rate_fails_on_a_real_rise_over_the_baseline_and_not_on_noise(store):
     verdict = store.check()
     assert verdict.failed == ["bad_argument"] and "11.67% (14 in 120 calls)" in verdict.markdown()
     assert settings("max_rates = { bad_argument = 0.12 }").check().passed
+
+
+def test_an_outage_of_one_tool_fails_with_or_without_a_baseline(store):
+    def day(date, name, count, result):
+        steps = ("Look it up", (name, {"n": 1}, result))
+        return [chat(f"{date} {name} {n}", *steps, tools=tools(2), timestamp=f"{date}T09:00:00Z") for n in range(count)]
+
+    load(store, *day("2026-03-02", "get_order", 200, {"n": 1}), *day("2026-03-02", "get_invoice", 20, {"n": 1}))
+    assert cli("check", "--save-baseline", "--baseline", "saved.json").returncode == 0
+    load(store, *day("2026-03-16", "get_order", 200, {"n": 1}))
+    assert statuses(store.check())["failures"] == "pass"
+    load(store, *day("2026-03-16", "get_invoice", 8, "Error: 503 Service Unavailable"))
+    for verdict in (store.check(), store.check(baseline="saved.json")):
+        assert verdict.failed == ["failures"]
+        assert "get_invoice in 8 of 8 conversations, against 0 of 20" in verdict.markdown()
+    assert store.check(skip=["failures"]).passed

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from toolsift.api.base import in_snapshot
 from toolsift.api.collapse import CollapseApi
+from toolsift.api.findings import FindingsApi
 from toolsift.api.keeping import PathName
 from toolsift.api.spend import SpendApi
 from toolsift_ingest.errors import ToolsiftError
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 MAX_CASES = 2000
 
 
-class EvalsApi(CollapseApi, SpendApi):
+class EvalsApi(CollapseApi, SpendApi, FindingsApi):
     def eval_cases(self, *, size: int = 80, plan: PathName | None = None, **filters: Unpack[Filters]) -> list[Case]:
         """Up to `size` cases, from calls that worked and recovered mistakes. The same traces give the same cases.
 

@@ -292,9 +292,9 @@ def check(
     max_definition_tokens: Annotated[int | None, Option(help="The most tokens that it may take.", min=0)] = None,
     baseline: Annotated[Path | None, Option(help="Default: toolsift-baseline.json, if there is one.")] = None,
     save_baseline: Annotated[bool, Option("--save-baseline", help="Save today's figures, and judge nothing.")] = False,
-    skip: Annotated[list[str] | None, Option(help="Leave out tools, tokens, lint or rates. May be repeated.")] = None,
+    skip: Annotated[list[str] | None, Option(help="A gate to leave out, such as rates. May be repeated.")] = None,
 ) -> None:
-    """Gate a build on tool count, definition tokens, lint and pattern rates. Prints Markdown; exit 1 is a failure.
+    """Gate a build on tool count, definition tokens, lint, mistakes and errors. Prints Markdown; exit 1 is a failure.
 
     Example: toolsift check --catalog tools.json --max-tools 20 --max-definition-tokens 4000
     """

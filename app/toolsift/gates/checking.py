@@ -15,6 +15,7 @@ import polars as pl
 
 import toolsift
 from toolsift.evals.menus import Menu, all_tools, catalog_files, read_menus
+from toolsift.gates.failures import count_failures, rises
 from toolsift.gates.figures import Figures, Rate, flaw_keys, menu_size, read_baseline
 from toolsift.gates.settings import BASELINE_NAME, CheckSettings
 from toolsift.gates.verdict import Gate, Verdict
@@ -29,7 +30,8 @@ from toolsift_queries.window import LABELS, Filters
 if TYPE_CHECKING:
     from toolsift.api.evals import EvalsApi
 
-GATES = ("tools", "tokens", "lint", "rates")
+GATES = ("tools", "tokens", "lint", "rates", "failures")
+RECENT = "7d"
 # Four rates are tested on every run, and a false alarm blocks a merge.
 SIGNIFICANCE = 0.01
 NO_MENU = "No whole list of tool definitions is known. Pass --catalog, or load one with `toolsift ingest`."
@@ -74,6 +76,8 @@ class Check:
             gates += self._rate_gates(self._rates(window))
             if self.store and (self.settings.max_rates or self._baseline.rates):
                 basis.append(f"Rates: {self.store.coverage(**window).sentence()}")
+        if "failures" not in self.skip and self.store:
+            gates.append(self._failure_gate(self.store))
         basis.append(f"Baseline: {self._path.name if self._path.exists() else 'none'}.")
         basis += [f"Skipped: {', '.join(self.skip)}."] if self.skip else []
         return Verdict(gates, flaws, basis)
@@ -92,6 +96,8 @@ class Check:
             saved.lint = sorted(flaw_keys(self._flaws))
         if rates and self.store:
             saved.rates, saved.rates_of = rates, self._labels
+            if "failures" not in self.skip:
+                saved.failures = count_failures(self.store, self.filters)
             saved.rates_until = self.store.coverage(**self.filters).last_at
         saved.write(self._path)
         return self._path
@@ -191,6 +197,24 @@ class Check:
             return self.filters
         newer: Filters = {**self.filters, "since": (until.replace(tzinfo=UTC) + timedelta(microseconds=1)).isoformat()}
         return newer if self._rates(newer) else self.filters
+
+    def _failure_gate(self, store: EvalsApi) -> Gate:
+        """Without a baseline, the window is set against all that came before it."""
+        window, against = self._window(), "the baseline"
+        before = self._baseline.failures if self._baseline.rates_of == self._labels else {}
+        if not before:
+            window = {**window, "since": window.get("since") or RECENT}
+            start = store.coverage(**window).since
+            until = start and start.replace(tzinfo=UTC)
+            before, against = count_failures(store, {**window, "since": None, "until": until}), "earlier calls"
+        if not before:
+            return Gate("failures", "off", None, None, "There is no baseline, and no call before the window.")
+        risen = list(rises(before, count_failures(store, window), self.settings.tolerance, SIGNIFICANCE))
+        if not risen:
+            return Gate("failures", "pass", 0, 0, f"No kind of error is more common than in {against}.")
+        tools = dict(store.problems(pattern="failure", **window)["problem_id", "tool_id"].rows())
+        reasons = (f"{tools[key]} in {now} conversations, against {then} (problem {key})" for key, then, now in risen)
+        return Gate("failures", "fail", len(risen), 0, f"More errors than in {against}: {'; '.join(reasons)}.")
 
     def _rates(self, filters: Filters) -> dict[str, Rate]:
         rows = self.store.rates(**filters)["pattern", "findings", "calls_checked"].rows() if self.store else []

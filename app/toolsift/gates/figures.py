@@ -27,6 +27,13 @@ class Rate(Struct, frozen=True, forbid_unknown_fields=True):
         return f"{self.share:.2%} ({self.findings:,} in {self.calls:,} calls)"
 
 
+class Failures(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """The conversations that called a tool, and how many of them met each kind of error."""
+
+    conversations: Annotated[int, Meta(ge=0)]
+    kinds: dict[str, int] = {}  # By `problem_id`.
+
+
 class Figures(Struct, omit_defaults=True, forbid_unknown_fields=True):
     """None, or a missing pattern, is not known."""
 
@@ -36,6 +43,7 @@ class Figures(Struct, omit_defaults=True, forbid_unknown_fields=True):
     counted_for: str | None = None  # The family of models.
     lint: list[str] | None = None
     rates: dict[str, Rate] = {}
+    failures: dict[str, Failures] = {}  # By `tool_id`.
     rates_until: datetime | None = None
     rates_of: dict[str, str] = {}  # The filters, such as an agent.
 

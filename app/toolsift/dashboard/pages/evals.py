@@ -109,9 +109,7 @@ def _cases(view: View) -> None:
     cases = view.ask_unfiltered(view.store.eval_cases)
     if not cases:
         layout.answer("These traces give no eval case.")
-        layout.empty(
-            "Nothing to show", "A case takes the user's message, and a call that is known to have worked."
-        )
+        layout.empty("Nothing to show", "A case takes the user's message, and a call that is known to have worked.")
         return
     tools = counted(len({(case.server, case.tool) for case in cases}), "tool")
     layout.answer(
