@@ -1,147 +1,147 @@
-"""What a secret looks like. Patterns are RE2, which never backtracks."""
+"""Secrets that are known by their own shape, or by their place in a URL, a header or a command.
+
+Patterns are RE2, which never backtracks.
+"""
 
 from typing import NamedTuple
 
+from toolsift_ingest.masking.escapes import COLOUR
+from toolsift_ingest.masking.keys import KEY_FORMATS
+from toolsift_ingest.masking.values import Look
+
 
 class Rule(NamedTuple):
-    """Masks the last group of its pattern that matched."""
+    """Masks the last group of its pattern that matched, if that has the needed look."""
 
-    # A short piece of every match, at any depth of JSON escaping. A text with no hint is not read further.
+    # A short piece of every match, with or without JSON escapes. A text with no hint is not read further.
     hint: str
     pattern: str
+    needed: Look = Look.ANY
 
 
-# The start of a word, also after an escape such as \n, \u201c or %20.
-WORD = r"(?:\b|\\[nrt]|\\u[[:xdigit:]]{4}|%[[:xdigit:]]{2})"
-
-# Credentials that their issuers make recognisable: a prefix, and what follows it.
-KEY_FORMATS = {
-    "1Password": (r"ops_eyJ", r"[\w+/=-]{40,}"),
-    "age": (r"AGE-SECRET-KEY-1", r"[A-Z0-9]{40,}"),
-    "Atlassian": (r"ATATT3", r"[\w=-]{40,}"),
-    "AWS": (r"A[KS]IA", r"[A-Z0-9]{16}\b"),
-    "AWS Bedrock": (r"ABSK|bedrock-api-key-", r"[A-Za-z0-9+/=]{60,}"),
-    "Databricks": (r"dapi", r"[a-f0-9]{32}(?:-\d)?"),
-    "DigitalOcean": (r"do[opr]_v1_", r"[a-f0-9]{64}"),
-    "Docker": (r"dckr_[po]at_", r"[\w-]{20,}"),
-    "Doppler": (r"dp\.(?:pt|st|sa)\.", r"[\w.-]{40,}"),
-    "GitHub": (r"gh[pousr]_|github_pat_", r"\w{20,}"),
-    "GitLab": (r"gl(?:pat|dt|rt|ptt|cbt|oas)-", r"[\w-]{20,}(?:\.[\w-]+)*"),
-    "Google": (r"AIza|GOCSPX-|ya29\.", r"[\w-]{24,}(?:\.[\w-]+)*"),
-    "Grafana": (r"glc_|glsa_", r"[\w+/=]{32,}"),
-    "Groq, Hugging Face, Perplexity, Replicate, xAI": (r"gsk_|hf_|pplx-|r8_|xai-", r"[A-Za-z0-9]{30,}"),
-    "JSON Web Token": (r"eyJ", r"[\w-]{8,}(?:\.[\w-]*){2,4}"),
-    "LangSmith": (r"lsv2_(?:pt|sk)_", r"\w{32,}"),
-    "Linear, Notion, npm": (r"lin_api_|ntn_|secret_|npm_", r"[A-Za-z0-9]{36,}"),
-    "Pinecone, Tavily": (r"pcsk_|tvly-", r"[\w-]{28,}"),
-    "Postman": (r"PMAK-", r"[a-f0-9-]{50,}"),
-    "PyPI": (r"pypi-Ag", r"[\w-]{40,}"),
-    "SendGrid": (r"SG\.", r"[\w-]{16,}\.[\w-]{16,}"),
-    "Sentry": (r"sntry[su]_", r"[\w+/=]{40,}"),
-    "Shopify": (r"shp(?:at|ca|pa|ss)_", r"[[:xdigit:]]{32}"),
-    "Slack": (r"xox[abeprs]-|xapp-", r"[A-Za-z0-9-]{10,}"),
-    "Stripe": (r"[sr]k_(?:live|test)_|whsec_", r"[A-Za-z0-9+/=]{16,}"),
-    "Supabase": (r"sbp_|sb_secret_", r"[\w-]{28,}"),
-    "Vault": (r"hv[sbr]\.", r"[\w-]{24,}"),
-    # Anthropic, OpenAI and most gateways. A slug such as sk-learn-getting-started has no long run and stays.
-    "sk-": (r"sk-", r"(?:(?:ant|proj|svcacct|admin|lf|or)-[\w-]{16,}|[\w-]{0,24}[A-Za-z0-9]{16}[\w-]*)"),
-}
-
-_PREFIXES = "|".join(prefix for prefix, _ in KEY_FORMATS.values())
+_WORD_START = rf"(?:\b|\\[nrt]|\\u[[:xdigit:]]{{4}}|%[[:xdigit:]]{{2}}|{COLOUR})"
+_PREFIXES = "|".join(prefix for prefix, _ in KEY_FORMATS.values() if "{" not in prefix)
 _KEYS = "|".join(f"(?:{prefix}){rest}" for prefix, rest in KEY_FORMATS.values())
-_QUOTED = r"""\\*['"]([^'"\\\n]{1,256})"""
-_ARGUMENT = r"""[^\s'"\\]"""
+_SLASHES = r"(?::(?:\\*/){2}|%3[Aa]%2[Ff]%2[Ff])"
+_WORD = r"""[^\s'"\\;|&`]"""
+_ARGUMENT = rf"""(?:'([^'\n]{{1,256}})'|"([^"\n]{{1,256}})"|([^\s'"\\;|&`<>-]{_WORD}*))"""
+_STRING = r"""(?:'([^'\n]{1,256})'|"([^"\n]{1,256})")"""
+_FURTHER = r"(?:[ \t][^\n|;&]{0,200}?)??[ \t]"  # More of the same command.
+_ANY_WORD = r"[ \t]+[^\s|;&]{1,80}"
+
+# Programs, and what comes just before the password on their command line.
+PASSWORD_OPTIONS = {
+    r"(?:mysql|mariadb)(?:dump|admin)?|7za?": rf"{_FURTHER}-p",
+    r"sshpass": r"[ \t]+-p[ \t]*",
+    r"(?:docker|podman|az|oc|cf|registry) login|mongo(?:sh|dump|restore)|twine": rf"{_FURTHER}-p[ \t]+",
+    r"redis-cli|valkey-cli": rf"{_FURTHER}-a[ \t]+",
+    r"sqlcmd|mosquitto_[ps]ub|ipmitool|zip -|unzip -": rf"(?:[a-z]*{_FURTHER}-)?P[ \t]+",
+    r"ldap(?:search|add|modify|delete|whoami)|-generic-password": rf"{_FURTHER}-w[ \t]+",
+    r"ssh-keygen": rf"{_FURTHER}-[NP][ \t]+",
+    r"htpasswd": rf"[ \t]+-[a-zA-Z]*b[a-zA-Z]*(?:{_ANY_WORD}){{2}}[ \t]+",
+    r"net user|rabbitmqctl (?:add_user|change_password)": rf"{_ANY_WORD}[ \t]+",
+    r"smbclient|rpcclient": rf"{_FURTHER}-U[ \t]*[^\s%]{{1,80}}%",
+    r"lftp": rf"{_FURTHER}-u[ \t]*[^\s,]{{1,80}},",
+    r"sqlplus|expdp|impdp|jdbc:oracle:thin": r"(?: -[A-Za-z])?[ :]\w{1,80}/",
+    r"ConvertTo-SecureString": r"(?: -String)? ",
+    r"snmp-server community": r" ",
+    r"secrets? (?:set|create)|put-parameter": rf"{_FURTHER}(?:--body|-b|--value)[ \t=]+",
+}
+_PROGRAMS = "|".join(PASSWORD_OPTIONS)
+_OPTIONS = "|".join(f"(?:{program}){option}" for program, option in PASSWORD_OPTIONS.items())
 
 RULES = {
-    "key format": Rule(f"{WORD}(?:{_PREFIXES})", f"{WORD}({_KEYS})"),
+    "key format": Rule(
+        rf"{_WORD_START}(?:(?:{_PREFIXES})[\w.+/-]{{10}}|re_[[:alnum:]]{{8}}_[[:alnum:]]{{12}})|\.[a-f0-9]{{16}}",
+        rf"\b({_KEYS})",
+    ),
+    "key with a mark inside": Rule(
+        r"\dQ~|\.atlasv1\.|\d:AA|[a-f0-9]-us\d",
+        r"([\w~.]{3}\dQ~[\w~.-]{31,34}|\w{14}\.atlasv1\.[\w=-]{60,}|\d{8,12}:AA[\w-]{33}|\b[a-f0-9]{32}-us\d\d?\b)",
+    ),
+    "key that says what it is": Rule(
+        r"(?:\b|_)(?:sk|pat|key|api|live|token|secret)_[[:alnum:]]{20}",
+        r"\b((?:[a-z0-9]{2,12}_){0,2}(?:sk|pat|key|api|live|token|secret)_[[:alnum:]]{24}[\w-]*)",
+        Look.LONG_HEX,
+    ),
     # The body ends at the footer's dashes, or wherever a length limit cut it.
     "private key": Rule(
-        r"PRIVATE KEY",
-        r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-        r"((?:[\w\s+/=:,.→]|-\w|\\+[nrt/]){32,})",
+        r"PRIVATE KEY|Private-Lines",
+        r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----((?:[\w\s+/=:,.→]|-\w|\\+[nrt/]){32,})"
+        r"|Private-Lines: \d+\s+((?:[A-Za-z0-9+/=]{16,}\s+)*[A-Za-z0-9+/=]{16,})",
+    ),
+    "password hash": Rule(
+        r"\$(?:[156y]|2[aby]|apr1|argon2i?d?)\$",
+        r"(\$(?:[156y]|2[aby]|apr1|argon2i?d?)\$[\w./$=,+]{20,})",
     ),
     "URL password": Rule(
-        r":(?:\\*/){2}[^\s/:]*:\d*[^\s\d/]",
+        rf"{_SLASHES}[^\s/:]*(?::|%3[Aa])\d*[^\s\d/]",
         # Digits and then / or ? are a port and a path.
-        r"""[a-z0-9]:(?:\\*/){2}[^\s/:?#"'\\\[]{0,128}:"""
-        r"""(\d*(?:[^\s\d/?"\\][^\s/"\\]{0,256})?|[^\s\d"\\/][^\s"\\@]{1,128})@[\w\[$]""",
+        r"""[a-z0-9]://[^\s/:?#"'\\\[]{0,128}:(\d*(?:[^\s\d/?"\\][^\s/"\\]{0,256})?|[^\s\d"\\/][^\s"\\@]{1,128})"""
+        r"@[\w\[$]",
     ),
-    "URL signature": Rule(
-        r"(?i:sig|signature|key)=",
-        r"(?i)(?:[?&]|\\u0026|&amp;)(?:(?:sig|signature|x-amz-signature|x-goog-signature)=([\w%+/=.-]{16,})"
-        r"|key=([a-z0-9]{32,}))",
+    "URL with a token for its user": Rule(
+        rf"{_SLASHES}[\w.~%-]+(?::[\w-]*)?@", r"://([\w.~%-]{16,256})(?::[\w-]{0,20})?@", Look.RANDOM
     ),
-    "webhook": Rule(
-        r"hooks\.slack\.com|discord(?:app)?\.com|api\.telegram\.org",
-        r"hooks\.slack\.com/[a-z]+/([\w/-]{20,})|discord(?:app)?\.com/api/webhooks/\d+/([\w-]{20,})"
-        r"|api\.telegram\.org/bot(\d+:[\w-]{30,})",
+    "URL parameter": Rule(
+        r"(?i:sig|signature|key|appid|code)(?:=|%3d)[\w%+/=.-]{12}",
+        r"(?i)[?&#](?:(?:sig|signature|x-amz-signature|x-goog-signature|code)=([\w%+/=.-]{16,})"
+        r"|(?:key|appid)=([a-z0-9]{32,}))",
+        Look.RANDOM,
+    ),
+    "URL path": Rule(
+        r"(?i:hooks?)[./\\]|infura\.io|alchemy\.com",
+        r"(?:hooks\.slack\.com/[a-z]+|discord(?:app)?\.com/api/webhooks/\d+|/IncomingWebhook|/hooks/catch/\d+"
+        r"|(?:infura\.io|alchemy\.com)/v\d)/([\w/-]{6,})",
+    ),
+    "login without a scheme": Rule(
+        r"@(?:tcp|unix)\(|:(?:5432|6432):",
+        r"""\w:([^\s:"']{1,128})@(?:tcp|unix)\(|[\w*]:(?:5432|6432):[\w*-]{1,64}:[\w*.@-]{1,64}:([^\s"'\\]+)""",
     ),
     "authorization header": Rule(
-        r"(?i:authorization|bearer )",
-        r"""(?i:authorization)\\*['"]?\]?[ \t]*[:=,][ \t]*\\*['"]?(?i:bearer|basic|token|bot|apikey|api-key|key|"""
-        r"negotiate|ntlm) +([\w.~+/=:|-]{4,})|\b[Bb]earer +([\w.~+/=-]{7,64}\d[\w.~+/=|-]*|[\w~+=-]{24,})",
+        r"(?i:authorization|bearer(?: |%20))",
+        r"""(?i:authorization)['"]?\]?[ \t]*[:=,][ \t]*['"]?(?i:bearer|basic|token|bot|apikey|api-key|key|negotiate"""
+        r"|ntlm|ssws|oauth|splunk) +([\w.~+/=:|-]{4,})|\b[Bb]earer +([\w.~+/=-]{7,64}\d[\w.~+/=|-]*|[\w~+=-]{24,})",
     ),
     "cookie header": Rule(
-        r"(?i:cookie):",
-        r"""(?i:cookie):[ \t]*([\w.%-]{1,128}=(?:"[^\s"\\,:\]}]+"|[^\r\n"'\\])+)""",
+        r"(?i:cookie):|[ \t]-b \\*['\"]|--cookie",
+        r"""(?:(?i:cookie):[ \t]*|[ \t](?:-b|--cookie) ['"])([\w.%-]{1,128}=(?:"[^\s"\\,:\]}]+"|[^\r\n"'\\])+)""",
     ),
     "user and password option": Rule(
-        r" (?:-u|--user|--proxy-user)[ =]*[^\s:]*:",
-        rf""" (?:-u|--user|--proxy-user)[ =]*\\*['"]?[A-Za-z][^\s:'"\\]{{0,128}}:([^\s'"\\/$]{_ARGUMENT}*)""",
+        r"""[ \t"](?:-u|-a|--user|--proxy-user|--auth)[ \t=",\\]*[^\s:]*:""",
+        r"""[ \t](?:-u|--user|--proxy-user|--auth)[ \t=]*['"]?[A-Za-z][^\s:'"\\]{0,128}:([^\s'"\\/$][^\s'"\\]*)""",
     ),
-    "short password option": Rule(
-        r"mysql|mariadb|sshpass|docker login|redis-cli",
-        rf"""(?:(?:mysql|mariadb)[\w-]{{0,8}} (?:[^\n|;&"]{{0,200}}? )?-p|sshpass +-p *"""
-        rf"""|docker login (?:[^\n|;&"]{{0,200}}? )?-p +|redis-cli (?:[^\n|;&"]{{0,200}}? )?-a +)"""
-        rf"(?:{_QUOTED}|({_ARGUMENT}+))",
+    "password option of a known program": Rule(rf"(?:{_PROGRAMS})", f"(?:{_OPTIONS}){_ARGUMENT}"),
+    "password option beside a user option": Rule(
+        r"""[ \t"](?:-[uU]|--user(?:name)?)[ \t"\\]""",
+        rf"[ \t](?:-[uU]|--user(?:name)?){_FURTHER}-[pPw][ \t]*{_ARGUMENT}",
+        Look.PASSWORD,
     ),
+    "piped to a program that wants one": Rule(
+        r"-stdin|--with-token|sudo -\w?S|passwd|secrets? (?:create|set|put|versions)|\| *\w+ login",
+        rf"""(?:echo|printf)(?: -[ne]| ['"]?%s(?:\\n)?['"]?)? {_ARGUMENT} *\|[^\n|;]{{0,200}}?"""
+        r"(?:-stdin|--with-token|sudo -\w?S|passwd|secrets? (?:create|set|put|versions)| login\b)",
+    ),
+    "last argument of a sign-in": Rule(
+        r"(?i:login|auth|authenticate|credentials?|getconnection)(?: ?[=:] ?)?\([^()\n]*,",
+        r"""(?i:login|auth|authenticate|credentials?|getconnection)(?: ?[=:] ?)?\((?:[^\n(),]{1,120}, ?)?"""
+        rf"""(?:'[^'\n]{{0,80}}'|"[^"\n]{{0,80}}"|\w*(?i:user|name|mail)), ?{_STRING}\)""",
+    ),
+    "typed into a password field": Rule(
+        r"(?i:password|passwd)",
+        rf"""(?i:fill|type|set_?value)\([^\n;]{{0,80}}?(?i:password|passwd)[^\n;,()]{{0,20}}, ?{_STRING}"""
+        rf"|{_STRING} (?:into|in|as) (?:the |my |your |a )?(?:new )?(?i:password)",
+    ),
+    "user and password": Rule(
+        r"(?i:log ?in|sign in|credentials?|creds)\b[^\n\\,]*(?: / |\w:[^\s/])",
+        r"""(?i:log ?in|sign in|credentials?|creds)(?:[ :]+[a-z]{1,12}){0,3}[ :]+[`'"]?[\w.@-]{2,64}[`'"]?(?: / |:)"""
+        r"""[`'"]?([^\s`'"\\,]*[^\s`'"\\,.])""",
+        Look.PASSWORD,
+    ),
+    "netrc": Rule(r"password[ \t]", r"(?:machine \S+|default)\s+login \S+\s+password[ \t]+([^\s\\]+)"),
     "SQL password": Rule(
-        r"(?i:identified by|password) '",
-        r"""(?:(?i:identified by|(?:with|encrypted|login) password)|PASSWORD) '([^'"\\\n]{1,256})'""",
-    ),
-    "XML element": Rule(
-        r"(?i:password|secret|api_?key)(?:>|\\+u003[eE])",
-        r"""<[\w:]{0,30}(?i:password|secret|api_?key)>([^<>"\\\n]{1,512})</""",
-    ),
-    "password in a sentence": Rule(
-        r"(?i:password|passphrase|api key) is",
-        r"""(?i:password|passphrase|api key) is:? (?:`([^`"\\\n]{1,128})`|'([^\s'"\\]{1,128})'"""
-        r"""|([^\s'"\\]{3,128}\d[^\s'"\\,.]*|\d[^\s'"\\,.]{5,}))""",
+        r"(?i:identified (?:by|with)|password ')",
+        r"""(?:(?i:identified (?:with \w+ )?by|(?:with|encrypted|login) password)|PASSWORD) '([^'"\\\n]{1,256})'"""
+        r"""|IDENTIFIED BY "?([^\s'";]{1,256})""",
     ),
 }
-
-# Names are compared in lower case without separators, and by their end: DB_PASSWORD, dbPassword, x-api-key.
-# Any value of these is a secret.
-SECRET_NAMES = (
-    *("password", "passwd", "pwd", "passphrase", "passcode", "secret", "passwort", "contrasena", "senha", "motdepasse"),
-    *(f"{kind}pass" for kind in ("db", "database", "smtp", "mail", "user", "admin", "root", "ssh", "store", "redis")),
-    *(f"{kind}key" for kind in ("api", "access", "secret", "private", "signing", "encryption", "master", "account")),
-    *(f"{kind}key" for kind in ("subscription", "auth", "license")),
-    *(f"{kind}token" for kind in ("access", "auth", "refresh", "api", "bearer", "session", "secret", "private", "bot")),
-)
-# A value of these is a secret if it looks random: a token can be a coin's symbol, an authorization a status.
-DOUBTFUL_NAMES = (
-    *("token", "auth", "authorization", "credential", "credentials", "secrets", "passwords", "apikeys", "jwt"),
-    *("bearer", "cookie", "cookies", "appkey", "clientkey", "servicekey", "adminkey", "pass"),
-)
-# May follow a secret's name: SECRET_KEY_BASE, password_confirmation.
-NAME_SUFFIXES = ("base", "base64", "b64", "confirm", "confirmation", "hash", "value", "plain", "prod", "dev", "test")
-# First words of a setting about a secret.
-FLAG_WORDS = frozenset({"has", "is", "use", "uses", "require", "requires", "needs", "show", "hide", "allow", "enable"})
-# Tokens and keys that hold a place or an identity. Detectors tell paging from thrash by them.
-PLACE_WORDS = frozenset(
-    {"page", "paging", "pagination", "next", "prev", "previous", "continuation", "continue", "cursor", "sync", "delta"}
-    | {"skip", "resume", "scroll", "start", "starting", "marker", "offset", "after", "before", "forward", "backward"}
-    | {"idempotency", "request", "cancellation", "progress", "cache", "partition", "primary", "public", "object"}
-)
-# Under a secret's name, these keys hold the secret. The rest of a schema property named "password" stays.
-VALUE_KEYS = frozenset({"value", "default", "const", "example", "examples"})
-# These keys name what a sibling "value" is, as in a list of headers or of environment variables.
-NAMING_KEYS = ("name", "key", "Name", "Key")
-# What stands where a value would in declarations, documentation and output that is already redacted.
-NOT_VALUES = frozenset(
-    {"null", "none", "nil", "undefined", "true", "false", "yes", "no", "required", "optional", "redacted", "masked"}
-    | {"str", "string", "text", "bytes", "int", "number", "bool", "boolean", "any", "object", "secretstr", "varchar"}
-    | {"bearer", "basic", "await", "new", "function", "lambda", "missing", "invalid", "unset", "n/a"}
-    | {"option", "options", "flag", "argument", "and", "or", "is", "to"}
-)

@@ -11,26 +11,44 @@ from typing import Any
 import re2
 
 from toolsift_ingest.errors import ToolsiftError
-from toolsift_ingest.masking import MASK, named, rules
-from toolsift_ingest.masking.named import Secrecy, is_secret, secrecy_of
+from toolsift_ingest.masking import MASK, named, structures
+from toolsift_ingest.masking.escapes import Decoded
+from toolsift_ingest.masking.rules import RULES
+from toolsift_ingest.masking.values import look_of
 
 TEXTS_PER_PASS = 256
-# An ASCII letter, digit or mark written as a JSON escape could hide a hint. Go escapes & < > in all its JSON.
-ESCAPED_ASCII = r"\\u00(?:2[^6]|3[^cCeE]|[4-7])"
+DECODINGS = 3  # Levels of escapes that are read through, in text that is not JSON as a whole.
+JSON_DEPTH = 8  # Levels of JSON inside strings that are parsed.
+# These could hide a hint: a letter, digit or mark as a JSON escape (Go escapes & < > in all its JSON), a name in
+# another script as JSON escapes, and the colour that grep gives to part of a word.
+DISGUISES = (
+    r"\\u00(?:2[^6]|3[^cCeE]|[4-7])",
+    *(f"(?i:{re.escape(json.dumps(name)[1:-1])})" for name in named.names.CERTAIN if not name.isascii()),
+    r"(?:\x1b|u001[bB])\[K",
+)
 ANCHOR = re.compile(r"(?<![\[\\])\^|(?<!\\)\$|\\[Az]")
 JSON_START = re.compile(r'\s*+[\[{"]')
-BUILT_IN_HINTS = (*(rule.hint for rule in rules.RULES.values()), named.HINT, ESCAPED_ASCII)
+TEXT_HINTS = (*(rule.hint for rule in RULES.values()), named.HINT)
 
 
 @cache
 def _compile(pattern: str) -> Any:
     options = re2.Options()
     options.log_errors = False
-    return re2.compile(pattern.encode(), options)
+    options.max_mem = 32 << 20
+    return re2.compile(pattern, options)
 
 
-def _any_of(patterns: Sequence[str]) -> Any:
-    return _compile("|".join(f"(?:{pattern})" for pattern in patterns))
+@cache
+def _hint_set() -> Any:
+    """Tells in one pass which hints a text has."""
+    options = re2.Options()
+    options.max_mem = 32 << 20
+    hints = re2.Set.SearchSet(options)
+    for hint in TEXT_HINTS:
+        hints.Add(hint)
+    hints.Compile()
+    return hints
 
 
 def _users_pattern(pattern: str) -> Any:
@@ -42,18 +60,13 @@ def _users_pattern(pattern: str) -> Any:
             f"[masking] pattern '{pattern}' is not valid: {cause}. Use RE2 syntax, which has no lookaround or "
             "backreferences; a group (...) limits what is masked."
         ) from error
-    if compiled.search(b""):
+    if compiled.search(""):
         raise ToolsiftError(f"[masking] pattern '{pattern}' matches empty text. Make it need at least one character.")
     return compiled
 
 
 def _utf8(text: str) -> bytes:
     return text.encode("utf-8", "surrogatepass")
-
-
-def _is_credential(header: str) -> bool:
-    found = _compile(rules.RULES["authorization header"].pattern).search(_utf8(f"Authorization: {header}"))
-    return found is not None and is_secret("", found[found.lastindex].decode(errors="replace"), Secrecy.ALWAYS)
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -66,10 +79,9 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 class Scanner:
     def __init__(self, patterns: Sequence[str]) -> None:
         self._own = [_users_pattern(pattern) for pattern in patterns]
-        self._built_in = _any_of(BUILT_IN_HINTS)
-        self._rules = [(_compile(rule.hint), rule.pattern) for rule in rules.RULES.values()]
+        built_in = _compile("|".join(f"(?:{hint})" for hint in (*TEXT_HINTS, structures.HINT, *DISGUISES)))
         # A user's pattern is meant for decoded strings, which escapes and anchors make differ from the JSON text.
-        self._hints = [self._built_in, _compile(r"\\"), *self._own] if patterns else [self._built_in]
+        self._hints = [built_in, _compile(r"\\"), *self._own] if patterns else [built_in]
         self._reads_every_text = any(map(ANCHOR.search, patterns))
 
     def suspects(self, texts: Sequence[bytes]) -> list[int]:
@@ -79,99 +91,86 @@ class Scanner:
         found: set[int] = set()
         for first in range(0, len(texts), TEXTS_PER_PASS):
             encoded = texts[first : first + TEXTS_PER_PASS]
-            joined, starts = b"\n".join(encoded), None
+            joined, starts = b"\n\0\n".join(encoded), None
             for hint in self._hints:
                 position = 0
                 while position < len(joined) and (match := hint.search(joined, position)):
-                    starts = starts or list(accumulate((len(text) + 1 for text in encoded), initial=0))
+                    starts = starts or list(accumulate((len(text) + 3 for text in encoded), initial=0))
                     index = bisect_right(starts, match.start()) - 1
                     found.add(first + index)
                     position = starts[index + 1]
         return list(found)
 
-    def mask(self, text: str) -> str:
+    def mask(self, text: str, depth: int = 0) -> str:
         """JSON is masked value by value, so no rule can break it and strings inside it are read without escapes."""
-        if JSON_START.match(text):
+        if depth < JSON_DEPTH and JSON_START.match(text):
             try:
-                value = json.loads(text, object_pairs_hook=_object, strict=False)
-                masked = self._value(value, "", Secrecy.NONE)
-                if masked == value:
+                root = [json.loads(text, object_pairs_hook=_object, strict=False)]
+                if not self._mask_json(root, depth):
                     return text
-                spelt = json.dumps(masked, ensure_ascii=False, separators=(",", ":"))
+                spelt = json.dumps(root[0], ensure_ascii=False, separators=(",", ":"))
                 return spelt.encode("utf-8", "backslashreplace").decode()
             except (ValueError, RecursionError):
                 pass
-        return self._plain(text)
+        return self._mask_plain(text)
 
-    def _value(self, value: Any, name: str, secrecy: Secrecy) -> Any:
-        if isinstance(value, str):
-            return MASK if is_secret(name, value, secrecy) else self._string(value)
-        if isinstance(value, dict):
-            return {self._string(key): self._member(value, key, name, secrecy) for key in value}
-        if isinstance(value, list):
-            return [self._element(value, index, name, secrecy) for index in range(len(value))]
-        if type(value) is int and ((secrecy is Secrecy.ALWAYS and abs(value) >= 100) or self._is_users(str(value))):
-            return MASK
-        return value
+    def _mask_json(self, root: list[Any], depth: int) -> bool:
+        """Whether anything was masked."""
+        walk = structures.Walk(self._mask_plain)
+        walk.visit(root, 0)
+        keys = list({key for members in walk.objects for key in members})
+        texts = [*(holder[place] for holder, place in walk.strings), *keys]
+        suspects = {texts[index] for index in self.suspects(list(map(_utf8, texts)))}
+        changed = {text: masked for text in suspects if (masked := self.mask(text, depth + 1)) != text}
+        for holder, place in walk.strings if changed else ():
+            holder[place] = changed.get(holder[place], holder[place])
+        slots = [slot for slot in (*walk.strings, *walk.numbers) if self._is_users(*slot)] if self._own else []
+        for holder, place in slots:
+            holder[place] = MASK
+        for members in walk.objects if changed.keys() & keys else ():
+            renamed = {changed.get(key, key): value for key, value in members.items()}
+            members.clear()
+            members.update(renamed)
+        return bool(walk.is_changed or changed or slots)
 
-    def _member(self, members: dict[str, Any], key: str, parent: str, inherited: Secrecy) -> Any:
-        value, name, secrecy = members[key], key, secrecy_of(key)
-        if key.lower() in rules.VALUE_KEYS:
-            labels = [label for naming in rules.NAMING_KEYS if isinstance(label := members.get(naming), str)]
-            secrecy, name = max([(inherited, parent), *((secrecy_of(label), label) for label in labels)])
-        elif inherited and not secrecy and not key.lower().endswith(("id", "name", "arn", "type", "title", "ref")):
-            secrecy = Secrecy.IF_RANDOM
-        masked = self._value(value, name, secrecy)
-        if self._own and masked == value and type(value) in (str, int) and not self._is_users(key):
-            # A user's pattern may name the key too, as in "ssn": "...".
-            spelt = json.dumps(key, ensure_ascii=False), json.dumps(value, ensure_ascii=False)
-            if self._is_users(":".join(spelt)) or self._is_users(": ".join(spelt)):
-                return MASK
-        return masked
+    def _is_users(self, holder: Any, place: Any) -> bool:
+        """A user's pattern may match a number, or a value together with its key, as in "ssn": "..."."""
 
-    def _element(self, values: list[Any], index: int, name: str, secrecy: Secrecy) -> Any:
-        value, before = values[index], values[index - 1] if index else None
-        if not isinstance(value, str):
-            return self._value(value, name, secrecy)
-        if " " in value or value.isalpha():
-            # Validation errors are lists of sentences under the field's name.
-            secrecy = min(secrecy, Secrecy.IF_RANDOM)
-        if isinstance(before, str) and " " not in before and not value.startswith("-"):
-            if before.startswith("--") and "=" not in before:
-                name, secrecy = before, secrecy_of(before)
-            elif len(values) == 2 and before.lower().endswith("authorization") and _is_credential(value):
-                return MASK
-            elif len(values) == 2 and not secrecy:
-                # ["password", "email"] may be two columns, but no column is spelt as a header is.
-                name, secrecy = before, min(secrecy_of(before), Secrecy.ALWAYS if "-" in before else Secrecy.IF_RANDOM)
-        return self._value(value, name, secrecy)
+        def matches(text: str) -> bool:
+            return any(pattern.search(_utf8(text)) for pattern in self._own)
 
-    def _string(self, text: str) -> str:
-        if self._own or (len(text) > 6 and self._built_in.search(_utf8(text))):
-            return self.mask(text)
-        return text
+        value = holder[place]
+        if type(value) is int and matches(str(value)):
+            return True
+        if type(place) is int or MASK in str(value) or matches(place):
+            return False
+        spelt = json.dumps(place, ensure_ascii=False), json.dumps(value, ensure_ascii=False)
+        return matches(":".join(spelt)) or matches(": ".join(spelt))
 
-    def _is_users(self, text: str) -> bool:
-        return any(pattern.search(_utf8(text)) for pattern in self._own)
-
-    def _plain(self, text: str) -> str:
-        encoded = _utf8(text)
+    def _mask_plain(self, text: str) -> str:
+        readable = text if text.isascii() else text.encode(errors="replace").decode()  # RE2 takes no lone surrogate.
         pieces, position = [], 0
-        for start, end in sorted(self._spans(encoded)):
+        for start, end in sorted((*self._own_spans(readable), *_spans(readable, DECODINGS))):
             if start >= position:
-                pieces += [encoded[position:start], MASK.encode()]
+                pieces += [text[position:start], MASK]
             position = max(position, end)
-        return b"".join([*pieces, encoded[position:]]).decode("utf-8", "surrogatepass") if pieces else text
+        return "".join([*pieces, text[position:]])
 
-    def _spans(self, text: bytes) -> Iterator[tuple[int, int]]:
+    def _own_spans(self, text: str) -> Iterator[tuple[int, int]]:
         for pattern in self._own:
             for match in pattern.finditer(text):
                 groups = [span for group in range(pattern.groups) if (span := match.span(group + 1))[0] >= 0]
                 yield from (span for span in groups or [match.span()] if span[0] < span[1])
-        if not self._built_in.search(text):
-            return
-        yield from named.named_spans(text)
-        for hint, source in self._rules:
-            for match in _compile(source).finditer(text) if hint.search(text) else ():
-                if is_secret("", match[match.lastindex].decode(errors="replace"), Secrecy.ALWAYS):
-                    yield match.span(match.lastindex)
+
+
+def _spans(text: str, decodings: int) -> Iterator[tuple[int, int]]:
+    rules = list(RULES.values())
+    for index in _hint_set().Match(text) or ():
+        if index == len(rules):
+            yield from named.named_spans(text)
+            continue
+        for match in _compile(rules[index].pattern).finditer(text):
+            if look_of(match[match.lastindex]) >= rules[index].needed:
+                yield match.span(match.lastindex)
+    if decodings and (decoded := Decoded(text)).text != text:
+        yield from (decoded.original(*span) for span in _spans(decoded.text, decodings - 1))
