@@ -4,10 +4,18 @@ import os
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
+from typing import NoReturn
 
-import toolsift
-from toolsift.api.store import Store
+from toolsift.api.pages import PageStore
+from toolsift.dashboard import access
 from toolsift_ingest.errors import ToolsiftError
+
+# The methods of a store that change it, its decisions or other files.
+WRITING_METHODS = ("ingest", "pull", "fetch_catalog", "decide", "forget", "export", "export_plan")
+
+
+def _refuse(*_: object, **__: object) -> NoReturn:
+    raise ToolsiftError(access.READ_ONLY)
 
 
 @dataclass(frozen=True)
@@ -15,9 +23,12 @@ class Source:
     path: Path
     config: str | os.PathLike[str] | None
 
-    def open(self) -> Store:
-        """Opened for each page, so that changed settings take effect."""
-        return toolsift.open(self.path, config=self.config)
+    def open(self) -> PageStore:
+        """Opened for each page, so that changed settings take effect. Read-only mode is enforced here."""
+        store = PageStore(self.path, config=self.config)
+        for name in WRITING_METHODS if access.is_read_only() else ():
+            setattr(store, name, _refuse)
+        return store
 
     def version(self) -> str:
         """A store that cannot be opened has a version too, so that its page comes back once it is mended."""
