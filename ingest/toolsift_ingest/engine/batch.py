@@ -1,9 +1,9 @@
 """Seals records for storage: texts are fingerprinted, counted and masked, and each is kept once."""
 
+import re
 from collections.abc import Sequence
-from functools import lru_cache
 from hashlib import blake2b
-from operator import ne
+from operator import attrgetter, ne
 from typing import Any, NamedTuple, cast
 
 import msgspec
@@ -14,7 +14,7 @@ from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.masking import Masker, MaskingSettings
 from toolsift_ingest.match import actions
 from toolsift_ingest.match.links import links_of, strand_of
-from toolsift_ingest.records import Catalog, Definition, Item, Menu, Observation, Record
+from toolsift_ingest.records import SET_LABELS, Catalog, Definition, Item, Menu, Observation, Record
 from toolsift_ingest.stored import Mark, MenuRef, Stored, digest, identity
 from toolsift_ingest.tokens.count import count_utf8
 from toolsift_ingest.tokens.prompt import Prompt
@@ -22,6 +22,12 @@ from toolsift_ingest.tokens.prompt import Prompt
 _compact = msgspec.json.Encoder(order="sorted", enc_hook=str).encode
 _as_recorded = msgspec.json.Encoder(enc_hook=str).encode
 _parse = msgspec.json.Decoder().decode
+
+# The fields of an observation that hold a source's own words. A server, for one, may be a URL with a key in it.
+LABELS = ("agent", "given_agent", "service", "server", "model", "provider", "flow", *SET_LABELS)
+IDS = ("conversation_id", "thread")
+_labels_of = attrgetter(*LABELS, *IDS)
+_is_name = re.compile(r"[\w.:/@-]{1,128}").fullmatch
 
 DefinitionRow = tuple[int, str, str | None, str | None, str | None, str | None, bool, bool, bool, bool]
 MenuRow = tuple[int, list[int], bool]
@@ -83,7 +89,7 @@ class Sealer:
         self._key_hash = digest(key)
         self._keyed = blake2b(key=key, digest_size=8)
         self._masker = Masker(settings)
-        self._is_no_secret = lru_cache(4096)(lambda label: self._masker.mask_all([label]) == [label])
+        self._label = self._masker.label
         self._keeps_content = settings.store_content
         self._begin()
 
@@ -100,6 +106,7 @@ class Sealer:
         self._links: set[tuple[str, int]] = set()
         self._histories: dict[str, _History] = {}  # The latest of each conversation or trace.
         self._hashes: dict[bytes, int] = {}
+        self._clean_labels: set[tuple[str | None, ...]] = set()
 
     def add(self, record: Record) -> None:
         """Raises BadRecord for a record that no store could hold."""
@@ -107,7 +114,8 @@ class Sealer:
             if isinstance(record, Catalog):
                 taken_us = None if record.taken_ns is None else record.taken_ns // 1000
                 menu_hash = self._menu(record.menu)[1]
-                self._catalogs.append(CatalogRow(self.origin, record.server, record.agent, taken_us, menu_hash))
+                server, agent = (name and self._label(name) for name in (record.server, record.agent))
+                self._catalogs.append(CatalogRow(self._label(self.origin), server, agent, taken_us, menu_hash))
                 return
             self._add_observation(record)
         except msgspec.ValidationError as error:
@@ -163,6 +171,8 @@ class Sealer:
     def _seal(self, record: Observation) -> Stored:
         seen, known, mark = cast("Stored", record), self._marks.get, self._mark
         self.steps += 1
+        if _labels_of(record) not in self._clean_labels:
+            self._mask_labels(record)
         if record.history:
             seen.history = [known(item) or mark(item) for item in record.history]
         if record.items:
@@ -172,6 +182,20 @@ class Sealer:
         if record.steps:
             seen.steps = [self._seal(step) for step in record.steps]
         return seen
+
+    def _mask_labels(self, record: Observation) -> None:
+        labels = _labels_of(record)
+        for name, label in zip((*LABELS, *IDS), labels, strict=True):
+            if label and (masked := self._label(label)) != label:
+                # Ids that differ only in a secret stay apart.
+                setattr(record, name, f"{masked}-{self._stand_in(label)}" if name in IDS else masked)
+        if _labels_of(record) == labels:
+            self._clean_labels.add(labels)
+        elif record.key:  # It may be built from them.
+            record.key = self._stand_in(record.key)
+
+    def _stand_in(self, text: str) -> str:
+        return f"{self._fingerprint(text.encode()) % 2**64:016x}"
 
     def _mark(self, item: Item) -> Mark:
         content, text_hash, selectors = item.content, None, ()
@@ -183,7 +207,8 @@ class Sealer:
             text_hash = self._hashes.get(data := _compact(content)) or self._keep(data, is_compact=True)
             if isinstance(content, dict) and (found := actions.selectors(item.tool, content)):
                 selectors = self._harmless(found)
-        mark = self._marks[item] = Mark(item.kind, text_hash, item.call_id, item.tool, item.is_error, selectors)
+        tool, server = item.tool and self._label(item.tool), item.server and self._label(item.server)
+        mark = self._marks[item] = Mark(item.kind, text_hash, item.call_id, tool, item.is_error, selectors, server)
         return mark
 
     def _keep(self, data: bytes, *, is_compact: bool = False) -> int:
@@ -197,7 +222,8 @@ class Sealer:
         return tuple(
             (key, value)
             for key, value in selectors.items()
-            if self._is_no_secret(value) and (self._keeps_content or key in (actions.TARGET, actions.TARGET_SERVER))
+            if self._label(value) == value
+            and (self._keeps_content or (key in (actions.TARGET, actions.TARGET_SERVER) and _is_name(value)))
         )
 
     def _fingerprint(self, data: bytes) -> int:
@@ -231,7 +257,8 @@ class Sealer:
         masked = self._masker.mask_all([part or "" for part in parts])
         description, schema, annotations = (part and shown for part, shown in zip(parts, masked, strict=True))
         flags = (tool.is_deferred, tool.is_hosted, tool.is_free_form, tool.is_strict)
-        return (definition_hash, tool.name, tool.server, description, schema, annotations, *flags)
+        name, server = self._label(tool.name), tool.server and self._label(tool.server)
+        return (definition_hash, name, server, description, schema, annotations, *flags)
 
 
 def _estimate(record: Observation) -> None:

@@ -27,7 +27,9 @@ HINT = "|".join(
         r"""(?:[,;|│\t"_]|  |[,|│] |\\t)(?i:token)(?:[,;\t"\\\r\n)]| +[|│ ])""",
     )
 )
-_NAME_END = re2.compile(rf"{_CERTAIN}\b|{_DOUBTFUL}\b|{'|'.join(name for name in names.CERTAIN if not name[-1].isascii())}")
+_NAME_END = re2.compile(
+    rf"{_CERTAIN}\b|{_DOUBTFUL}\b|{'|'.join(name for name in names.CERTAIN if not name[-1].isascii())}"
+)
 _NAME_BACKWARDS = re.compile(r"[\w.-]*+").match
 _WORD_BACKWARDS = re.compile(r" [A-Za-z]++").match
 
@@ -58,16 +60,20 @@ LINKS = (
     _link(r"</\w{1,20}>\s{0,40}+<(?:value|string)>"),
     _link(r">(?:<!\[CDATA\[)?(?=[^<\n]{1,512}+</)", before=r"<(?:\w+:)?[\w.-]+$"),
     # A form field, filled by a script or shown in a browser's snapshot.
-    _link(rf"[^\n;]{{0,40}}?\.(?:(?:fill|type|send_keys|sendKeys|setValue|pressSequentially)\(|value ?= ?){_QUOTE_NEXT}"),
+    _link(
+        rf"[^\n;]{{0,40}}?\.(?:(?:fill|type|send_keys|sendKeys|setValue|pressSequentially)\(|value ?= ?){_QUOTE_NEXT}"
+    ),
     _link(r'"(?: \[[^\]\n]{1,30}\]){0,4}: ', before=r'textbox "[^"]*$'),
     _link(rf"\({_QUOTE_NEXT}", before=r"\b(?:[sS]et|with)\w+$"),
     # A variable with its default, a constant or a header: getenv("DB_PASSWORD", "x"), ENV API_KEY x.
     _link(r"""['"], ?(?=['"][^'"\n]{1,200}+['"]\))""", before=r"""\(['"](?:[A-Z\d_]+|\w+[.-][\w.-]+)$"""),
     _link(rf"""['"]?[\])]? (?:\|\||\?\?|\?:|or) {_QUOTE_NEXT}"""),
-    _link(r" ++", before=r"(?:\b(?:ENV|setx?|[sS]et[eE]nv|-g?x|#define) [A-Z\d_]+|\b(?:requirepass|rootpw|masterauth))$"),
+    _link(
+        r" ++", before=r"(?:\b(?:ENV|setx?|[sS]et[eE]nv|-g?x|#define) [A-Z\d_]+|\b(?:requirepass|rootpw|masterauth))$"
+    ),
     _link(rf""" (?:is|to|was):? {_QUOTE_NEXT}(?=['"`][^\s'"`]++['"`])"""),
     # Only punctuation between them, in any syntax at all.
-    _link(r"""(?:</?\w{1,10}>|[^\w\n./<@$%&+]|(?<=[ :])[0-9] ){1,80}+(?:(?<=:)|(?<=\r))?""", Look.PASSWORD),
+    _link(r"(?!-\w)(?:</?\w{1,10}>|[^\w\n./<@$%&+]|(?<= )\d ){1,80}+", Look.PASSWORD),
     _link(r"""['"]?\**[:"]\**(?:[ \r\n`]|(?<=```)[a-z]{1,10}\n){2,40}+""", Look.PASSWORD),
     _link(r"/", Look.LONG_HEX),
     # A sentence: "the password for the admin account is x", "Secret key (keep it safe): x".

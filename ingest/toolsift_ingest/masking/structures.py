@@ -122,7 +122,12 @@ class Walk:
         if all(type(heading) is str for heading in headings):
             for place, needed in heading_looks(headings).items():
                 for row in rows:
-                    if type(row) is list and len(row) == len(header) and row != header and type(row[place]) in (str, int):
+                    if (
+                        type(row) is list
+                        and len(row) == len(header)
+                        and row != header
+                        and type(row[place]) in (str, int)
+                    ):
                         self.visit(row, place, "", needed)
 
     def _all(self, members: dict[str, Any], keys: list[str]) -> None:
