@@ -5,11 +5,14 @@ from toolsift.api.collapse import CollapseApi
 from toolsift.api.doctor import DoctorApi
 from toolsift.api.evals import EvalsApi
 from toolsift.api.findings import FindingsApi
+from toolsift.api.forget import ForgetApi
 from toolsift.api.jobs import JobsApi
 from toolsift.api.keeping import KeepingApi
 from toolsift.api.spend import SpendApi
 from toolsift.api.usage import UsageApi
 
 
-class Store(JobsApi, EvalsApi, BrowseApi, DoctorApi, CollapseApi, SpendApi, UsageApi, FindingsApi, KeepingApi):
+class Store(
+    ForgetApi, JobsApi, EvalsApi, BrowseApi, DoctorApi, CollapseApi, SpendApi, UsageApi, FindingsApi, KeepingApi
+):
     """A toolsift store. Each question takes the window and filters as keywords and returns a polars DataFrame."""

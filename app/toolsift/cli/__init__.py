@@ -33,7 +33,7 @@ COMMANDS = {
     "check": "evals",
     "sql": "keeping",
     "export": "keeping",
-    "forget": "keeping",
+    "forget": "forget",
 }
 
 
