@@ -15,6 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 import chromium
+from toolsift.api.pages import PageStore
 
 PATIENCE_SECONDS = int(os.environ.get("BROWSER_PATIENCE", "120"))  # Only a failing test waits this long.
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
@@ -137,6 +138,16 @@ class Visitor:
                 ...[...document.querySelectorAll('.ts-table')].filter((box) => box.scrollWidth > box.clientWidth + 1),
             ].map((element) => element.textContent.slice(0, 80))"""
         )
+
+
+@pytest.fixture
+def store(store):
+    return PageStore(store.path)
+
+
+@pytest.fixture
+def demo(demo_path):
+    return PageStore(demo_path)
 
 
 @pytest.fixture(scope="module")

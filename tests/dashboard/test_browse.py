@@ -47,11 +47,46 @@ def places(calls):
         ({"text": "ZÜRICH"}, [("a", 1)]),
         ({"text": "%"}, []),
         ({"text": "call_4"}, [("b", 3)]),
+        ({"text": '"order_id": "o-2"'}, [("b", 1)]),
+        ({"text": "order_id: o-1, speed: fast"}, [("b", 0)]),
+        ({"text": "order_id\no-3…"}, [("b", 3)]),
+        ({"text": '"id"'}, []),
+        ({"text": '"'}, [("a", 1), ("b", 0), ("b", 1), ("b", 3)]),
+        ({"parameter": "order_id", "value": '"o-1"', "tool": "ship"}, [("b", 0)]),
+        ({"parameter": "speed", "value": '"o-1"'}, []),
+        ({"among": ["get_order", "other"], "action": "(none)"}, [("a", 0), ("a", 1)]),
+        ({"over": 10**6}, []),
     ],
 )
 def test_calls_match_and_are_counted_alike(shop, match, expected):
     assert places(shop.calls(**match)) == expected
     assert shop.count_calls(**match) == len(expected)
+
+
+def test_a_search_finds_a_tools_id_json_inside_a_string_and_a_match_far_into_a_result(store):
+    nested = {"filler": "word " * 900, "body": json.dumps({"order_id": 1003, "url": "a/b"}).replace("/", "\\/")}
+    load(store, {"tools": TOOLS}, server="shop")
+    load(store, chat("a", "Look.", ("mcp__shop__get_order", {"order_id": 1003}, "ok"), ("fetch", {}, nested)))
+    assert places(store.calls(text="shop/get_order")) == [("a", 0)]
+    found = store.calls(text='"order_id": 1003')
+    assert places(found) == [("a", 0), ("a", 1)]
+    assert "1003" in found["result"][1]
+
+
+@pytest.mark.parametrize("order", ["newest", "slowest", "largest"])
+def test_a_row_knows_its_place(demo, order):
+    assert demo.place(*places(demo.calls(order=order, limit=1, offset=77))[0], order) == 77
+    assert demo.place(demo.conversations(limit=1, offset=60)["conversation_id"][0], None) == 60
+
+
+def test_a_row_with_no_time_knows_its_place(shop):
+    assert [shop.place(*call) for call in places(shop.calls())] == [0, 1, 2, 3, 4, 5]
+
+
+def test_the_median_of_an_even_count_lies_between_the_middle_two(store):
+    spans = (call_span(n, "ping", {"n": n}, "up", seconds=ms / 1000) for n, ms in enumerate([66, 79, 117, 146], 1))
+    load(store, otlp(*spans))
+    assert store.call_outcomes()["median_ms"][0] == pytest.approx(98, abs=0.01)
 
 
 def test_pages_cover_every_call_once(shop):
@@ -61,12 +96,16 @@ def test_pages_cover_every_call_once(shop):
 
 def test_every_number_of_the_demo_leads_to_as_many_calls(demo):
     for row in demo.tools().head(3).iter_rows(named=True):
-        assert demo.count_calls(tool=row["tool_id"]) == row["calls"] + row["dispatched_calls"]
+        assert demo.count_calls(tool=row["tool_id"]) == row["calls"]
         assert demo.count_calls(tool=row["tool_id"], outcome="error") == row["error_calls"]
     for called, intended, findings in demo.confusions()["tool_id", "intended_tool_id", "findings"].rows():
         assert demo.count_calls(tool=called, intended=intended) == findings
-    for problem, findings in demo.problems()["problem_id", "findings"].head(3).rows():
-        assert demo.count_calls(problem=problem) == findings
+    for problem in demo.problems(since="7d").head(6).iter_rows(named=True):
+        match = {"problem": problem["problem_id"], "since": "7d"}
+        assert demo.count_calls(**match) == problem["calls"]
+        assert demo.conversations(**match)["matches"][0] == problem["conversations"]
+    for chain in demo.collapse().filter(kind="chain").iter_rows(named=True):
+        assert demo.count_calls(chain=chain["tool_ids"]) == chain["walks"]
 
 
 @pytest.mark.parametrize("order", ["newest", "slowest", "largest"])
@@ -87,7 +126,7 @@ def test_a_search_of_a_small_part_of_the_store_finds_what_a_whole_one_does(demo,
 
 def test_a_message_is_found_in_a_short_window(demo):
     conversation_id, message = demo.conversations(limit=1)["conversation_id", "first_message"].row(0)
-    assert conversation_id in demo.conversations(message[:40], since="3d")["conversation_id"]
+    assert conversation_id in demo.conversations(text=message[:40], since="3d")["conversation_id"]
 
 
 def test_newest_from_bounds_the_newest_calls(demo):
@@ -122,8 +161,10 @@ def test_timeline_is_in_order_with_texts_and_findings(shop):
 
 
 def test_conversations_are_found_by_message_call_or_id(shop):
-    assert shop.conversations("parcel")["conversation_id", "first_message"].rows() == [("a", "Where is my Parcel?")]
-    assert shop.conversations("o-3")["conversation_id"].to_list() == ["b"]
+    assert shop.conversations(text="parcel")["conversation_id", "first_message"].rows() == [
+        ("a", "Where is my Parcel?")
+    ]
+    assert shop.conversations(text="o-3")["conversation_id"].to_list() == ["b"]
     assert shop.conversations(server="elsewhere").is_empty()
     assert shop.conversations(limit=1)["conversation_id", "calls", "matches"].rows() == [("a", 2, 2)]
 
@@ -134,7 +175,7 @@ def test_common_arguments_count_a_broken_call_as_passing_nothing(shop):
         ("order_id", 3, 0.75, 3),
         ("speed", 2, 0.5, 1),
     ]
-    assert common["common_values"][1].to_list() == [{"value": "fast", "calls": 2}]
+    assert common["common_values"][1].to_list() == [{"value": '"fast"', "calls": 2}]
 
 
 def test_days_times_and_latency(store):
@@ -146,7 +187,7 @@ def test_days_times_and_latency(store):
     assert store.calls(since="2026-05-29", until="2026-05-29", timezone="Asia/Tokyo")["started_at"][0].hour == 5
     assert store.latency().rows() == [(64, 128, 1), (2048, 4096, 1)]
     assert store.calls(order="slowest")["duration_ms"].to_list() == [3000, 100]
-    assert store.conversations(f"{1:032x}").height == 1
+    assert store.conversations(text=f"{1:032x}").height == 1
     assert store.choices()["model"] == ["gpt-4o"]
 
 

@@ -11,8 +11,15 @@ def loaded(store):
 
 
 def test_reads_the_tables_and_the_scoped_views(loaded):
-    query = "select (select count(*) from tool_calls) as every, (select list(tool) from scoped_calls) as é; -- ok"
+    query = "select (select count(*) from calls) as every, (select list(tool) from scoped_calls) as é; -- ok"
     assert loaded.sandboxed_sql(query, agent="y").rows() == [(2, "[peek]")]
+
+
+def test_the_filters_apply_to_the_documented_tables(loaded):
+    assert loaded.sandboxed_sql("select tool, result from tool_calls", agent="y").rows() == [("peek", "two")]
+    counts = ", ".join(f"(select count(*) from {table})" for table in ("messages", "conversations", "findings"))
+    assert loaded.sandboxed_sql(f"select {counts}", agent="y").rows() == [(1, 1, 0)]
+    assert loaded.sandboxed_sql("from llm_requests", since="2026-01-01").is_empty()
 
 
 def test_rows_are_limited_and_any_type_comes_back(loaded):

@@ -1,7 +1,118 @@
 """The questions that only the dashboard asks. They are no part of the public API."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Unpack
+
+from toolsift.api.browse import SORT_COLUMNS, CallFilters, read_arguments
 from toolsift.api.store import Store
+from toolsift_queries import runner
+from toolsift_queries.browse.matching import CONDITIONS
+from toolsift_queries.review.weeks import Calendar
+from toolsift_queries.window import Filters
+
+if TYPE_CHECKING:
+    import polars as pl
+    from duckdb import DuckDBPyConnection
+
+SQL_ROWS = 10_000
+SQL_SECONDS = 10.0
 
 
 class PageStore(Store):
-    """The store as pages see it."""
+    def choices(self) -> dict[str, list[str]]:
+        """The values in the store of each filter, and of tool (a `tool_id`)."""
+        values = self._frame("browse/choices", {}).group_by("name", maintain_order=True).agg("value")
+        return dict(values.iter_rows())
+
+    def is_empty(self) -> bool:
+        """Whether the store has neither a conversation nor a catalog."""
+        return bool(self._frame("browse/is_empty", {}).item())
+
+    def calendar(self, **filters: Unpack[Filters]) -> Calendar:
+        return self._calendar(filters)
+
+    def count_calls(self, **filters: Unpack[CallFilters]) -> int:
+        """How many calls `calls` would page through."""
+        return int(self._of_matching("count_calls", filters).item())
+
+    def count_findings(self, **filters: Unpack[CallFilters]) -> int:
+        """How many findings those calls have."""
+        return int(self._of_matching("count_findings", filters).item())
+
+    def newest_from(self, calls: int, **filters: Unpack[CallFilters]) -> datetime | None:
+        """The UTC time from which this many of the newest calls run, for use as `since`. None if there are fewer."""
+        moment: datetime | None = self._of_matching("newest_from", filters, limit=calls).item()
+        return moment and moment.replace(tzinfo=UTC)
+
+    def conversations(self, *, limit: int = 100, offset: int = 0, **filters: Unpack[CallFilters]) -> pl.DataFrame:
+        """One page of the conversations that have a matching call, newest first. `text` alone searches messages too.
+
+        Columns: conversation_id, started_at, first_message, agent, model, calls, requests, is_success, patterns (a
+        list), and matches, the number of conversations on all pages.
+        """
+        with self._matching_conversations(filters) as connection:
+            return runner.frame(connection, "browse/conversations", limit=limit, offset=offset)
+
+    def place(
+        self, conversation_id: str, call_index: int | None, order: str = "newest", **filters: Unpack[CallFilters]
+    ) -> int:
+        """How many rows now come before this one in `calls`, or with no `call_index` in `conversations`."""
+        is_call = call_index is not None
+        with self._matching(filters) if is_call else self._matching_conversations(filters) as connection:
+            places = runner.frame(
+                connection,
+                "browse/place",
+                listed="matching_calls" if is_call else "matching_conversations",
+                sort_column=SORT_COLUMNS[order],
+                conversation_id=conversation_id,
+                call_index=call_index or 0,
+            )
+        return int(places.item())
+
+    def call_trend(self, **filters: Unpack[CallFilters]) -> pl.DataFrame:
+        """One row per day and outcome. Columns: day, outcome, calls. Calls without a time are left out."""
+        return self._of_matching("call_trend", filters, by_day=True)
+
+    def call_outcomes(self, **filters: Unpack[CallFilters]) -> pl.DataFrame:
+        """One row for all matching calls, then one per action.
+
+        Columns: action, is_total, calls, ok_calls, empty_calls, error_calls, unknown_calls, median_ms and p95_ms
+        (within 2%).
+        """
+        return self._of_matching("actions", filters)
+
+    def latency(self, **filters: Unpack[CallFilters]) -> pl.DataFrame:
+        """A histogram of recorded durations whose bins double in width. Columns: from_ms, to_ms, calls."""
+        return self._of_matching("latency", filters)
+
+    def common_arguments(self, **filters: Unpack[CallFilters]) -> pl.DataFrame:
+        """One row per parameter of the newest 2,000 matching calls, as far as their arguments were recorded.
+
+        Columns: parameter, calls, call_share, distinct_values, common_values (up to three of {value as JSON, calls}).
+        """
+        with self._matching(filters) as connection:
+            read_arguments(connection)
+            return runner.frame(connection, "browse/common_arguments")
+
+    def public_columns(self) -> pl.DataFrame:
+        """One row per column of the documented tables. Columns: table_name, column_name, data_type."""
+        return self._frame("browse/tables", {})
+
+    def sandboxed_sql(
+        self, query: str, *, rows: int = SQL_ROWS, seconds: float = SQL_SECONDS, **filters: Unpack[Filters]
+    ) -> pl.DataFrame:
+        """The first rows of a query that is not trusted: one `select` of trace data, limited in time and memory."""
+        from toolsift_queries.browse.sandbox import run_sandboxed
+
+        with self._reading(**filters):
+            return run_sandboxed(self.path, query, filters, self.settings.timezone, rows, seconds)
+
+    @contextmanager
+    def _matching_conversations(self, filters: CallFilters) -> Iterator[DuckDBPyConnection]:
+        by_calls = any(filters.get(name) for name in (*CONDITIONS, "server") if name != "text")
+        with self._matching(filters, in_messages=not by_calls) as connection:
+            yield runner.run(connection, "browse/matching_conversations", by_calls=by_calls)

@@ -4,7 +4,8 @@ import plotly.graph_objects as go
 import polars as pl
 
 from toolsift.charts.shapes import Part, daily_by, ranked_bars
-from toolsift.charts.style import ACCENT, GREY, PALE, colour_of, figure, named_axis, title_of
+from toolsift.charts.style import ACCENT, GREY, PALE, colour_of, figure, named_axis
+from toolsift.wording import title_of
 
 
 def call_distribution(tools: pl.DataFrame, top: int = 25) -> go.Figure:
@@ -25,14 +26,14 @@ def call_distribution(tools: pl.DataFrame, top: int = 25) -> go.Figure:
 
 
 def calls_by_day(call_trend: pl.DataFrame) -> go.Figure:
-    """From `store.call_trend()`."""
+    """From a frame with the columns day, outcome and calls."""
     colours = {"ok": ACCENT, "empty": GREY, "error": colour_of("error"), "unknown": PALE}
     titled = {outcome: (title_of(outcome), colour) for outcome, colour in colours.items()}
     return daily_by(call_trend, "outcome", "calls", titled, "Calls a day")
 
 
 def latency_histogram(latency: pl.DataFrame) -> go.Figure:
-    """From `store.latency()`. Bins that hold no call are drawn too, so that a gap shows."""
+    """From a frame with the columns to_ms and calls. Bins that hold no call are drawn too, so that a gap shows."""
     counts = dict(latency["to_ms", "calls"].rows())
     ends = [end for power in range(64) if min(counts, default=1) <= (end := 2.0**power) <= max(counts, default=0)]
     names = [f"< {end:.0f} ms" if end < 1000 else f"< {end / 1000:,.0f} s" for end in ends]

@@ -1,7 +1,7 @@
 """The two shapes that most charts take."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, time, timedelta
 from typing import NamedTuple
 
 import plotly.graph_objects as go
@@ -10,6 +10,7 @@ import polars as pl
 from toolsift.charts.style import figure, label, named_axis, rows_height
 
 DAY_MS = 86_400_000
+HALF_DAY, WEEK = timedelta(hours=12), timedelta(7)
 
 
 class Part(NamedTuple):
@@ -57,13 +58,15 @@ def ranked_bars(names: Sequence[str], parts: Sequence[Part], unit: str, number: 
 
 def daily_bars(days: Sequence[pl.Series], parts: Sequence[Part], unit: str, number: str = ",.0f") -> go.Figure:
     """A stack for each day. Each part comes with its own days."""
+    every_day = [day for series in days for day in series]
+    spanned = (max(every_day) - min(every_day)).days + 1 if every_day else 1  # A lone day is no wall of colour.
     bars = [
         go.Bar(
             x=part_days.to_list(),
             y=part.values.to_list(),
             name=label(part.title),
             marker_color=part.colour,
-            width=DAY_MS * 0.8,
+            width=DAY_MS * min(0.8, 0.12 * spanned),
             hovertemplate=f"%{{y:{number}}}",
         )
         for part_days, part in zip(days, parts, strict=True)
@@ -75,19 +78,17 @@ def daily_bars(days: Sequence[pl.Series], parts: Sequence[Part], unit: str, numb
 
 
 def day_axis(days: Sequence[pl.Series]) -> dict[str, object]:
-    """At least a week wide, so that a single day is not one wall of colour over an axis of hours."""
-    axis: dict[str, object] = {
-        "type": "date",
-        "tickformat": "%b %-d",
-        "hoverformat": "%a %b %-d, %Y",
-        "showgrid": False,
+    """From the first day to the last: any day beyond them would read as one on which nothing happened."""
+    every_day = [datetime.combine(day, time()) for series in days for day in series]
+    axis: dict[str, object] = {"type": "date", "hoverformat": "%a %b %-d, %Y", "showgrid": False}
+    if not every_day:
+        return axis
+    first, last = min(every_day), max(every_day)
+    return axis | {
+        "range": [first - HALF_DAY, last + HALF_DAY],
+        "dtick": DAY_MS if last - first < WEEK else None,
+        "tickformat": "%b %-d, %Y" if last - first > timedelta(180) else "%b %-d",
     }
-    every_day = [day for series in days for day in series]
-    if every_day and max(every_day) - min(every_day) < timedelta(7):
-        axis |= {"range": [max(every_day) - timedelta(7), max(every_day) + timedelta(1)], "dtick": DAY_MS}
-    elif every_day and max(every_day) - min(every_day) > timedelta(180):
-        axis["tickformat"] = "%b %-d, %Y"
-    return axis
 
 
 def daily_by(frame: pl.DataFrame, by: str, value: str, colours: dict[str, tuple[str, str]], unit: str) -> go.Figure:

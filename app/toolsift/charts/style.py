@@ -8,15 +8,22 @@ from typing import Any
 import plotly.graph_objects as go
 
 from toolsift.plain_text import for_terminal
+from toolsift.wording import title_of as title_of
 
 # The Okabe-Ito palette, which readers with any common colour blindness can tell apart.
 VERMILION, ORANGE, PURPLE, SKY, GREEN = "#d55e00", "#e69f00", "#cc79a7", "#56b4e9", "#009e73"
 ACCENT, RED, YELLOW, GREY = "#4573e0", "#d1435b", "#b99a1e", "#8a94a6"
 PALE, FAINT = "rgba(128,138,157,0.45)", "rgba(128,138,157,0.2)"
 
-PATTERN_COLOURS = {"wrong_tool": VERMILION, "bad_argument": ORANGE, "thrash": PURPLE, "silent_no_op": SKY}
+PATTERN_COLOURS = {
+    "wrong_tool": VERMILION,
+    "bad_argument": ORANGE,
+    "thrash": PURPLE,
+    "silent_no_op": SKY,
+    "failure": RED,
+}
 TONES = {
-    RED: ("error", "delete", "new", "worse", "removed", "deleted", "missing", "likely", "wrong"),
+    RED: ("error", "delete", "new", "worse", "removed", "deleted", "missing", "likely", "wrong", "outage"),
     YELLOW: (
         "warning",
         "remove_from_this_agent's_menu",
@@ -32,36 +39,6 @@ TONES = {
 }
 COLOURS = PATTERN_COLOURS | {value: colour for colour, values in TONES.items() for value in values}
 
-# Where a name with spaces for its underscores does not read well.
-TITLES = {
-    "silent_no_op": "Silent no-op",
-    "ok": "OK",
-    "tool_id": "Tool",
-    "tool_ids": "Tools",
-    "intended_tool_id": "Should have been",
-    "conversation_id": "Conversation",
-    "started_at": "Time",
-    "first_at": "First seen",
-    "last_at": "Last seen",
-    "duration_ms": "Duration",
-    "median_ms": "Median time",
-    "p95_ms": "95th percentile",
-    "cost_usd": "Cost",
-    "wasted_usd": "Wasted cost",
-    "patterns": "Findings",
-    "is_recovered": "Recovered",
-    "tokens_per_request": "Tokens a request",
-    "last_call_at": "Last call",
-    "first_offered_at": "First offered",
-    "last_offered_at": "Last offered",
-    "changed_at": "First seen",
-    "ok_calls": "OK",
-    "empty_calls": "Empty",
-    "error_calls": "Errors",
-    "unknown_calls": "Unknown",
-    "carried_tokens": "Carried forward",
-}
-
 LABEL_WIDTH = 56
 LABEL_LINES = 3
 WORDS = re.compile(r"[^ /_.-]+[ /_.-]*|[ /_.-]+")  # A line may break after a separator of a name too.
@@ -69,11 +46,6 @@ WORDS = re.compile(r"[^ /_.-]+[ /_.-]*|[ /_.-]+")  # A line may break after a se
 
 def colour_of(value: str) -> str:
     return COLOURS.get(value.replace(" ", "_"), GREY)
-
-
-def title_of(name: str) -> str:
-    words = name.replace("_", " ")
-    return TITLES.get(name, words[:1].upper() + words[1:])
 
 
 def label(text: str, width: int = LABEL_WIDTH) -> str:

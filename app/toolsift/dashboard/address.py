@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast
-from urllib.parse import urlencode
 from zlib import crc32
 
 import streamlit as st
 
+from toolsift.dashboard.access import base_path
 from toolsift.plain_text import for_terminal
+from toolsift.reports.links import address_of, given
 from toolsift_queries.window import Filters
 
 FILTERS = tuple(Filters.__annotations__)
@@ -26,20 +27,24 @@ def filters() -> Filters:
     return cast("Filters", {name: value for name in FILTERS if (value := chosen(name))})
 
 
-def link(page: str, **parameters: Any) -> str:
+def zone() -> str:
+    """The time zone of every time on the page."""
+    return chosen("timezone") or str(st.session_state["store_zone"])
+
+
+def link(page: str, /, **parameters: Any) -> str:
     """To a page, with the window and filters in force. A parameter given as None is dropped."""
-    return f"/{page}?{_query({**filters(), **parameters})}".removesuffix("?")
+    return f"{base_path()}/{address_of(page, **{**filters(), **parameters})}"
 
 
 def here(**changes: Any) -> str:
-    """To this page as it is, but for some parameters."""
-    return f"?{_query({**_everything(), **changes})}"
+    """To this page as it is, but for some parameters. Any change starts each table at its first page again."""
+    return address_of("", **_changed(changes)) or "?"
 
 
 def choose(**changes: Any) -> None:
-    """Change the URL. Any change starts each table at its first page again."""
-    kept = {name: values for name, values in _everything().items() if not name.endswith("page")}
-    st.query_params.from_dict(_given({**kept, **changes}))
+    """Go to `here(**changes)`."""
+    st.query_params.from_dict(given(_changed(changes)))
 
 
 def select(
@@ -82,13 +87,5 @@ def bound(name: str, value: Any, write: Callable[[Any], None] | None = None) -> 
     return {"key": key, "on_change": lambda: store_value(st.session_state[key])}
 
 
-def _everything() -> dict[str, list[str]]:
-    return {name: st.query_params.get_all(name) for name in st.query_params}
-
-
-def _given(parameters: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in parameters.items() if value not in (None, "", [])}
-
-
-def _query(parameters: dict[str, Any]) -> str:
-    return urlencode(_given(parameters), doseq=True)
+def _changed(changes: dict[str, Any]) -> dict[str, Any]:
+    return {name: st.query_params.get_all(name) for name in st.query_params if not name.endswith("page")} | changes

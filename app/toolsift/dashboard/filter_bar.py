@@ -7,22 +7,25 @@ from zoneinfo import available_timezones
 
 import streamlit as st
 
-from toolsift.charts.style import title_of
 from toolsift.dashboard.address import bound, choose, chosen, select
 from toolsift.dashboard.view import View
 from toolsift.plain_text import for_terminal
+from toolsift.wording import title_of
+from toolsift_queries.window import LABELS
 
 WINDOWS = {"1d": "Last day", "7d": "Last 7 days", "30d": "Last 30 days", "90d": "Last 90 days"}
 FIRST_DAY, LAST_DAY = date(2000, 1, 1), date(2100, 1, 1)
-RARER_FILTERS = ("server", "environment", "service_version", "project")
 
 
 def draw(view: View, *, has_window: bool) -> None:
     if has_window:
         _window()
-    for name in ("agent", "model"):
+    # People who load coding agents' logs think in projects first.
+    shown = ("project" if "project" in view.choices else "agent", "model")
+    rarer = [name for name in LABELS if name not in shown]
+    for name in shown:
         select(title_of(name), name, view.choices.get(name, []), width=165)
-    in_force = sum(bool(chosen(name)) for name in (*RARER_FILTERS, "timezone"))
+    in_force = sum(bool(chosen(name)) for name in (*rarer, "timezone"))
     with st.popover(f"More ({in_force})" if in_force else "More", icon=":material/tune:", key="more-filters"):
         if has_window:
             for name, title in (("since", "From"), ("until", "To, inclusive")):
@@ -34,7 +37,7 @@ def draw(view: View, *, has_window: bool) -> None:
                     format="YYYY-MM-DD",
                     **bound(name, _as_date(chosen(name)), partial(_set, name)),
                 )
-        for name in RARER_FILTERS:
+        for name in rarer:
             select(title_of(name), name, view.choices.get(name, []), width=260)
         select("Time zone", "timezone", _zones(), placeholder=view.store.settings.timezone, width=260)
 

@@ -5,11 +5,12 @@ from contextlib import nullcontext
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from time import time_ns
 from typing import NamedTuple
 
 import streamlit as st
 
-from toolsift.dashboard import address, filter_bar, layout
+from toolsift.dashboard import access, address, filter_bar, layout
 from toolsift.dashboard.markup import html
 from toolsift.dashboard.source import Source
 from toolsift.dashboard.upload import welcome
@@ -27,6 +28,7 @@ class Page(NamedTuple):
     has_window: bool = True
     has_filters: bool = True
     needs_data: bool = True
+    is_live: bool = True  # New data may redraw it unasked.
 
 
 PAGES = (
@@ -45,8 +47,8 @@ PAGES = (
     Page("Data", "tool", "Tools", "build"),
     Page("Data", "calls", "Calls and search", "search"),
     Page("Data", "sources", "Sources", "database", has_window=False, has_filters=False, needs_data=False),
-    Page("Data", "sql", "SQL", "terminal", needs_data=False),
-    Page(None, "conversation", "Conversation", "forum", has_window=False, has_filters=False),
+    Page("Data", "sql", "SQL", "terminal", needs_data=False, is_live=False),
+    Page(None, "conversation", "Conversation", "forum", has_window=False, has_filters=False, is_live=False),
 )
 
 
@@ -55,7 +57,7 @@ def draw(source: Source) -> None:
         page_icon=_logo(),
         layout="wide",
         initial_sidebar_state=235,
-        menu_items={"About": "toolsift runs on this machine alone."},
+        menu_items={"About": "toolsift finds which of your agent's tools to delete, merge or fix."},
     )
     st.html(ASSETS / "style.css")
     links = {
@@ -83,7 +85,8 @@ def _draw_page(page: Page, source: Source) -> None:
     version = source.version()
     with st.container(key="unseen"):
         st.html(f"<script>{(ASSETS / 'browser.js').read_text(encoding='utf-8')}</script>", unsafe_allow_javascript=True)
-        st.html(html('<div id="drawn" data-version="{}"></div>', version))
+        mark = '<div id="drawn" data-run="{}" data-version="{}" data-version-at="{}/version" data-live="{}"></div>'
+        st.html(html(mark, time_ns(), version, access.base_path(), page.is_live))
     header = st.container(horizontal=True, vertical_alignment="bottom")
     with header:
         layout.put(html("<h1>{}</h1>", page.title))
@@ -91,6 +94,7 @@ def _draw_page(page: Page, source: Source) -> None:
     with st.container(key=f"page-{page.name}"):
         try:
             store = source.open()
+            st.session_state["store_zone"] = store.settings.timezone
             view = View(store, address.filters(), version)
             layout.waiting_notes(page.name)
             if page.needs_data and view.ask_unfiltered(store.is_empty):

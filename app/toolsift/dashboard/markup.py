@@ -7,9 +7,11 @@ import msgspec
 from markupsafe import Markup, escape
 
 from toolsift.api.browse import PREVIEW_CHARACTERS
-from toolsift.charts.style import colour_of, title_of
+from toolsift.charts.style import colour_of
 from toolsift.dashboard.address import link
+from toolsift.dashboard.highlight import searched
 from toolsift.plain_text import for_terminal
+from toolsift.wording import outcome_of, title_of
 
 NOTHING = Markup('<span class="muted">–</span>')
 FIELDS_SHOWN = 6
@@ -47,8 +49,8 @@ def name(text: str) -> Markup:
 
 
 def short_id(text: str) -> Markup:
-    """Ids differ at their start or at their end, so a long one loses its middle."""
-    shown = text if len(text) <= 17 else f"{text[:8]}…{text[-8:]}"
+    """Ids differ at their start or at their end, so a long one hides its middle. Copying it gives the whole."""
+    shown = html('{}<span class="elided">{}</span>{}', text[:8], text[8:-8], text[-8:]) if len(text) > 17 else text
     return html('<span class="name brief" title="{}">{}</span>', text, shown)
 
 
@@ -62,6 +64,11 @@ def tool_links(tool_ids: Iterable[str], between: str = ", ") -> Markup:
 
 def badge(value: str) -> Markup:
     return html('<span class="ts-badge" style="--tone:{}">{}</span>', colour_of(value), title_of(value))
+
+
+def outcome_badge(call: Mapping[str, Any]) -> Markup:
+    """From a row of `calls` or `timeline`."""
+    return badge(outcome_of(call))
 
 
 def small(content: Any) -> Markup:
@@ -126,13 +133,18 @@ def payload(text: str | None) -> Markup:
 
 
 def glimpse(text: str | None, characters: int = 110) -> Markup:
-    """Arguments or a result in a line, for a table's cell."""
+    """Arguments or a result in a line, for a table's cell. It shows what a search found, however far in."""
     if text is None:
         return NOTHING
     value = _parsed(text)
     if value is None and len(text) == PREVIEW_CHARACTERS and text.startswith(("{", "[")):  # JSON that was cut short.
         value = text.lstrip("{[").replace('"', "")
-    return html("{}", cut(" ".join(_in_words(text if value is None else value).split()), characters))
+    words = " ".join(_in_words(text if value is None else value).split())
+    pattern = searched()
+    if pattern and not pattern.search(words[: characters - 1]) and (found := pattern.search(text)):
+        start = max(found.start() - characters // 4, 0)
+        words, characters = "…" * bool(start) + text[start:], max(characters, found.end() - start + 10)
+    return html("{}", cut(words, characters))
 
 
 def _parsed(text: str) -> Any:

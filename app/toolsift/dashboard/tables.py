@@ -8,9 +8,9 @@ import polars as pl
 import streamlit as st
 from markupsafe import Markup
 
-from toolsift.charts.style import title_of
 from toolsift.dashboard import layout
-from toolsift.dashboard.address import chosen, chosen_number, here, link
+from toolsift.dashboard.address import chosen, chosen_number, here, link, zone
+from toolsift.dashboard.highlight import highlighted
 from toolsift.dashboard.markup import (
     NOTHING,
     anchor,
@@ -24,18 +24,21 @@ from toolsift.dashboard.markup import (
     tool_link,
     tool_links,
 )
-from toolsift.dashboard.wording import in_units
 from toolsift.plain_text import to_csv
+from toolsift.wording import in_units, title_of
+from toolsift_queries.browse.matching import NO_ACTION
+from toolsift_queries.review.trends import TRENDS
 
 Row = dict[str, Any]
 
 PAGE_ROWS = 25
 SHORT_TEXT, LONG_TEXT = 20, 40
 CELL_CHARACTERS = 600
+RANKED = {"severity": ("error", "warning", "note"), "trend": TRENDS}  # Columns that do not sort by alphabet.
 
 
 def conversation_address(row: Row) -> str:
-    return link("conversation", id=row["conversation_id"], call=row.get("call_index"))
+    return link("conversation", id=row["conversation_id"], call=row.get("call_index"), text=chosen("text"))
 
 
 # How a value is drawn wherever a column has this name.
@@ -67,12 +70,17 @@ CONVERSATION = Column(
 )
 
 
-def calls_of_tool(column: str, title: str | None = None, **match: str) -> Column:
+def calls_address(row: Row, **match: Any) -> str:
+    """To the calls of a row's tool, and of its action if the rows are by action."""
+    action = (row["action"] or NO_ACTION) if "action" in row else None
+    return link("calls", tool=row["tool_id"], action=action, **match)
+
+
+def calls_of_tool(column: str, title: str | None = None, **match: Any) -> Column:
     """A count that leads to the calls of its row's tool."""
 
     def address(row: Row) -> str | None:
-        is_counted = row[column] and row["tool_id"]
-        return link("calls", tool=row["tool_id"], action=row.get("action"), **match) if is_counted else None
+        return calls_address(row, **match) if row[column] and row["tool_id"] else None
 
     return Column(column, title, address)
 
@@ -82,7 +90,10 @@ def table(key: str, frame: pl.DataFrame, columns: Sequence[str | Column], *, row
     order = chosen(f"{key}_sort") or ""
     sorted_by = order.removeprefix("-")
     if sorted_by in frame.columns and not frame.schema[sorted_by].is_nested():
-        frame = frame.sort(sorted_by, descending=order.startswith("-"), nulls_last=True, maintain_order=True)
+        values = frame[sorted_by]
+        if sorted_by in RANKED and {*values} <= {*RANKED[sorted_by]}:
+            values = values.cast(pl.String).cast(pl.Enum(RANKED[sorted_by]))
+        frame = frame.sort(values, descending=order.startswith("-"), nulls_last=True, maintain_order=True)
     offset = page_offset(key, rows, frame.height)
     _draw(frame.slice(offset, rows), _with_values(frame, columns), key)
     footer(key, offset, rows, frame.height, lambda: frame)
@@ -105,7 +116,7 @@ def _has_values(values: pl.Series) -> bool:
 def _draw(frame: pl.DataFrame, shown: list[Column], sort_key: str | None) -> None:
     styles = [_style(frame[column.name], column) for column in shown]
     head = joined(
-        html('<th class="{}" scope="col">{}</th>', style, _heading(column, style, sort_key))
+        html('<th class="{}" scope="col">{}</th>', style, _heading(frame[column.name], column, style, sort_key))
         for column, style in zip(shown, styles, strict=True)
     )
     body = joined(
@@ -113,7 +124,11 @@ def _draw(frame: pl.DataFrame, shown: list[Column], sort_key: str | None) -> Non
         for row in frame.iter_rows(named=True)
     )
     layout.put(
-        html('<div class="ts-table"><table><thead><tr>{}</tr></thead><tbody>{}</tbody></table></div>', head, body)
+        html(
+            '<div class="ts-table"><table><thead><tr>{}</tr></thead><tbody>{}</tbody></table></div>',
+            head,
+            highlighted(body),
+        )
     )
 
 
@@ -122,20 +137,22 @@ def page_offset(key: str, rows: int, total: int, default_page: int = 1) -> int:
     return min(page - 1, max(total - 1, 0) // rows) * rows
 
 
-def footer(key: str, offset: int, rows: int, total: int, everything: Callable[[], pl.DataFrame]) -> None:
-    with st.container(horizontal=True, vertical_alignment="center", key=f"footer-{key}"):
-        pager(key, offset, rows, total)
-        layout.download("CSV", f"{key}.csv", lambda: to_csv(everything()), quiet=True)
-
-
-def pager(key: str, offset: int, rows: int, total: int) -> None:
-    page = offset // rows + 1
-    links = [
-        anchor("← Previous", here(**{f"{key}_page": page - 1})) if offset else None,
-        anchor("Next →", here(**{f"{key}_page": page + 1})) if offset + rows < total else None,
-    ]
+def footer(
+    key: str,
+    offset: int,
+    rows: int,
+    total: int,
+    everything: Callable[[], pl.DataFrame] | None = None,
+    neighbours: tuple[str, str] | None = None,
+) -> None:
+    """Links to the previous and next pages, by number unless `neighbours` names them, and a download."""
+    previous, following = (here(**{f"{key}_page": page}) for page in neighbours or (offset // rows, offset // rows + 2))
+    links = [offset and anchor("← Previous", previous), offset + rows < total and anchor("Next →", following)]
     count = f"{offset + 1:,} to {min(offset + rows, total):,} of {total:,}" if total > rows else f"{total:,} in all"
-    layout.put(html('<div class="ts-pager"><span>{}</span>{}</div>', count, joined(links)))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        layout.put(html('<div class="ts-pager"><span>{}</span>{}</div>', count, joined(links)))
+        if everything:
+            layout.download("CSV", f"{key}.csv", lambda: to_csv(everything()), quiet=True)
 
 
 def _style(values: pl.Series, column: Column) -> str:
@@ -154,8 +171,10 @@ def _style(values: pl.Series, column: Column) -> str:
     return "" if column.name in DRAWN_BY_NAME or (values.str.len_chars() > SHORT_TEXT).any() else "unbroken"
 
 
-def _heading(column: Column, style: str, sort_key: str | None) -> Markup:
+def _heading(values: pl.Series, column: Column, style: str, sort_key: str | None) -> Markup:
     title = title_of(column.name) if column.title is None else column.title
+    if title and values.dtype == pl.Datetime and values.count():
+        title += f" ({zone()})"
     if sort_key is None or not title:
         return html("{}", title)
     ascending, descending = column.name, f"-{column.name}"
@@ -163,7 +182,7 @@ def _heading(column: Column, style: str, sort_key: str | None) -> Markup:
     first = descending if style in ("number", "brief") else ascending
     following = {ascending: descending, descending: ascending}.get(current, first)
     arrow = {ascending: "\u00a0↑", descending: "\u00a0↓"}.get(current, "")
-    return anchor(title + arrow, here(**{f"{sort_key}_sort": following, f"{sort_key}_page": None}))
+    return anchor(title + arrow, here(**{f"{sort_key}_sort": following}))
 
 
 def _cell(row: Row, column: Column, style: str) -> Markup:

@@ -4,7 +4,8 @@ import polars as pl
 from markupsafe import Markup
 
 from toolsift.dashboard import layout, tables
-from toolsift.dashboard.address import link
+from toolsift.dashboard.address import link, zone
+from toolsift.dashboard.highlight import highlighted
 from toolsift.dashboard.markup import (
     anchor,
     badge,
@@ -14,13 +15,14 @@ from toolsift.dashboard.markup import (
     html,
     joined,
     name,
+    outcome_badge,
     payload,
     preformatted,
     prose,
     small,
 )
 from toolsift.dashboard.tables import Row
-from toolsift.dashboard.wording import dollars, in_units
+from toolsift.wording import dollars, in_units
 
 PAGE_STEPS = 120
 SPEAKERS = {"user": "User", "assistant": "Agent", "system": "System", "request": "Request"}
@@ -31,12 +33,15 @@ def timeline(steps: pl.DataFrame, focus: int | None, *, scroll: bool = False) ->
     place = steps["call_index"].index_of(focus) if focus is not None else None
     offset = tables.page_offset("timeline", PAGE_STEPS, steps.height, (place or 0) // PAGE_STEPS + 1)
     if offset:
-        tables.pager("timeline", offset, PAGE_STEPS, steps.height)
+        tables.footer("timeline", offset, PAGE_STEPS, steps.height)
     marks = "focus scroll-here" if scroll else "focus"
-    shown = steps.slice(offset, PAGE_STEPS).iter_rows(named=True)
-    layout.put(
-        joined(_step(step, marks if focus is not None and step["call_index"] == focus else "") for step in shown)
-    )
+    pieces, day = [], None
+    for step in steps.slice(offset, PAGE_STEPS).iter_rows(named=True):
+        if step["started_at"] and step["started_at"].date() != day:
+            day = step["started_at"].date()
+            pieces.append(html('<div class="ts-day">{} ({})</div>', day, zone()))
+        pieces.append(_step(step, marks if focus is not None and step["call_index"] == focus else ""))
+    layout.put(highlighted(joined(pieces)))
     tables.footer("timeline", offset, PAGE_STEPS, steps.height, lambda: steps)
 
 
@@ -73,7 +78,7 @@ def _call(step: Row) -> Markup:
     heading = [
         html("<b>{}</b>", anchor(name(step["tool"]), link("tool", tool=step["tool_id"]))),
         step["action"] and name(step["action"]),
-        badge(step["outcome"]),
+        outcome_badge(step),
         step["duration_ms"] and html('<span class="muted">{}</span>', in_units("duration_ms", step["duration_ms"])),
     ]
     sides = html(
@@ -86,5 +91,6 @@ def _call(step: Row) -> Markup:
 
 def _finding(finding: Row) -> Markup:
     doubt = " (suspected)" if finding["confidence"] == "suspected" else ""
-    text = html("{} {}{}{}", badge(finding["pattern"]), finding["evidence"], doubt, small(f"Fix: {finding['fix']}"))
+    problem = anchor(badge(finding["pattern"]), link("findings", problem=finding["problem_id"]))
+    text = html("{} {}{}{}", problem, finding["evidence"], doubt, small(f"Fix: {finding['fix']}"))
     return callout(text, finding["pattern"])

@@ -7,7 +7,8 @@ from typing import Any, TypeVar, cast
 import polars as pl
 import streamlit as st
 
-from toolsift.api.store import Store
+from toolsift.api.pages import PageStore
+from toolsift_ingest.errors import ToolsiftError
 from toolsift_queries.frames import in_zone
 from toolsift_queries.window import Coverage, Filters
 
@@ -16,7 +17,7 @@ Answer = TypeVar("Answer")
 
 @dataclass(frozen=True)
 class View:
-    store: Store
+    store: PageStore
     filters: Filters
     version: str
 
@@ -31,7 +32,10 @@ class View:
     def ask_unfiltered(self, question: Callable[..., Answer], *arguments: Any, **options: Any) -> Answer:
         """Answers are shared between visitors, so a page must not change one."""
         key = repr((self.version, question.__qualname__, arguments, sorted(options.items())))
-        return cast("Answer", _remembered(key, lambda: question(*arguments, **options)))
+        answer = _remembered(key, lambda: question(*arguments, **options))
+        if isinstance(answer, ToolsiftError):
+            raise answer
+        return cast("Answer", answer)
 
     @property
     def coverage(self) -> Coverage:
@@ -45,4 +49,8 @@ class View:
 # Some answers also depend on the clock, such as which decisions are due.
 @st.cache_resource(max_entries=200, ttl="1h", show_spinner=False)
 def _remembered(key: str, _work: Callable[[], Any]) -> Any:
-    return _work()
+    """A refusal is kept too, or a query that timed out would run again at every click."""
+    try:
+        return _work()
+    except ToolsiftError as error:
+        return error

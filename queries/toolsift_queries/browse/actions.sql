@@ -38,7 +38,7 @@ latencies as (
     select
         action,
         is_total,
-        min(band_ms) filter (latency_rank >= 0.5) as median_ms,
+        (min(band_ms) filter (latency_rank >= 0.5) + min(band_ms) filter (latency_rank > 0.5)) / 2 as median_ms,
         min(band_ms) filter (latency_rank >= 0.95) as p95_ms
     from bands
     group by all

@@ -12,7 +12,7 @@ with page as materialized (
         call_index,
         started_at,
         tool,
-        tool_id,
+        coalesce(target_id, tool_id) as tool_id,
         action,
         outcome,
         duration_ms,
@@ -28,10 +28,15 @@ with page as materialized (
     limit getvariable('limit') offset getvariable('offset')
 ),
 
+-- A search's match must be in the part of a text that is kept.
 page_texts as materialized (
     select
         texts.text_hash,
-        left(texts.text, getvariable('characters')) as text
+        case
+            when regexp_matches(left(texts.text, getvariable('characters')), getvariable('spellings')) then null
+            else '…' || nullif(regexp_extract(texts.text, '(?s).{0,60}' || getvariable('spellings') || '.{0,200}'), '')
+        end as around_match,
+        left(coalesce(around_match, texts.text), getvariable('characters')) as text
     from texts_of((select flatten(list([page.arguments_hash, page.result_hash])) from page)) as texts
 ),
 
@@ -53,6 +58,8 @@ select
     page.tool_id,
     page.action,
     page.outcome,
+    failures.cause as failure_cause,
+    coalesce(failures.is_refusal, false) as is_refusal,
     coalesce(page_findings.patterns, []) as patterns,
     argument_texts.text as arguments,
     result_texts.text as result,
@@ -62,6 +69,7 @@ select
     page.model
 from page
 left join page_findings using (conversation_id, call_index)
+left join call_failures as failures using (conversation_id, call_index)
 left join page_texts as argument_texts on page.arguments_hash = argument_texts.text_hash
 left join page_texts as result_texts on page.result_hash = result_texts.text_hash
 order by page.sort_value desc nulls last, conversation_id asc, call_index asc

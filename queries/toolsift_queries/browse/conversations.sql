@@ -1,44 +1,5 @@
--- One row per conversation on one page of those that match a text or an id, newest first.
-with matching_messages as (
-    select message_steps.conversation_id
-    from message_steps
-    semi join matching_texts using (text_hash)
-    where message_steps.role != 'system' and may_follow_since(message_steps.sent_at)
-),
-
-matching_requests as (
-    select conversation_id
-    from requests
-    where trace_id = lower(getvariable('text'))
-),
-
-matches as (
-    select conversation_id from matching_messages
-    union all
-    select conversation_id from matching_requests
-    union all
-    select conversation_id from joined_calls
-),
-
-matching_conversations as not materialized (
-    from scoped_conversations
-    where coalesce(getvariable('text'), getvariable('server')) is null
-    union all
-    from scoped_conversations
-    where
-        coalesce(getvariable('text'), getvariable('server')) is not null
-        and (
-            getvariable('text') is null
-            or contains(lower(conversation_id), lower(getvariable('text')))
-            or conversation_id in (select matches.conversation_id from matches)
-        )
-        and (
-            getvariable('server') is null
-            or conversation_id in (select scoped_calls.conversation_id from scoped_calls)
-        )
-),
-
-page as materialized (
+-- One row per conversation on one page of `matching_conversations`, newest first.
+with page as materialized (
     select
         conversation_id,
         started_at,
@@ -82,9 +43,11 @@ select
     page.model,
     page.calls,
     page.requests,
+    outcomes.is_success,
     coalesce(page_findings.patterns, []) as patterns,
     (select count(*) from matching_conversations) as matches
 from page
+left join outcomes using (conversation_id)
 left join openings using (conversation_id)
 left join opening_texts as texts using (text_hash)
 left join page_findings using (conversation_id)

@@ -1,16 +1,12 @@
--- One row per text that the variable `spellings` matches, among those of the calls asked for and, if `in_messages`
+-- One row per text that the variable `spellings` matches, among those of `matching_calls` and, if `in_messages`
 -- is set, of the messages in scope. It may hold others too: picking texts out pays only for a small part of the store.
 set variable is_narrow = (
-    select
-        4 * coalesce(sum(calls) filter (in_window(started_at) and is_asked_for(tool_id, target_id, outcome, action)), 0)
-        < sum(calls)
-    from summed_calls()
+    4 * (select coalesce(sum(calls), 0) from matching_totals) < (select sum(calls) from summed_calls())
 ) is true;
 
 create or replace temp table matching_texts as
 with wanted as (
-    select unnest([arguments_hash, result_hash]) as text_hash from scoped_calls
-    where is_asked_for(tool_id, target_id, outcome, action)
+    select unnest([arguments_hash, result_hash]) as text_hash from matching_calls
     union all
     select text_hash from message_steps
     semi join scoped_conversations using (conversation_id)

@@ -17,7 +17,7 @@ import msgspec
 
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_queries import runner
-from toolsift_queries.window import Filters, apply_scope
+from toolsift_queries.window import LABELS, Filters, apply_scope
 
 if TYPE_CHECKING:
     import polars as pl
@@ -86,6 +86,8 @@ def _answer(job: Job) -> pl.DataFrame:
 
     with duckdb.connect(job.path, read_only=True, config=LOCKED_DOWN) as connection:
         apply_scope(connection, Filters(**job.filters), job.timezone)  # type: ignore[typeddict-item]
+        if job.filters.keys() - {"timezone"}:
+            _narrow_tables(connection)
         connection.execute("set enable_progress_bar = false; set timezone = 'UTC'; set lock_configuration = true")
         clock = threading.Timer(job.seconds, os._exit, [3])
         clock.daemon = True
@@ -95,6 +97,19 @@ def _answer(job: Job) -> pl.DataFrame:
     if rows.estimated_size() > RESULT_BYTES:
         raise ToolsiftError(f"The result is over {RESULT_BYTES >> 20} MB. Select fewer rows, or left(text, 200).")
     return rows
+
+
+def _narrow_tables(connection: duckdb.DuckDBPyConnection) -> None:
+    """Put a view that applies the window and filters in front of each documented table."""
+    [(database,)] = connection.execute("select current_database()").fetchall()
+    for table in ("tool_calls", "llm_requests", "findings", "conversations", "messages"):
+        whole = f"{duckdb.ColumnExpression(database, 'main', table)}"
+        columns = connection.sql(f"from {whole}").columns
+        kept = [f"passes('{label}', {label})" for label in LABELS if label in columns]
+        kept.append(
+            "in_window(started_at)" if kept else "conversation_id in (select conversation_id from conversations)"
+        )
+        connection.execute(f"create temp view {table} as from {whole} where {' and '.join(kept)}")
 
 
 def _plain_columns(answer: duckdb.DuckDBPyRelation) -> Iterator[str]:

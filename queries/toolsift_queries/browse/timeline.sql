@@ -3,12 +3,28 @@ with call_findings as (
     select
         call_index,
         list(
-            { 'pattern': pattern, 'rule': rule, 'confidence': confidence, 'evidence': evidence, 'fix': fix }
+            {
+                'pattern': pattern,
+                'rule': rule,
+                'confidence': confidence,
+                'evidence': evidence,
+                'fix': fix,
+                'problem_id': problem_id
+            }
             order by pattern, rule, evidence
         ) as findings
     from findings
     where conversation_id = getvariable('conversation_id')
     group by call_index
+),
+
+failures as (
+    select
+        call_index,
+        cause,
+        is_refusal
+    from call_failures
+    where conversation_id = getvariable('conversation_id')
 ),
 
 steps as materialized (
@@ -52,7 +68,7 @@ steps as materialized (
         request_index,
         call_index,
         tool,
-        tool_id,
+        coalesce(target_id, tool_id) as tool_id,
         action,
         outcome,
         arguments_hash,
@@ -89,10 +105,13 @@ select
     argument_texts.text as arguments,
     result_texts.text as result,
     steps.outcome,
+    failures.cause as failure_cause,
+    coalesce(failures.is_refusal, false) as is_refusal,
     coalesce(call_findings.findings, []) as findings
 from steps
 left join step_texts as message_texts on steps.text_hash = message_texts.text_hash
 left join step_texts as argument_texts on steps.arguments_hash = argument_texts.text_hash
 left join step_texts as result_texts on steps.result_hash = result_texts.text_hash
 left join call_findings on steps.call_index = call_findings.call_index
+left join failures on steps.call_index = failures.call_index
 order by steps.step_index, steps.call_index nulls first, steps.kind

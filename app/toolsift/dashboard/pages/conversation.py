@@ -7,7 +7,6 @@ from toolsift.dashboard.address import chosen, chosen_number, here, link
 from toolsift.dashboard.markup import anchor, badge, html, joined, name
 from toolsift.dashboard.timeline import timeline
 from toolsift.dashboard.view import View
-from toolsift.dashboard.wording import in_units
 from toolsift_ingest.wording import counted
 
 FINDINGS_LISTED = 12
@@ -26,7 +25,6 @@ def show(view: View) -> None:
     faulty = calls.filter(pl.col("findings").list.len() > 0)
     facts = [
         name(conversation_id),
-        steps["started_at"].min() and in_units("started_at", steps["started_at"].min()),
         *steps["agent"].drop_nulls().unique(maintain_order=True),
         *steps["model"].drop_nulls().unique(maintain_order=True),
         anchor("Open a postmortem", link("postmortem", id=conversation_id)),
@@ -36,7 +34,7 @@ def show(view: View) -> None:
     layout.answer(f"{counted(calls.height, 'call')} and {requests}, with {findings}.", joined(facts, " · "))
     if faulty.height:
         jumps = (
-            anchor(html("{}call {}", badge(found[0]["pattern"]), index), here(call=index, timeline_page=None))
+            anchor(html("{}call {}", badge(found[0]["pattern"]), index), here(call=index))
             for index, found in faulty["call_index", "findings"].head(FINDINGS_LISTED).rows()
         )
         layout.put(joined(jumps, " &emsp;"))

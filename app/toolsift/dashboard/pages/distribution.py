@@ -4,11 +4,10 @@ import polars as pl
 
 from toolsift import charts
 from toolsift.dashboard import layout, tables
-from toolsift.dashboard.address import link
 from toolsift.dashboard.markup import badge
-from toolsift.dashboard.tables import Column, calls_of_tool
+from toolsift.dashboard.tables import Column, calls_address, calls_of_tool
 from toolsift.dashboard.view import View
-from toolsift.dashboard.wording import percent
+from toolsift.wording import percent
 from toolsift_ingest.wording import counted
 
 BARS = 20
@@ -31,19 +30,18 @@ def show(view: View) -> None:
     if by_action:
         tools = view.ask_local(view.store.tools, by_action=True)
     bars = tools.filter(pl.col("calls") > 0).head(BARS).iter_rows(named=True)
-    addresses = (link("calls", tool=row["tool_id"], action=row.get("action")) for row in bars)
-    layout.chart(charts.call_distribution(tools, top=BARS), "distribution", rows_to=addresses)
+    layout.chart(charts.call_distribution(tools, top=BARS), "distribution", rows_to=map(calls_address, bars))
     columns: list[str | Column] = [
         "tool_id",
         *(["action"] if by_action else []),
         Column("tier", draw=lambda row: row["tier"] and badge(row["tier"])),
         calls_of_tool("calls"),
-        *([calls_of_tool("dispatched_calls", "Dispatched")] if tools["dispatched_calls"].sum() else []),
+        *([calls_of_tool("dispatched_calls", "Dispatched", via="any")] if tools["dispatched_calls"].sum() else []),
         "share",
         Column("cumulative_share", "Running share"),
-        calls_of_tool("conversations"),
+        "conversations",
         calls_of_tool("error_rate", outcome="error"),
         calls_of_tool("findings", pattern="any"),
-        Column("median_ms", to=lambda row: link("calls", tool=row["tool_id"], order="slowest")),
+        Column("median_ms", to=lambda row: calls_address(row, order="slowest")),
     ]
     tables.table("tools", tools, columns)

@@ -24,8 +24,8 @@ from toolsift.dashboard.pages.review import CHANGE
 from toolsift.dashboard.tables import Column
 from toolsift.dashboard.timeline import timeline
 from toolsift.dashboard.view import View
-from toolsift.dashboard.wording import compact, dollars, in_units, percent
 from toolsift.reports.postmortem import BadCall, Postmortem, Spread
+from toolsift.wording import compact, dollars, in_units, percent
 
 USUAL_RANGE = "7d"
 

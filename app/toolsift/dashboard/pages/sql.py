@@ -3,7 +3,7 @@
 import streamlit as st
 from markupsafe import Markup
 
-from toolsift.api.browse import SQL_ROWS, SQL_SECONDS
+from toolsift.api.pages import SQL_ROWS, SQL_SECONDS
 from toolsift.dashboard import layout, tables
 from toolsift.dashboard.address import choose, chosen, link
 from toolsift.dashboard.markup import anchor, cut, fields, folded, html, joined, name
@@ -18,7 +18,7 @@ EXAMPLES = {
     "group by all\norder by calls desc, tool",
     "Dearest conversations": "select conversation_id, sum(cost_usd) as cost_usd\nfrom llm_requests\n"
     "group by all\norder by cost_usd desc\nlimit 20",
-    "Findings in the window": "select pattern, rule, count(*) as findings\nfrom scoped_findings\n"
+    "Findings by rule": "select pattern, rule, count(*) as findings\nfrom findings\n"
     "group by all\norder by findings desc",
 }
 
@@ -26,15 +26,17 @@ EXAMPLES = {
 def show(view: View) -> None:
     layout.answer(
         "Ask the store anything that one select can answer.",
-        f"Read-only, up to {SQL_SECONDS:g} seconds and {SQL_ROWS:,} rows. The window and filters apply to "
-        "scoped_calls, scoped_requests, scoped_conversations and scoped_findings.",
+        f"Read-only, up to {SQL_SECONDS:g} seconds and {SQL_ROWS:,} rows. "
+        "The window and filters apply to every table listed below. Times are UTC.",
     )
     query = chosen("query") or next(iter(EXAMPLES.values()))
     with st.form("sql", border=False):
         key = f"query-{query}"  # A new address brings a new box, and a rerun leaves what is being typed alone.
         st.text_area("Query", query, height=150, key=key, label_visibility="collapsed")
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.form_submit_button("Run", type="primary", on_click=lambda: choose(query=st.session_state[key]))
+            st.form_submit_button(
+                "Run", type="primary", on_click=lambda: choose(query=st.session_state[key], result_sort=None)
+            )
             examples = (anchor(title, link("sql", query=example)) for title, example in EXAMPLES.items())
             layout.put(html('<span class="muted">Examples:</span> {}', joined(examples, " · ")))
     columns = view.ask_unfiltered(view.store.public_columns).group_by("table_name", maintain_order=True)
@@ -46,8 +48,6 @@ def show(view: View) -> None:
     except ToolsiftError as error:
         layout.note(str(error), "error")
         return
-    if view.filters.keys() - {"timezone"} and "scoped_" not in query.lower():
-        layout.note("This query reads no scoped_ view, so the window and filters do not apply to it.", "warning")
     if rows.is_empty():
         layout.empty("No rows")
         return

@@ -30,11 +30,12 @@ from toolsift.dashboard.pages.findings import CONFUSION_COLUMNS, PROBLEM_COLUMNS
 from toolsift.dashboard.pages.spend import TOKEN_COLUMNS
 from toolsift.dashboard.tables import Column, Row, calls_of_tool
 from toolsift.dashboard.view import View
-from toolsift.dashboard.wording import in_units, percent
+from toolsift.wording import in_units, percent
 from toolsift_ingest.wording import counted
 
 NEWEST_CALLS = 10
 NEWEST_VERSIONS = 20
+VALUE_IN_A_LINK = 500  # Characters.
 
 
 def show(view: View) -> None:
@@ -50,7 +51,7 @@ def show(view: View) -> None:
 def _every_tool(view: View) -> None:
     called, defined = view.ask_local(view.store.tools), view.ask_local(view.store.definitions)
     tools = (
-        called.select("tool_id", pl.col("calls") + pl.col("dispatched_calls"), "findings", "last_call_at")
+        called.select("tool_id", "calls", "findings", "last_call_at")
         .join(defined["tool_id", "description", "tokens"], "tool_id", "full", coalesce=True)
         .with_columns(pl.col("calls", "findings").fill_null(0))
         .sort("calls", "tool_id", descending=[True, False])
@@ -72,8 +73,12 @@ def _one_tool(view: View, tool_id: str) -> None:
     total = outcomes.row(0, named=True)
     calls = anchor(counted(total["calls"], "call"), link("calls", tool=tool_id))
     failed = f", of which {total['error_calls']:,} failed" if total["error_calls"] else ""
-    layout.answer(html("{} had {}{}.", name(tool_id), calls, failed), view.coverage.sentence())
-    if not total["calls"]:
+    sentence = html("{} had {}{}.", name(tool_id), calls, failed)
+    if passed_on := view.ask(view.store.count_calls, via=tool_id):
+        others = anchor(counted(passed_on, "call"), link("calls", via=tool_id))
+        sentence += html(" As a dispatcher, it passed {} on to other tools.", others)
+    layout.answer(sentence, view.coverage.sentence())
+    if not total["calls"] and not passed_on:
         for row in view.ask_local(view.store.unused).filter(tool_id=tool_id).iter_rows(named=True):
             layout.note(html("{} {}", badge(row["verdict"]), row["reason"]), row["verdict"])
     titles = {"activity": "Activity", "arguments": "Actions and arguments"} if total["calls"] else {}
@@ -136,8 +141,9 @@ def _arguments(view: View, tool_id: str, outcomes: pl.DataFrame) -> None:
 
     def values(row: Row) -> Markup:
         def one(value: str, calls: int) -> Markup:
-            address = link("calls", tool=tool_id, text=value[:80]) if value.isprintable() and '"' not in value else None
-            return html('{} <span class="muted">×{:,}</span>', anchor(glimpse(value, 90), address), calls)
+            address = link("calls", tool=tool_id, parameter=row["parameter"], value=value)
+            count = anchor(f"×{calls:,}", address if len(value) <= VALUE_IN_A_LINK else None)
+            return html('{} <span class="muted">{}</span>', glimpse(value, 90), count)
 
         return joined((one(**value) for value in row["common_values"]), "<br>")
 
