@@ -18,11 +18,6 @@ and (getvariable('label_sets') is null or list_contains(cast(getvariable('label_
 create or replace temp macro in_scope(moment, agent, model, label_set) as
 in_window(moment) and passes_filters(agent, model, label_set);
 
--- The plain filters of browse/.
-create or replace temp macro is_asked_for(tool_id, target_id, outcome, action) as
-(passes('tool', tool_id) or target_id = getvariable('tool'))
-and passes('outcome', outcome) and passes('action', action);
-
 -- Converting zones is slow: on a large table, first group by time_bucket(interval 15 minute, ...).
 create or replace temp macro local_time(moment) as
 case
