@@ -36,6 +36,10 @@ class Decision(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     def is_about(self, tool_id: str) -> bool:
         return self.tool in (tool_id, tool_id.partition("/")[2])
 
+    def clause(self) -> str:
+        """For the end of a sentence about the tool."""
+        return f"{self.by or 'the team'} chose to {self.choice} it on {self.decided_on}: {self.reason}"
+
 
 class _File(Struct, forbid_unknown_fields=True):
     decision: list[Decision] = []

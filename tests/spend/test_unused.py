@@ -79,7 +79,7 @@ def test_a_call_that_may_be_the_tool_keeps_it(store, logged):
     load(store, catalog("get_task"), server="tracker")
     load(store, catalog("get_task"), server="planner")
     load(store, traffic(None, [logged]))
-    assert set(verdicts(store).values()) == {"keep"}
+    assert set(verdicts(store).values()) == {"too little evidence"}
     assert "tracker/get_task" in store.unmatched()["may_be"].item()
 
 
@@ -99,8 +99,7 @@ def test_a_dispatched_call_is_a_use(store):
     load(store, chat("c", "Go", ("execute-tool", {"tool_name": "get_task"}, "a task"), tools=[tool("execute-tool")]))
     assert verdicts(store) == {"tracker/idle": "too little evidence"}
     assert store.tools().select("tool", "calls", "dispatched_calls", "conversations").rows() == [
-        ("execute-tool", 1, 0, 1),
-        ("get_task", 0, 1, 1),
+        ("get_task", 1, 1, 1),
     ]
 
 
@@ -153,7 +152,7 @@ def test_an_undated_call_blocks_a_deletion(store):
 
 def test_requests_that_could_not_show_a_call_are_no_evidence(store):
     load(store, traffic(["busy", "idle"]), traffic(["idle"], [], agent="quiet", history=None))
-    assert store.unused().select("verdict", "ground").row(0) == ("too little evidence", "blind")
+    assert store.unused().select("verdict", "doubt").row(0) == ("too little evidence", "no_content")
 
 
 def test_a_tool_that_was_dropped_is_not_deleted_again(store):
@@ -224,8 +223,8 @@ def test_the_distribution_of_calls(store):
     load(store, otlp(*spans))
     columns = ("tool", "calls", "cumulative_share", "tier", "conversations", "error_rate", "median_ms", "p95_ms")
     assert store.tools().select(columns).rows() == [
-        ("head", 8, 0.8, "head", 2, 0, 4_000, 8_000),
-        ("tail", 2, 1.0, "tail", 2, 0.5, 9_000, 10_000),
+        ("head", 8, 0.8, "head", 2, 0, 4_500, 8_000),
+        ("tail", 2, 1.0, "tail", 2, 0.5, 9_500, 10_000),
     ]
     assert store.tools(by_action=True).select("tool", "action", "calls", "conversations").rows() == [
         ("head", "get", 7, 2),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, timedelta
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, cast, get_args
 
 from msgspec import Struct
@@ -44,10 +43,6 @@ def without_window(filters: Filters) -> Filters:
 
 
 class DecidingApi(CollapseApi, SpendApi):
-    @property
-    def decisions_path(self) -> Path:
-        return self.settings_path.parent / self.settings.decisions
-
     @in_snapshot
     def changes(self, **filters: Unpack[Filters]) -> pl.DataFrame:
         """One row per change to the menus, definitions, models or service versions, oldest first.

@@ -99,7 +99,7 @@ def unused(
         _show(rows, output, *(name for name in rows.columns if name != "tool_id"))
         return
     with asking(store, scope):
-        rows, unmatched = store.unused_and_unmatched(**filters)
+        rows, unmatched = store.unused(**filters), store.unmatched(**filters)
     if not rows.is_empty():
         note(_verdicts_sentence(rows))
     elif store.definitions(**filters).is_empty():

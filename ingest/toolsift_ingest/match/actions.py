@@ -4,6 +4,9 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from toolsift_ingest.effects import kinds, verb_of
+from toolsift_ingest.words import name_words
+
 
 def _either_case(*keys: str) -> tuple[str, ...]:
     return (*keys, *map(str.capitalize, keys))
@@ -16,42 +19,49 @@ TARGET_KEYS = ("tool_name", "toolName", "tool", "tool_slug", "tool_id", "capabil
 NAME_KEYS = ("name", "id")
 SERVER_KEYS = ("server_name", "serverName", "server", "server_id")
 PAYLOAD_KEYS = ("arguments", "params", "args", "parameters", "input", "tool_input", "tool_args", "tool_arguments")
-RUN_WORDS = frozenset({"execute", "exec", "invoke", "call", "run", "dispatch", "use"})
 TOOL_WORDS = frozenset({"tool", "capability", "function", "operation", "action"})
-VERBS = frozenset(
-    "add append archive cancel close create delete describe edit fetch find get help insert list move patch post put "  # noqa: SIM905
-    "query read remove rename replace run search send set start stop undo update upsert view write".split()
-)
+# What a tool that runs several others is named after, as `execute_code` and `multi_tool_use.parallel` are.
+SCRIPT_WORDS = frozenset({"code", "script", "js", "javascript", "typescript", "python", "batch", "parallel", "multi"})
 
 _SELECTING_KEYS = frozenset(ACTION_KEYS + VERB_KEYS + TARGET_KEYS)
 _NAMING_KEYS = frozenset(NAME_KEYS)
 _LABEL = re.compile(r"[^\W\d][\w.:/-]{0,127}").fullmatch
-_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])").findall
 
 TARGET, POSSIBLE_TARGET, TARGET_SERVER = "@tool", "@name", "@server"
 
 
 @lru_cache(maxsize=8192)
-def words(name: str) -> frozenset[str]:
-    return frozenset(word.lower() for word in _WORDS(name))
+def _says_run(tool: str) -> bool:
+    return any(kinds().get(word) == "run" or word in ("dispatch", "use") for word in name_words(tool))
+
+
+def may_run_tools(tool: str) -> bool:
+    """Whether a name is that of a dispatcher, a batch or a code runner."""
+    words = {word.removesuffix("s") if len(word) > 2 else word for word in name_words(tool)}
+    if len(words) == 1:
+        return _says_run(tool) or words <= SCRIPT_WORDS
+    is_about_tools, is_scripted = bool(words & TOOL_WORDS), bool(words & SCRIPT_WORDS)
+    return _says_run(tool) + is_about_tools + is_scripted >= 2
 
 
 def selectors(tool: str | None, arguments: dict[str, Any]) -> dict[str, str]:
     """The arguments that may select something, by parameter, or by role for a dispatcher."""
     tool = tool or ""
-    if _SELECTING_KEYS.isdisjoint(arguments) and (
-        _NAMING_KEYS.isdisjoint(arguments) or RUN_WORDS.isdisjoint(words(tool))
-    ):
+    if _SELECTING_KEYS.isdisjoint(arguments) and (_NAMING_KEYS.isdisjoint(arguments) or not _says_run(tool)):
         return {}
     found = {key: arguments[key] for key in ACTION_KEYS + VERB_KEYS if _is_label(arguments.get(key))}
-    runs, has_payload = not RUN_WORDS.isdisjoint(words(tool)), any(key in arguments for key in PAYLOAD_KEYS)
+    if "command" in found and (verb := verb_of(tool)) and verb.kind == "command":  # A shell's `ls` selects nothing.
+        del found["command"]
+    runs, has_payload = _says_run(tool), any(key in arguments for key in PAYLOAD_KEYS)
     if (runs or has_payload) and (target := _first_name(arguments, TARGET_KEYS)):
         found[TARGET] = target
     elif runs and (target := _first_name(arguments, NAME_KEYS)):
-        if not TOOL_WORDS.isdisjoint(words(tool)):
+        if not TOOL_WORDS.isdisjoint(name_words(tool)):
             found[TARGET] = target
         elif has_payload:
             found[POSSIBLE_TARGET] = target
+    elif runs and has_payload and (target := _first_name(found, ACTION_KEYS)):
+        found[POSSIBLE_TARGET] = target
     if (TARGET in found or POSSIBLE_TARGET in found) and (server := _first_name(arguments, SERVER_KEYS)):
         found[TARGET_SERVER] = server
     return found
@@ -79,7 +89,7 @@ def action_of(found: dict[str, str], parameter: str | None) -> str | None:
 
 
 def _is_verb(value: str) -> bool:
-    return not VERBS.isdisjoint(words(value))
+    return any(word in kinds() or word in ("post", "query", "archive") for word in name_words(value))
 
 
 def _is_label(value: object) -> bool:

@@ -19,6 +19,7 @@ class Version(NamedTuple):
     name: str
     server: str | None
     schema: str | None
+    is_deferred: bool = False
 
 
 class Snapshot(NamedTuple):
@@ -46,7 +47,7 @@ class Offers(msgspec.Struct, eq=False):
 class Identity(NamedTuple):
     """The columns of batch_calls that say which tool ran."""
 
-    server: str | None
+    server: str | None  # Of the tool that ran, which behind a dispatcher is the target.
     tool_id: str
     action: str | None
     target_id: str | None
@@ -84,7 +85,8 @@ class Directory:
         offers = []
         for version in versions:
             tool = self._tool(version.name, version.server)
-            if version.schema is None and tool.tool_id in self._newest:  # Only its name was recorded.
+            # A catalog completes a name that was recorded alone. Its definition was not sent if the tool was deferred.
+            if version.schema is None and not version.is_deferred and tool.tool_id in self._newest:
                 version = self._newest[tool.tool_id]._replace(name=version.name)
             offers.append(Offer(tool, version))
         self.menus[menu_hash] = _menu(menu_hash, offers, is_partial)
@@ -146,7 +148,7 @@ class Directory:
             is_offered = tool.tool_id in catalog.offers
         shown = menu or catalog
         return Identity(
-            server,
+            target.server if target else server,
             tool.tool_id,
             action,
             target and target.tool_id,
@@ -161,7 +163,8 @@ class Directory:
     ) -> tuple[Tool, Version | None]:
         tool = self._names.identify(name, server)
         offer = menu and (menu.offers.get(tool.tool_id) or menu.by_name.get(name))
-        offer = offer or (catalog and catalog.offers.get(tool.tool_id))
+        if not offer or offer.version.schema is None:
+            offer = (catalog and catalog.offers.get(tool.tool_id)) or offer
         return offer or (self.tools.setdefault(tool.tool_id, tool), None)
 
     def _tool(self, name: str, server: str | None) -> Tool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 _MCP_NAME = re.compile(r"mcp__(.+?)__(.+)").fullmatch
 _SEPARATORS = re.compile(r"_{2,}|[._:/-]").finditer
 _WORDS = re.compile(r"[^\W_]+").findall
+_UNSAFE = re.compile(r"[^A-Za-z0-9_]").sub
 _FILLER = ("mcp", "server")
 
 
@@ -30,8 +31,10 @@ class Names:
         """`catalog` holds each server and tool name."""
         self._servers: dict[str, set[str | None]] = {}
         self._spellings: dict[str, str] = {}
+        self._respelt: dict[tuple[str | None, str], str] = {}
         for server, name in sorted(catalog, key=str):
             self._servers.setdefault(name, set()).add(server)
+            self._respelt.setdefault((server, _UNSAFE("_", name)), name)
             if server:
                 self._spellings.setdefault(_squeezed(server), server)
 
@@ -39,9 +42,11 @@ class Names:
         """`server` is what a span, a catalog or a dispatcher said, if anything."""
         prefixed = _MCP_NAME(name)
         bare_name = prefixed[2] if prefixed else name
-        if listed := self._listed(name, server) or self._listed_behind_prefix(name):
+        listed = self._listed(name, server) or self._listed_behind_prefix(name)
+        if listed := listed or self._listed_respelt(bare_name, prefixed[1] if prefixed else server):
             server, name = listed
-            return Tool(f"{server}/{name}" if server else name, name, server, min(name, bare_name, key=len), True)
+            bare_name = prefixed[2] if prefixed and prefixed[0] == name else name
+            return Tool(f"{server}/{name}" if server else name, name, server, bare_name, True)
         if prefixed:
             return Tool(name, name, self.spelling(prefixed[1]), bare_name, False)
         server = server and self.spelling(server)
@@ -67,6 +72,12 @@ class Names:
         if len(servers) == 1:
             return next(iter(servers)), name
         return (None, name) if None in servers else None
+
+    def _listed_respelt(self, name: str, server: str | None) -> tuple[str | None, str] | None:
+        """Clients replace the characters that a provider refuses, so `stock.level` is called as `stock_level`."""
+        server = server and self.spelling(server)
+        listed = self._respelt.get((server, _UNSAFE("_", name))) if name.isascii() else None
+        return (server, listed) if listed else None
 
     def _listed_behind_prefix(self, name: str) -> tuple[str | None, str] | None:
         for separator in _SEPARATORS(name):

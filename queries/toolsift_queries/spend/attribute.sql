@@ -14,6 +14,15 @@ with readers as (
             and calls.step_index < requests.step_index
 ),
 
+deferrals as (
+    select distinct
+        menu_tools.menu_hash,
+        menu_tools.tool_id
+    from menu_tools
+    inner join definitions using (definition_hash)
+    where definitions.is_deferred
+),
+
 -- Windows would do for these, but they copy and sort whole rows.
 firsts_in_thread as (
     select arg_min(rowid, call_index) from batch_calls
@@ -22,13 +31,12 @@ firsts_in_thread as (
 
 first_actions as (
     select arg_min(rowid, call_index) from batch_calls
-    group by conversation_id, tool_id, action
+    group by conversation_id, coalesce(target_id, tool_id), action
 ),
 
-first_dispatches as (
+first_runs as (
     select arg_min(rowid, call_index) from batch_calls
     group by conversation_id, coalesce(target_id, tool_id)
-    having count(target_id) = count(*)
 )
 
 select
@@ -36,19 +44,21 @@ select
     calls.call_index,
     calls.request_index,
     readers.request_index as reader_index,
-    cast(arguments.tokens * models.text_scale as bigint) as argument_size,
-    cast(results.tokens * models.text_scale as bigint) as result_size,
+    -- The model neither writes nor reads the texts of a call that another call's code made.
+    if(calls.is_scripted, 0, cast(arguments.tokens * models.text_scale as bigint)) as argument_size,
+    if(calls.is_scripted, 0, cast(results.tokens * models.text_scale as bigint)) as result_size,
     -- A deferred tool that was called had been loaded, and its definition then stays in the history.
     known_sum(
         argument_size,
-        case when calls.rowid in (from firsts_in_thread) then nullif(sizes.tokens - sizes.resident_tokens, 0) end
+        case when calls.rowid in (from firsts_in_thread) and deferrals.tool_id is not null then sizes.tokens end
     ) as other_size,
     calls.rowid in (from first_actions) as is_first_action,
-    calls.rowid in (from first_dispatches) as is_first_dispatch,
+    calls.rowid in (from first_runs) as is_first_run,
     try(cast(ln(1 + calls.duration_ms * 1000) * 50 as smallint)) as latency_band
 from batch_calls as calls
 left join readers on calls.rowid = readers.call_row
 left join models on calls.model is not distinct from models.model and models.provider is null
+left join deferrals on calls.menu_hash = deferrals.menu_hash and calls.tool_id = deferrals.tool_id
 left join batch_texts as arguments on calls.arguments_hash = arguments.text_hash
 left join batch_texts as results on calls.result_hash = results.text_hash
 left join definition_sizes as sizes on calls.definition_hash = sizes.definition_hash and models.family = sizes.family;
@@ -109,6 +119,11 @@ guessed_menus as (
     group by all
 ),
 
+recording as (
+    select distinct conversation_id from batch_requests
+    where menu_source = 'recorded'
+),
+
 firsts_with_menu as (
     select arg_min(rowid, request_index) from batch_requests
     where menu_hash is not null
@@ -133,7 +148,8 @@ replies as (
 calling as (
     select
         conversation_id,
-        bool_or(target_definition_hash is not null) as has_dispatched
+        bool_or(target_definition_hash is not null) as has_dispatched,
+        bool_or(definition_hash is not null) as has_listed_call
     from batch_calls
     group by all
 ),
@@ -157,13 +173,16 @@ sized as (
             -- A cut list that holds only deferred tools says nothing of those in the prompt.
             when requests.is_menu_partial and not menu_sizes.has_resident_tools then true
             when coalesce(requests.menu_source, '') <> 'catalog' then requests.menu_hash is null
-            -- A catalog is a guess at the menu. It is wrong where its tools sat behind a dispatcher,
-            -- and where any request of the thread was too small to hold it.
-            when calling.has_dispatched then true
-            else coalesce(menu_size > 1.1 * guessed_menus.least_input_tokens, false)
+            -- A catalog is a guess at the menu. A recorded list outranks it, and a dispatcher holds its tools back.
+            when calling.has_dispatched or recording.conversation_id is not null then true
+            -- Every request of the thread must be large enough to hold it. With no usage, the calls must fit it.
+            else coalesce(menu_size > 1.1 * guessed_menus.least_input_tokens, not calling.has_listed_call, false)
         end as is_menu_unknown,
         if(is_menu_unknown, 0, menu_size) as known_menu_size,
-        requests.has_content or calling.has_dispatched is not null as shows_calls
+        -- With content off, spans of calls in the conversation show that such spans are recorded.
+        requests.call_gap is null
+        or (requests.call_gap = 'unrecorded_output' and not requests.has_content and calling.has_dispatched is not null)
+            as shows_calls
     from batch_requests as requests
     left join models
         on requests.model is not distinct from models.model and requests.provider is not distinct from models.provider
@@ -172,6 +191,7 @@ sized as (
     left join histories on requests.rowid = histories.request_row
     left join replies using (conversation_id, request_index)
     left join calling using (conversation_id)
+    left join recording using (conversation_id)
     left join guessed_menus
         on
             requests.conversation_id = guessed_menus.conversation_id
@@ -224,6 +244,7 @@ priced as (
     left join model_prices as prices
         on
             counted.model is not distinct from prices.model and counted.provider is not distinct from prices.provider
+            and counted.service_tier is not distinct from prices.service_tier
             and coalesce(counted.counted_input_tokens, 0) between prices.above_tokens + 1 and prices.up_to_tokens
             and coalesce(
                 date_diff('day', date '1970-01-01', counted.started_at) between prices.from_day and prices.until_day - 1
@@ -313,17 +334,15 @@ select
         calls.other_size * coalesce(readers.readings, 0),
         calls.result_size * coalesce(readers.readings - readers.history_fit, 0)
     )) as carried_tokens,
+    calls.result_size * (readers.result_token_usd + readers.readings_usd - readers.carried_token_usd) as result_usd,
     known_sum(
         calls.argument_size * askers.argument_fit * askers.output_token_usd,
-        known_sum(
-            calls.other_size * readers.readings_usd,
-            calls.result_size * (readers.result_token_usd + readers.readings_usd - readers.carried_token_usd)
-        )
+        known_sum(calls.other_size * readers.readings_usd, result_usd)
     ) as cost_usd,
     askers.request_index is not null as is_asked,
     calls.reader_index is not null as is_read,
     calls.is_first_action,
-    calls.is_first_dispatch,
+    calls.is_first_run,
     calls.latency_band
 from call_sizes as calls
 left join request_bills as askers using (conversation_id, request_index)

@@ -1,7 +1,8 @@
--- One row per agent and model: its latest menu against the context budget.
+-- One row per agent and model: its latest menu against the context budget. Run after usage/unsent.sql.
 with offers as (
     select
         agent,
+        label_set,
         model,
         provider,
         menu_hash,
@@ -16,21 +17,27 @@ with offers as (
 
 sized as (
     select
-        offers.*,
+        offers.agent,
+        offers.label_set,
+        offers.model,
+        offers.provider,
+        offers.menu_hash,
+        offers.requests,
+        offers.is_inferred,
+        offers.last_at,
         models.context_window,
         count(*) as tools,
         sum(sizes.resident_tokens) as menu_tokens,
         models.preamble_tokens,
         sum(if(sizes.resident_tokens > 0, sizes.prose_tokens, 0)) as prose_tokens,
         bool_or(is_cut or sizes.resident_tokens is null) as is_partial
-    from offers
+    from tools_of(offers) as offers
     inner join models
         on offers.model is not distinct from models.model and offers.provider is not distinct from models.provider
-    inner join menu_tools using (menu_hash)
     inner join tool_directory as directory using (tool_id)
     inner join definition_sizes as sizes
-        on menu_tools.definition_hash = sizes.definition_hash and models.family = sizes.family
-    where passes('server', directory.server)
+        on offers.definition_hash = sizes.definition_hash and models.family = sizes.family
+    where passes('server', directory.server) and offers.unsent_cause is null
     group by all
 )
 

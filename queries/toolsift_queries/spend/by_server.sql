@@ -16,6 +16,7 @@ with servers as (
         sum(cost_usd) as cost_usd,
         sum(wasted_tokens) as wasted_tokens,
         sum(wasted_usd) as wasted_usd,
+        sum(wasted_share) as wasted_share,
         bool_or(is_inferred) as is_inferred,
         bool_or(is_partial) as is_partial
     from tool_costs
@@ -24,7 +25,6 @@ with servers as (
 
 select
     servers.*,
-    servers.total_tokens / nullif(sum(servers.total_tokens) over (), 0) as share,
-    servers.wasted_tokens / nullif(servers.total_tokens, 0) as wasted_share
+    servers.total_tokens / nullif(sum(servers.total_tokens) over (), 0) as share
 from servers
 order by servers.total_tokens desc nulls last, servers.server asc;

@@ -18,7 +18,7 @@ select
     cost_usd,
     wasted_tokens,
     wasted_usd,
-    wasted_tokens / nullif(total_tokens, 0) as wasted_share,
+    wasted_share,
     is_inferred,
     is_partial
 from tool_costs

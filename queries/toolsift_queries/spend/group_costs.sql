@@ -1,5 +1,6 @@
 -- One row per day, agent or model, as the variables `by` and `by_day` say, or else one row for everything.
 -- Tokens are charged to the request that was billed for them, so the parts of each row add up.
+-- Run after usage/unsent.sql.
 create or replace temp macro group_label(agent, model) as
 case getvariable('by') when 'agent' then agent when 'model' then model end;
 
@@ -10,6 +11,8 @@ with request_groups as materialized (
     select
         group_label(agent, model) as label,
         group_part(started_at) as part,
+        agent,
+        label_set,
         menu_hash,
         family,
         is_menu_partial,
@@ -24,7 +27,6 @@ with request_groups as materialized (
         sum(counted_input_tokens) as counted_input_tokens,
         sum(counted_output_tokens) as counted_output_tokens,
         sum(preamble_tokens) as preamble_tokens,
-        sum(definition_tokens) as definition_tokens,
         sum(argument_tokens) as argument_tokens,
         sum(result_tokens) as result_tokens,
         sum(carried_tokens) as carried_tokens,
@@ -46,33 +48,40 @@ served as (
     where passes('server', server)
 ),
 
+sent_menus as (
+    select distinct
+        agent,
+        label_set,
+        menu_hash,
+        family
+    from request_groups
+),
+
 menu_sizes as (
     select
-        menu_hash,
-        family,
-        sum(resident_tokens) as tokens,
+        hash(agent, label_set, menu_hash, family) as menu_key,
+        sum(if(unsent_cause is null, resident_tokens, 0)) as tokens,
         bool_or(resident_tokens is null) as has_unknown_size
-    from menu_tools
+    from tools_of(sent_menus)
     semi join served using (tool_id)
-    inner join definition_sizes using (definition_hash)
-    semi join request_groups using (menu_hash, family)
+    inner join definition_sizes using (definition_hash, family)
     group by all
 ),
 
 -- A request's tokens are not kept by server, so under that filter the calls' own figures stand in.
 request_rows as (
     select
-        request_groups.* exclude (menu_hash, family, is_menu_partial, fit, token_usd) replace (
-            if(getvariable('server') is null, definition_tokens, floor(menu_sizes.tokens * fit)) as definition_tokens,
+        request_groups.* exclude (agent, label_set, menu_hash, family, is_menu_partial, fit, token_usd) replace (
             if(getvariable('server') is null, argument_tokens, 0) as argument_tokens,
             if(getvariable('server') is null, result_tokens, 0) as result_tokens,
             if(getvariable('server') is null, carried_tokens, 0) as carried_tokens
         ),
+        floor(menu_sizes.tokens * fit) as definition_tokens,
         menu_sizes.tokens * token_usd as definition_usd,
         case when getvariable('server') is null then known_sum(argument_usd, result_usd + carried_usd) end as call_usd,
         if(menu_sizes.has_unknown_size or is_menu_partial, requests - menuless_requests, 0) as unsized_requests
     from request_groups
-    left join menu_sizes using (menu_hash, family)
+    left join menu_sizes on hash(agent, label_set, menu_hash, family) = menu_sizes.menu_key
 ),
 
 call_rows as (
@@ -103,8 +112,8 @@ wasted_rows as (
     select
         group_label(agent, model) as label,
         group_part(started_at) as part,
-        sum(call_tokens) as wasted_tokens,
-        sum(call_usd) as wasted_usd
+        sum(wasted_tokens) as wasted_tokens,
+        sum(wasted_usd) as wasted_usd
     from wasted_calls
     where
         in_scope(started_at, agent, model, label_set)

@@ -23,6 +23,7 @@ VERSION_MARKS = re.compile(
 )
 # A model on the user's own machine does not cost what a host of the same weights charges.
 LOCAL_PROVIDERS = re.compile(r"ollama|vllm|lm.?studio|llama.?cpp|local")
+TIER_KEYS = ("processing", "service_tier", "speed")  # What the price list calls a service tier.
 NO_LIMIT = 2**62
 EPOCH = datetime(1970, 1, 1)
 LAST_DAY = (datetime.max - EPOCH).days
@@ -39,6 +40,7 @@ class Band(NamedTuple):
     is_for_undated: bool = True
     above_tokens: int = -1
     up_to_tokens: int = NO_LIMIT
+    service_tier: str | None = None
 
 
 def find_listing(model: str | None, provider: str | None) -> ModelInfo | None:
@@ -60,20 +62,35 @@ def find_listing(model: str | None, provider: str | None) -> ModelInfo | None:
 
 
 def price_bands(model: str | None, listing: ModelInfo | None, own: dict[str, Price]) -> list[tuple[Band, Price]]:
-    """Empty where the model has no price."""
-    listed = list(_listed_bands(listing)) if listing else []
+    """Empty where the model has no price. A service tier that has no listed price gets no band."""
+    listed = [band for tier in _service_tiers(listing) for band in _listed_bands(listing, *tier)] if listing else []
     name = (model or "").lower()
     patterns = [pattern for pattern in own if pattern.lower() == name or fnmatchcase(name, pattern.lower())]
     if not patterns:
         return listed
     price = own[max(patterns, key=lambda pattern: (pattern.lower() == name, len(pattern), pattern))]
-    usual = next((usual for band, usual in listed if band.is_for_undated and usual.input), None)
+    # The dearest band of a tier comes last, so going backwards leaves its price for short prompts.
+    by_tier = {band.service_tier: usual for band, usual in reversed(listed) if band.is_for_undated and usual.input}
+    usual = by_tier.pop(None, None)
     cached = {
         field: price.input * (getattr(usual, field) / usual.input if usual else 1)
         for field in ("cache_read", "cache_write", "cache_write_1h")
         if getattr(price, field) is None
     }
-    return [(Band(), msgspec.structs.replace(price, **cached))]
+    rates = msgspec.structs.astuple(msgspec.structs.replace(price, **cached))
+    ratios = {None: 1.0} | {tier: other.input / usual.input for tier, other in by_tier.items() if usual}
+    return [(Band(service_tier=tier), Price(*(rate * ratio for rate in rates))) for tier, ratio in ratios.items()]
+
+
+def _service_tiers(listing: ModelInfo) -> list[tuple[str | None, dict[str, str] | None]]:
+    """Each tier that has prices, with the context that selects them. None is the standard one."""
+    tiers = {
+        tier: {key: tier}
+        for variant in listing.price_variants or ()
+        for key, tier in variant.when.items()
+        if key in TIER_KEYS
+    }
+    return [(None, None), *tiers.items()]
 
 
 def _spellings(model: str, provider: str) -> Iterator[tuple[str, str | None]]:
@@ -93,21 +110,24 @@ def _spellings(model: str, provider: str) -> Iterator[tuple[str, str | None]]:
     yield name, None
 
 
-def _listed_bands(listing: ModelInfo) -> Iterator[tuple[Band, Price]]:
-    """Cut at each date, time of day and tier that the listing mentions, and ask it for each piece's price."""
+def _listed_bands(
+    listing: ModelInfo, service_tier: str | None, context: dict[str, str] | None
+) -> Iterator[tuple[Band, Price]]:
+    """Cut at each date, time of day and prompt size that the listing mentions, and ask it for each piece's price."""
     constraints = [price.constraint for price in listing.prices] if isinstance(listing.prices, list) else []
+    constraints += [variant.constraint for variant in listing.price_variants or () if variant.when == context]
     dates = (getattr(limit, "start_date", None) for limit in constraints)
     days = {0, LAST_DAY, *((day - EPOCH.date()).days for day in dates if day)}
     edges = (getattr(limit, edge, None) for limit in constraints for edge in ("start_time", "end_time"))
     minutes = {0, DAY_MINUTES, *(_utc_minute(edge) for edge in edges if edge)}
     today = (datetime.now(UTC).date() - EPOCH.date()).days
     for (from_day, until_day), (start, end) in product(pairwise(sorted(days)), pairwise(sorted(minutes))):
-        prices = listing.get_prices(EPOCH + timedelta(days=from_day, minutes=start))
+        prices = listing.get_prices(EPOCH + timedelta(days=from_day, minutes=start), context)
         tiers = {tier.start for price in vars(prices).values() for tier in getattr(price, "tiers", ())}
         is_for_undated = from_day <= today < until_day and start <= DAY_MINUTES // 2 < end
         for above, up_to in pairwise(sorted({-1, NO_LIMIT, *tiers})):
             if price := _price_at(prices, up_to, listing.id):
-                yield Band(from_day, until_day, start, end, is_for_undated, above, up_to), price
+                yield Band(from_day, until_day, start, end, is_for_undated, above, up_to, service_tier), price
 
 
 def _price_at(prices: ModelPrice, input_tokens: int, model: str) -> Price | None:

@@ -4,10 +4,11 @@ alter table calls add column argument_tokens integer;  -- written by the request
 alter table calls add column result_tokens integer;  -- read by the next request; NULL if not recorded
 alter table calls add column carried_tokens bigint;  -- its arguments and result, read again by later requests
 alter table calls add column cost_usd double;  -- of those three; NULL without a price or a request
+alter table calls add column result_usd float;  -- the part of that which is its result, read and carried
 alter table calls add column is_asked boolean;  -- a recorded request wrote its arguments
 alter table calls add column is_read boolean;  -- a recorded request read its result
-alter table calls add column is_first_action boolean;  -- in its conversation, of its tool and action
-alter table calls add column is_first_dispatch boolean;  -- in its conversation, of a target never called directly there
+alter table calls add column is_first_action boolean;  -- in its conversation, of the tool that ran and its action
+alter table calls add column is_first_run boolean;  -- in its conversation, of the tool that ran
 alter table calls add column latency_band smallint;  -- durations within 2% of each other share one
 
 alter table requests add column family varchar;  -- how its model renders a definition: see `definition_sizes`
@@ -26,7 +27,7 @@ alter table requests add column result_usd double;  -- results end the prompt, s
 alter table requests add column carried_usd double;  -- at the mean price of what lies between menu and new results
 alter table requests add column output_usd double;  -- of its whole output
 alter table requests add column cost_usd double;  -- of its counted input and output
-alter table requests add column shows_calls boolean;  -- a call that it made would be in the traces
+alter table requests add column shows_calls boolean;  -- every call that it made is accounted for
 alter table requests add column conversation_part float;  -- sums to 1 over an agent's menus in a conversation
 
 -- One row per definition and family of models.
@@ -48,7 +49,8 @@ create table models (
     context_window bigint  -- NULL if unknown
 );
 
--- One row per model, provider, range of dates, time of day and tier of input. Prices are dollars a million tokens.
+-- One row per model, provider, range of dates, time of day, size of prompt and service tier.
+-- Prices are dollars a million tokens.
 create table model_prices (
     model varchar,  -- as recorded
     provider varchar,  -- as recorded
@@ -59,6 +61,7 @@ create table model_prices (
     is_for_undated boolean,  -- in force at noon on the day of the load
     above_tokens bigint,  -- exclusive
     up_to_tokens bigint,  -- inclusive
+    service_tier varchar,  -- as in `requests`
     input_price double,  -- neither read from the cache nor written to it
     output_price double,  -- reasoning included
     cache_read_price double,  -- for a hit

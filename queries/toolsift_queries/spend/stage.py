@@ -11,6 +11,7 @@ from toolsift_ingest.tokens.families import FAMILIES, family_of, preamble_tokens
 from toolsift_queries import runner
 from toolsift_queries.spend.prices import find_listing, price_bands
 from toolsift_queries.spend.settings import SpendSettings
+from toolsift_queries.usage.stage import find_mentions
 
 
 def warm_up() -> None:
@@ -19,10 +20,14 @@ def warm_up() -> None:
 
 
 def attribute(connection: DuckDBPyConnection, settings: SpendSettings) -> None:
-    """Make temp tables batch_call_costs and batch_request_costs, with the columns that spend/schema.sql adds."""
+    """Make temp tables batch_call_costs and batch_request_costs, with the columns that spend/schema.sql adds.
+
+    Mentions of tools are found here too, since they need the same texts and no outcomes.
+    """
     _size_new_definitions(connection)
     _price_new_models(connection, settings)
     runner.run(connection, "spend/attribute")
+    find_mentions(connection)
 
 
 def _size_new_definitions(connection: DuckDBPyConnection) -> None:

@@ -32,11 +32,23 @@ used as (
     group by all
 ),
 
+-- Waste includes whole requests, so it is a share of all the tokens in scope, and not of a tool's own.
+everything as (
+    select
+        known_sum(
+            (
+                select sum(known_sum(counted_input_tokens, counted_output_tokens)) from summed_requests()
+                where in_scope(started_at, agent, model, label_set)
+            ),
+            (select sum(known_sum(used.unasked_tokens, used.unread_tokens)) from used)
+        ) as tokens
+),
+
 wasted as (
     select
         coalesce(target_id, tool_id) as tool_id,
-        sum(call_tokens) as wasted_tokens,
-        sum(call_usd) as wasted_usd
+        sum(wasted_tokens) as wasted_tokens,
+        sum(wasted_usd) as wasted_usd
     from wasted_calls
     where in_scope(started_at, agent, model, label_set)
     group by all
@@ -62,10 +74,12 @@ select
     known_sum(tool_offers.definition_usd, used.call_usd) as cost_usd,
     coalesce(wasted.wasted_tokens, 0) as wasted_tokens,
     if(wasted.wasted_tokens is null and cost_usd is not null, 0, wasted.wasted_usd) as wasted_usd,
+    coalesce(wasted.wasted_tokens, 0) / nullif(everything.tokens, 0) as wasted_share,
     coalesce(tool_offers.catalog_offers > 0, false) as is_inferred,
     coalesce(tool_offers.is_partial or used.is_partial, false) as is_partial
 from tool_offers
 full join used using (tool_id)
 left join wasted using (tool_id)
 inner join tool_directory as directory using (tool_id)
+cross join everything
 where passes('server', directory.server);

@@ -21,7 +21,8 @@ select
     unsized_requests,
     unsized_calls,
     (
-        select coalesce(list(distinct model order by model), []) from summed_requests()
+        select list_sort(coalesce(list(distinct concat_ws(' at the tier ', model, service_tier)), []))
+        from summed_requests()
         where lacks_price and model is not null and in_scope(started_at, agent, model, label_set)
     ) as unpriced_models
 from group_costs;

@@ -13,11 +13,12 @@ select
     tokens - prose_tokens as structure_tokens,
     prose_tokens / tokens as prose_share,
     family,
-    offers,
+    tool_versions.offers,
     first_offered_at,
     last_offered_at,
     tool_versions.is_in_catalog,
-    is_deferred,
+    tool_versions.is_deferred or (is_latest and coalesce(tool_offers.is_deferred, false)) as is_deferred,
+    tool_offers.is_sent,
     is_hosted,
     name as offered_as,
     description,
@@ -25,6 +26,7 @@ select
     annotations
 from tool_versions
 inner join tool_directory as directory using (tool_id)
+left join tool_offers using (tool_id)
 where passes('server', directory.server)
-qualify getvariable('every_version') or (is_latest and tool_id in (select tool_offers.tool_id from tool_offers))
+qualify getvariable('every_version') or (is_latest and tool_offers.offers is not null)
 order by tokens desc nulls last, tool_id asc, version asc;

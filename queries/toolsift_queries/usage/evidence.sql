@@ -10,11 +10,7 @@ with idle as (
 ),
 
 offered as (
-    select
-        menu_tools.tool_id,
-        menu_days.*
-    from menu_days
-    inner join menu_tools using (menu_hash)
+    from tools_of(menu_days)
     semi join idle using (tool_id)
 ),
 
@@ -97,8 +93,7 @@ by_agent as (
         agent,
         sum(conversations) filter (where not is_from_catalog) as conversations,
         min(first_at) as first_at,
-        max(last_at) as last_at,
-        bool_or(is_in_window) and not bool_or(is_in_window and shows_calls) as is_blind
+        max(last_at) as last_at
     from chances
     where coalesce(last_at <= getvariable('now'), true)
     group by all
@@ -123,9 +118,7 @@ absences as (
 standing as (
     select
         by_agent.tool_id,
-        bool_and(coalesce(absences.is_dropped, false)) as is_dropped,
-        bool_or(by_agent.is_blind) as has_blind_agent,
-        min(by_agent.agent) filter (where by_agent.is_blind) as blind_agent
+        bool_and(coalesce(absences.is_dropped, false)) as is_dropped
     from by_agent
     left join absences
         on by_agent.tool_id = absences.tool_id and by_agent.agent is not distinct from absences.agent
@@ -177,9 +170,7 @@ select
     totals.last_offered_at,
     coalesce(standing.is_dropped, false)
     or (delistings.delisted_at is not null and coalesce(totals.last_recorded_at < delistings.delisted_at, true))
-        as is_dropped,
-    coalesce(standing.has_blind_agent, false) as has_blind_agent,
-    standing.blind_agent
+        as is_dropped
 from idle
 left join totals using (tool_id)
 left join standing using (tool_id)
@@ -197,6 +188,23 @@ with moments as (
 
 select
     min(moment) as first_at,
-    max(moment) as last_at
+    max(moment) as last_at,
+    least(max(moment), getvariable('until')) as window_end
 from moments
 where moment <= getvariable('now');
+
+create or replace temp macro needed_conversations() as
+cast(ceil(getvariable('min_conversations') / getvariable('sample_rate')) as bigint);
+
+create or replace temp macro is_enough(days, conversations) as
+coalesce(days >= getvariable('min_days') and conversations >= needed_conversations(), false);
+
+create or replace temp macro evidence_needed() as
+'a verdict needs ' || counted(getvariable('min_days'), 'day') || ' and '
+|| counted(needed_conversations(), 'conversation') || '.';
+
+create or replace temp macro no_calls(days, conversations) as
+'0 calls in ' || case
+    when days = 0 and conversations > 0 then counted(conversations, 'undated conversation')
+    else counted(days, 'observed day') || ' and ' || counted(conversations, 'conversation')
+end;

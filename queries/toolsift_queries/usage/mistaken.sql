@@ -20,5 +20,5 @@ select
 from tool_totals
 inner join tool_offers using (tool_id)
 inner join intentions using (tool_id)
-where wrong_tool_calls >= tool_totals.calls + dispatched_calls
+where wrong_tool_calls >= tool_totals.calls
 order by wrong_tool_calls desc, tool_id asc;

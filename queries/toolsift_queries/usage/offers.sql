@@ -1,16 +1,19 @@
--- What was offered, when and to whom, as temp tables for the questions that follow.
+-- What was offered, when and to whom, as temp tables for the questions that follow. Run after unsent.sql.
 -- It covers the whole store: a verdict weighs what lies outside the window and filters too.
 
--- One row per agent, menu, family and day, inside and outside the scope.
+-- One row per agent, set of labels, menu, family and day, inside and outside the scope.
 create or replace temp table menu_days as
 with parts as (
     select
         agent,
+        label_set,
         menu_hash,
         family,
         is_from_catalog,
         not is_from_catalog and not is_menu_partial as is_whole_menu,
         shows_calls,
+        call_gap,
+        is_sampled,
         day_part(started_at) as part,
         coalesce(in_window(started_at), false) as is_in_window,
         coalesce(in_scope(started_at, agent, model, label_set), false) as is_in_scope,
@@ -28,11 +31,15 @@ with parts as (
 
 select
     agent,
+    label_set,
+    project,
     menu_hash,
     family,
     is_from_catalog,
     is_whole_menu,
     shows_calls,
+    call_gap,
+    is_sampled,
     local_day(part) as day,
     is_in_window,
     is_in_scope,
@@ -45,31 +52,64 @@ select
     min(first_at) as first_at,
     max(last_at) as last_at
 from parts
+left join labels using (label_set)
 group by all;
+
+-- One row per tool of each agent's menus, by set of labels and family, with what its definition was charged in scope.
+create or replace temp table menu_offers as
+with menu_totals as (
+    select
+        agent,
+        label_set,
+        project,
+        menu_hash,
+        family,
+        is_from_catalog,
+        sum(requests) filter (where is_in_scope) as requests,
+        sum(charged_requests) filter (where is_in_scope) as charged_requests,
+        sum(priced_requests) filter (where is_in_scope) as priced_requests,
+        sum(fit) filter (where is_in_scope) as fit,
+        sum(token_usd) filter (where is_in_scope) as token_usd,
+        min(first_at) as first_at,
+        max(last_at) as last_at
+    from menu_days
+    group by all
+)
+
+select
+    offers.*,
+    definitions.is_deferred or offers.unsent_cause is not distinct from 'deferred' as is_deferred,
+    offers.unsent_cause is null and not definitions.is_deferred
+    and (offers.charged_requests > 0 or not offers.is_from_catalog) as is_sent,
+    if(offers.unsent_cause is null, sizes.resident_tokens, 0) as resident_tokens
+from tools_of(menu_totals) as offers
+inner join definitions using (definition_hash)
+inner join definition_sizes as sizes using (definition_hash, family);
+
+-- One row per tool that was in the prompt, for each agent, set of labels and menu in scope.
+create or replace temp view sent_tools as
+select distinct
+    agent,
+    label_set,
+    menu_hash,
+    position,
+    tool_id,
+    definition_hash
+from menu_offers
+where is_sent and requests > 0;
 
 -- One row per version of a tool's definition that a request or a catalog holds.
 create or replace temp table tool_versions as
-with menu_spans as (
-    select
-        menu_hash,
-        min(first_at) as first_at,
-        max(last_at) as last_at,
-        sum(requests) filter (where is_in_scope) as offers
-    from menu_days
-    group by menu_hash
-),
-
-sightings as (
+with sightings as (
     select
         tool_id,
         definition_hash,
         first_at,
         last_at,
-        offers,
+        requests as offers,
         false as is_in_catalog,
         false as is_in_current_catalog
-    from menu_spans
-    inner join menu_tools using (menu_hash)
+    from menu_offers
     union all by name
     select
         tool_id,
@@ -135,66 +175,73 @@ inner join usual_family using (family);
 
 -- One row per tool that a request in scope offered, or that a current catalog lists.
 create or replace temp table tool_offers as
-with menu_totals as (
+with charges as (
     select
-        menu_hash,
-        family,
-        is_from_catalog,
-        sum(requests) as requests,
-        sum(charged_requests) as charged_requests,
-        sum(priced_requests) as priced_requests,
-        sum(fit) as fit,
-        sum(token_usd) as token_usd
-    from menu_days
-    where is_in_scope
-    group by all
-),
-
-charges as (
-    select
-        menu_tools.tool_id,
+        tool_id,
         sum(requests) as offers,
         sum(requests) filter (where is_from_catalog) as catalog_offers,
-        cast(sum(sizes.resident_tokens * fit) as bigint) as definition_tokens,
-        sum(sizes.resident_tokens * token_usd) as definition_usd,
-        bool_or(sizes.resident_tokens is null or priced_requests < requests) as is_partial
-    from menu_totals
-    inner join menu_tools using (menu_hash)
-    inner join definition_sizes as sizes using (definition_hash, family)
-    group by all
+        bool_or(is_sent) as is_sent,
+        -- Where agents differ, the tool takes tokens as long as one of them still sends it.
+        bool_and(is_deferred)
+        or coalesce(max(last_at) filter (where is_sent) < min(first_at) filter (where is_deferred), false)
+            as is_deferred,
+        cast(sum(resident_tokens * fit) as bigint) as definition_tokens,
+        sum(resident_tokens * token_usd) as definition_usd,
+        bool_or(resident_tokens is null or (resident_tokens > 0 and priced_requests < requests)) as is_partial
+    from menu_offers
+    where requests > 0
+    group by tool_id
 ),
 
--- Models render a definition differently, so its size is the mean over the requests that offered the tool.
+-- Models render a definition differently, so its size is the mean over the requests that were sent the tool.
 mean_sizes as (
     select
-        menu_tools.tool_id,
-        cast(sum(sizes.resident_tokens * menu_totals.requests) / sum(menu_totals.requests) as integer) as tokens
-    from menu_totals
-    inner join menu_tools using (menu_hash)
-    inner join tool_versions on menu_tools.tool_id = tool_versions.tool_id and tool_versions.is_latest
+        offers.tool_id,
+        cast(sum(sizes.tokens * offers.requests) / sum(offers.requests) as integer) as tokens
+    from menu_offers as offers
+    inner join tool_versions on offers.tool_id = tool_versions.tool_id and tool_versions.is_latest
     inner join definition_sizes as sizes
-        on tool_versions.definition_hash = sizes.definition_hash and menu_totals.family = sizes.family
+        on tool_versions.definition_hash = sizes.definition_hash and offers.family = sizes.family
+    where offers.is_sent
     group by all
 ),
 
 latest as (
     select
         tool_id,
-        any_value(resident_tokens) filter (where is_latest) as tokens_per_request,
+        any_value(resident_tokens) filter (where is_latest) as tokens,
+        bool_or(is_deferred and is_latest) as is_deferred,
         bool_or(is_in_current_catalog) as is_in_current_catalog
     from tool_versions
     group by tool_id
+),
+
+-- With no request to go by, a catalog's tool is taken at its size. Beside requests, it was sent only if one says so.
+standings as (
+    select
+        tool_id,
+        coalesce(charges.is_deferred, latest.is_deferred) as is_held_back,
+        case
+            when is_held_back then false
+            when charges.offers > 0 then charges.is_sent
+            when exists (from menu_days where menu_days.is_in_scope) then false
+        end as is_sent
+    from latest
+    left join charges using (tool_id)
 )
 
 select
     tool_id,
-    coalesce(mean_sizes.tokens, latest.tokens_per_request) as tokens_per_request,
+    standings.is_sent,
+    standings.is_held_back as is_deferred,
+    if(standings.is_sent is false, 0, coalesce(mean_sizes.tokens, latest.tokens)) as tokens_per_request,
     coalesce(charges.offers, 0) as offers,
     coalesce(charges.catalog_offers, 0) as catalog_offers,
     charges.definition_tokens,
     charges.definition_usd,
     coalesce(charges.is_partial, false) as is_partial
 from latest
+inner join standings using (tool_id)
 left join charges using (tool_id)
 left join mean_sizes using (tool_id)
 where charges.offers > 0 or latest.is_in_current_catalog;

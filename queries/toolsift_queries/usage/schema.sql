@@ -1,13 +1,21 @@
+-- One row per call and other tool that its arguments name, as a batch or a script does. That tool may have run.
+create table tool_mentions (
+    conversation_id varchar,  -- as in `calls`
+    call_index integer,  -- as in `calls`
+    tool_id varchar,  -- the tool that is named
+    caller_id varchar,  -- the tool whose arguments name it
+    started_at timestamp,  -- as in `calls`
+    agent varchar,  -- as in `calls`
+    model varchar,  -- as in `calls`
+    label_set bigint  -- as in `calls`
+);
+
 -- Groups a large table by day cheaply. Every zone's midnight falls on a quarter of an hour.
 create macro day_part(moment) as
 case
     when coalesce(getvariable('timezone'), 'UTC') = 'UTC' then cast(cast(moment as date) as timestamp)
     else time_bucket(interval 15 minute, moment)
 end;
-
--- `getTask`, `Get-Task` and `get_task` as `get_task`.
-create macro snake_case(name) as
-trim(regexp_replace(lower(regexp_replace(name, '([a-z0-9])([A-Z])', '\1_\2', 'g')), '[^\pL\pN]+', '_', 'g'), '_');
 
 -- "1 day", "1,200 days".
 create macro counted(amount, noun) as

@@ -1,0 +1,232 @@
+-- What the traces may hide: each thing that could be a use of a tool, though no call names that tool.
+-- Run after evidence.sql, with the tables `lookalikes` and `tool_traits`.
+
+-- One row per tool, kind of doubt and what raises it, by agent and project, inside and outside the window.
+create or replace temp view name_doubts as
+with spans as (
+    select
+        tool_id,
+        directory.server,
+        min(first_offered_at) as first_at,
+        max(last_offered_at) as last_at,
+        bool_or(is_in_current_catalog) as is_current
+    from tool_versions
+    inner join tool_directory as directory using (tool_id)
+    group by all
+),
+
+-- A tool that came as another went may be that one, renamed.
+successions as (
+    select
+        earlier.tool_id as called_id,
+        later.tool_id
+    from spans as earlier
+    inner join spans as later on earlier.server is not distinct from later.server and earlier.last_at < later.first_at
+    where not earlier.is_current and (earlier.server is not null or later.first_at < earlier.last_at + interval 7 day)
+),
+
+aliases as (
+    from lookalikes
+    union
+    from successions
+)
+
+select
+    aliases.tool_id,
+    'alias' as kind,
+    aliases.called_id as subject,
+    uses.agent,
+    uses.project,
+    uses.is_in_window,
+    uses.calls as amount,
+    uses.last_at
+from aliases
+inner join use_groups as uses on aliases.called_id = uses.tool_id
+union all
+select
+    tool_id,
+    'mention' as kind,
+    caller_id as subject,
+    agent,
+    project,
+    coalesce(in_window(started_at), false) as is_in_window,
+    count(*) as amount,
+    max(started_at) as last_at
+from tool_mentions
+left join labels using (label_set)
+group by all;
+
+-- The same for calls that may have been to any tool within the agent's reach.
+create or replace temp view gap_doubts as
+with gaps as (
+    select
+        unnest([call_gap, if(is_sampled, 'sample', null)]) as kind,
+        agent as subject,
+        agent,
+        project,
+        if(is_whole_menu, menu_hash, null) as menu_hash,
+        is_in_window,
+        requests as amount,
+        last_at
+    from menu_days
+    where call_gap is not null or is_sampled
+    union all by name
+    select
+        'sample' as kind,
+        agent as subject,
+        agent,
+        project,
+        is_in_window,
+        calls as amount,
+        last_at
+    from call_groups
+    where is_sampled
+    union all by name
+    select
+        'dispatcher' as kind,
+        tool_id as subject,
+        agent,
+        project,
+        is_in_window,
+        unread_calls as amount,
+        last_at
+    from call_groups
+    inner join tool_traits using (tool_id)
+    where tool_traits.may_run_tools and target_id is null and unread_calls > 0
+),
+
+gap_totals as (
+    select
+        kind,
+        subject,
+        agent,
+        project,
+        menu_hash,
+        is_in_window,
+        sum(amount) as amount,
+        max(last_at) as last_at
+    from gaps
+    -- With `sample_rate` set, the verdicts allow for a sample.
+    where kind <> 'sample' or (kind = 'sample' and getvariable('sample_rate') = 1)
+    group by all
+),
+
+-- A NULL menu stands for any of the agent's. An agent whose lists are unknown may reach every tool.
+reach as (
+    select
+        agent,
+        unnest([menu_hash, null]) as menu_hash,
+        tool_id
+    from menu_offers
+    union
+    select
+        gap_totals.agent,
+        null as menu_hash,
+        tool_offers.tool_id
+    from gap_totals
+    cross join tool_offers
+    anti join menu_offers on gap_totals.agent is not distinct from menu_offers.agent
+    where gap_totals.kind <> 'unrecorded_output'
+)
+
+select
+    reach.tool_id,
+    gap_totals.kind,
+    gap_totals.subject,
+    gap_totals.agent,
+    gap_totals.project,
+    gap_totals.is_in_window,
+    gap_totals.amount,
+    gap_totals.last_at
+from gap_totals
+inner join reach
+    on gap_totals.agent is not distinct from reach.agent and gap_totals.menu_hash is not distinct from reach.menu_hash;
+
+-- One row per tool and doubt that holds for every agent and project, and at all times.
+create or replace temp view standing_doubts as
+with lost as (
+    select
+        -- Line 0 stands for records that never arrived.
+        if(rejects.line = 0, 'missing', 'reject') as kind,
+        min(if(rejects.line = 0, rejects.path || ': ' || rejects.cause, rejects.path)) as subject,
+        count(*) as amount
+    from rejects
+    group by all
+),
+
+silent_agents as (
+    select
+        agent,
+        menu_hash,
+        bool_or(shows_calls) as shows_calls
+    from menu_days
+    where is_in_window
+    group by all
+),
+
+names as (
+    select
+        listed.menu_hash,
+        definitions.name
+    from (select menu_hash, unnest(definition_hashes) as definition_hash from menus anti join menu_tools using (menu_hash)) as listed
+    inner join definitions using (definition_hash)
+),
+
+-- Another edition of an undated catalog: a list of the same server, or a replaced one that shares a name with it.
+editions as (
+    select distinct
+        catalogs.server,
+        catalogs.menu_hash,
+        theirs.menu_hash as other_hash
+    from catalogs
+    inner join names as ours using (menu_hash)
+    inner join names as theirs on ours.name = theirs.name and ours.menu_hash <> theirs.menu_hash
+    where catalogs.taken_at is null and theirs.menu_hash not in (select others.menu_hash from catalogs as others)
+    union
+    select
+        catalogs.server,
+        catalogs.menu_hash,
+        others.menu_hash as other_hash
+    from catalogs
+    inner join catalogs as others on catalogs.server = others.server and catalogs.agent is not distinct from others.agent
+    where catalogs.taken_at is null
+),
+
+newcomers as (
+    select
+        editions.server,
+        ours.name
+    from editions
+    inner join names as ours using (menu_hash)
+    anti join names as theirs on editions.other_hash = theirs.menu_hash and ours.name = theirs.name
+)
+
+select
+    tool_offers.tool_id,
+    lost.kind,
+    lost.subject,
+    lost.amount
+from tool_offers
+cross join lost
+union all by name
+select
+    tool_id,
+    'hosted' as kind
+from tool_versions
+where is_latest and is_hosted
+union all by name
+select
+    directory.tool_id,
+    'undated_catalog' as kind
+from tool_directory as directory
+semi join newcomers on directory.tool = newcomers.name and coalesce(directory.server = newcomers.server, true)
+where directory.tool_id not in (select menu_offers.tool_id from menu_offers where not menu_offers.is_from_catalog)
+union all by name
+select
+    menu_tools.tool_id,
+    'no_content' as kind,
+    silent_agents.agent as subject
+from silent_agents
+inner join menu_tools using (menu_hash)
+group by menu_tools.tool_id, silent_agents.agent
+having not bool_or(silent_agents.shows_calls);

@@ -1,0 +1,113 @@
+-- The one test for "delete": no call, and nothing that may hide one, in the window or in the `quiet_days` before its end.
+-- Run after doubts.sql.
+
+-- One row per tool, agent, project and thing that stands against its deletion, with the sentence that says so.
+create or replace temp table sightings as
+with moments as (
+    select
+        agent,
+        last_at
+    from menu_days
+    union all
+    select
+        agent,
+        last_at
+    from call_groups
+),
+
+-- An agent that stopped reporting may not have stopped calling, so its quiet days count back from its own last record.
+agent_ends as (
+    select
+        agent,
+        max(last_at) as last_at
+    from moments
+    group by agent
+),
+
+calls_made as (
+    select
+        uses.tool_id,
+        case
+            when uses.is_undated then 'undated'
+            when uses.is_in_window then 'filtered'
+            when uses.last_at >= store_span.window_end - to_days(getvariable('quiet_days')::integer) then 'outside'
+            when uses.last_at >= agent_ends.last_at - to_days(getvariable('quiet_days')::integer)
+            and agent_ends.last_at < store_span.window_end - interval 7 day then 'silent_agent'
+        end as kind,
+        if(kind = 'silent_agent', uses.agent, null) as subject,
+        uses.agent,
+        uses.project,
+        uses.calls as amount,
+        uses.last_at
+    from use_groups as uses
+    inner join agent_ends on uses.agent is not distinct from agent_ends.agent
+    cross join store_span
+    where kind is not null
+),
+
+dated_doubts as (
+    from name_doubts
+    union all
+    from gap_doubts
+),
+
+everything as (
+    from calls_made
+    union all by name
+    select dated_doubts.* exclude (is_in_window)
+    from dated_doubts
+    cross join store_span
+    where
+        dated_doubts.is_in_window
+        or coalesce(dated_doubts.last_at >= store_span.window_end - to_days(getvariable('quiet_days')::integer), true)
+    union all by name
+    select
+        standing_doubts.*,
+        true as is_standing
+    from standing_doubts
+)
+
+select
+    tool_id,
+    kind,
+    subject,
+    project,
+    amount,
+    last_at,
+    kind in ('undated', 'filtered', 'outside') as is_call,
+    coalesce(is_standing, false) as is_standing,
+    -- Of the agent and the project that the question is about.
+    coalesce(is_standing or (passes('agent', agent) and passes('project', project)), false) as is_own,
+    list_position([
+        'undated', 'filtered', 'outside', 'alias', 'mention', 'silent_agent', 'dispatcher', 'unrecorded_call',
+        'cut_output', 'unrecorded_output', 'no_content', 'sample', 'missing', 'reject', 'hosted', 'undated_catalog'
+    ], kind) as rank,
+    kind in ('reject', 'unrecorded_call', 'cut_output', 'unrecorded_output', 'dispatcher') as is_gap
+from everything
+qualify not is_gap or sum(amount) over (partition by tool_id, is_gap) > getvariable('allowed_gaps');
+
+create or replace temp macro sighting_reason(kind, subject, amount, last_at) as
+case kind
+    when 'undated' then 'In use: ' || counted(amount, 'call') || ' with no date may be in the window.'
+    when 'filtered' then 'In use: ' || counted(amount, 'call') || ' outside these filters.'
+    when 'outside' then 'In use: last called ' || local_day(last_at) || ', outside the window.'
+    when 'silent_agent'
+        then coalesce(subject, 'An agent') || ' called it on ' || local_day(last_at) || ' and has since stopped reporting.'
+    when 'alias' then 'May be in use: ' || counted(amount, 'call') || ' recorded as ' || subject || ' could be to it.'
+    when 'mention' then 'May be in use: it is named in the arguments of ' || counted(amount, 'call') || ' to ' || subject || '.'
+    when 'dispatcher' then subject || ' may have run it: ' || counted(amount, 'call') || ' recorded no arguments.'
+    when 'unrecorded_call'
+        then concat(counted(amount, 'request'), ' of ' || subject, ' ended in a call that was not recorded.')
+    when 'cut_output' then concat('A limit cut the response to ', counted(amount, 'request'), ' of ' || subject, '.')
+    when 'unrecorded_output'
+        then concat('No response was recorded for ', counted(amount, 'request'), ' of ' || subject, '.')
+    when 'no_content'
+        then concat('Requests', ' of ' || subject, ' offer it but record neither content nor calls.')
+    when 'sample'
+        then concat('The traces', ' of ' || subject, ' are a sample. Set `sample_rate` to the part that they hold.')
+    when 'missing' then 'Records are missing, and may hold a call. ' || subject
+    when 'reject' then counted(amount, 'rejected record') || ' may hold a call, as in ' || subject || '.'
+    when 'hosted' then 'The provider runs it, and traces often leave such calls out.'
+    when 'undated_catalog'
+        then 'Another catalog of its server lacked it, so it may be new or renamed. Load the catalog with its date.'
+end;
