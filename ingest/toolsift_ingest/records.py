@@ -66,13 +66,15 @@ class Usage(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     unknown_keys: tuple[str, ...] = ()  # Of counts that were reported and that none of the above includes.
     # What else the request was billed for, such as a compaction or an advisor's answer, with its model if another.
     passes: "tuple[tuple[str | None, Usage], ...]" = ()
+    is_provisional: bool = False  # Logged before the response ended, or a share of a total. Any other record is surer.
 
 
-class Export(Struct, frozen=True, array_like=True, gc=False):
-    """A file that numbers its conversations."""
+class Lineage(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """Where a record stands among logs that begin as copies of one another."""
 
-    opening: int  # The hash of its first record's key.
-    started_ns: Nanoseconds | None  # That record's time, if the file may go on from another.
+    log: str
+    parent: str | None = None  # The log that this one was forked or spawned from.
+    place: str | None = None  # The same for a record and its copies, though unrelated logs may have it too.
 
 
 ItemT = TypeVar("ItemT")
@@ -134,7 +136,8 @@ class Seen(Struct, Generic[ItemT, MenuT], array_like=True, omit_defaults=True, g
     is_success: bool | None = None
     score: float | None = None
     score_name: str | None = None
-    export: "Export | None" = None  # Where its conversation's id is a small number, which other files use too.
+    export: int | None = None  # Stands for its file, where that numbers its conversations from 1.
+    lineage: Lineage | None = None
 
 
 Observation: TypeAlias = Seen[Item, Menu]

@@ -1,52 +1,69 @@
 """Sorts a bundle's observations into conversations."""
 
-import re
 from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from toolsift_ingest.ids import is_unique
 from toolsift_ingest.match.duplicates import join_requests
-from toolsift_ingest.match.links import Groups, continues, is_unique, leaves_off, unique_ids
+from toolsift_ingest.match.forks import without_copies
+from toolsift_ingest.match.links import Groups, continues, leaves_off, unique_ids
 from toolsift_ingest.match.merging import LABELS, OUTCOME_FIELDS, fill, order
+from toolsift_ingest.match.server_logs import join_server_logs
+from toolsift_ingest.match.shared_ids import Exports, drop_constant_ids, split_shared_id
 from toolsift_ingest.match.spans import distinct, flatten
 from toolsift_ingest.stored import Mark, Stored, digest, identity
 
-_COUNTER = re.compile(r"\D{0,16}\d{1,4}").fullmatch
 Unit = tuple[bool, str]  # Whether it is a conversation's own id; and that id, or else a trace's or a record's.
 
 
-def conversations(observations: list[Stored]) -> dict[str, list[Stored]]:
-    """Each conversation's id, and its observations in the order in which they happened."""
-    observations = distinct([seen for seen in observations if seen.kind != "score"])
-    transcripts = [seen for seen in observations if seen.kind == "transcript"]
-    loose = [seen for seen in observations if seen.kind != "transcript"] if transcripts else observations
-    found = _assign(*join_requests(flatten(loose))) if loose else {}
-    for name, members in list(found.items()):
+def conversations(observations: list[Stored], crowded: frozenset[int] = frozenset()) -> dict[str, list[Stored]]:
+    """Each conversation's id, and its observations in the order in which they happened.
+
+    `crowded` holds the links that more than `MAX_TRACES_PER_LINK` traces have.
+    """
+    loose = [seen for seen in observations if seen.kind not in ("transcript", "score")]
+    found = _from_loose_records(loose, crowded) if loose else {}
+    if len(loose) < len(observations):
+        _add_transcripts(found, distinct([seen for seen in observations if seen.kind == "transcript"]))
+    return found
+
+
+def _from_loose_records(observations: list[Stored], crowded: frozenset[int]) -> dict[str, list[Stored]]:
+    exports = Exports(observations)
+    observations = distinct(observations)
+    drop_constant_ids(observations, crowded)
+    observations, joined = join_requests(flatten(observations))
+    if not all(seen.span_id for seen in observations):
+        observations = join_server_logs(without_copies(observations))
+    found = {}
+    for name, members in _assign(observations, joined).items():
         if members[0].started_ns is None and members[-1].started_ns is not None:
             _place_undated(members)
-        if _COUNTER(name) and all(
-            seen.history and not (seen.trace_id or seen.previous_response_id) for seen in members
-        ):
-            found[name], *others = _by_history(members)
-            found |= {f"{name}#{copy}": other for copy, other in enumerate(others, 2)}
+        for copy, part in enumerate(split_shared_id(name, members, exports), 1):
+            found[_nth(name, copy)] = part
+    return found
+
+
+def _add_transcripts(found: dict[str, list[Stored]], transcripts: list[Stored]) -> None:
+    copies: Counter[str] = Counter()
     for transcript in _longest(transcripts):
         name = transcript.conversation_id or _made_up_id(transcript)
-        marks = _marks(transcript)
-        if name in found and _call_ids(marks) & _call_ids([mark for seen in found[name] for mark in seen.items]):
+        if name in found and _call_ids(marks := _marks(transcript)) & _call_ids(_marks_in(found[name])):
             # The same conversation was traced too: the transcript only fills gaps.
             found[name].append(Stored("turn", transcript.source, agent=found[name][0].agent, history=marks))
             fill(found[name][-1], transcript, OUTCOME_FIELDS)
-            continue
-        if name in found and transcript.history:  # It goes on from an earlier one.
+        elif name in found and transcript.history:  # It goes on from an earlier one.
             found[name] += _steps(transcript)
-            continue
-        own_id, copy = name, 1
-        while name in found:
-            copy += 1
-            name = f"{own_id}#{copy}"
-        found[name] = list(_steps(transcript))
-    return found
+        else:
+            while _nth(name, copies[name] + 1) in found:
+                copies[name] += 1
+            found[_nth(name, copies[name] + 1)] = list(_steps(transcript))
+
+
+def _nth(name: str, copy: int) -> str:
+    return name if copy == 1 else f"{name}#{copy}"
 
 
 def calls_made(found: dict[str, list[Stored]]) -> dict[str, str]:
@@ -85,20 +102,6 @@ def _adopt_subagents(observations: list[Stored]) -> None:
             families.join(seen.thread, into=seen.conversation_id)
     for seen in observations if families.parents else ():
         seen.conversation_id = seen.conversation_id and families.find(seen.conversation_id)
-
-
-def _by_history(requests: list[Stored]) -> list[list[Stored]]:
-    """Two request logs may each number their conversations from 1. Requests with no message in common are apart."""
-    groups: Groups[int] = Groups()
-    first_with: dict[Mark, int] = {}
-    for index, seen in enumerate(requests):
-        for mark in (*seen.history, *seen.items):
-            if mark.kind in ("user", "assistant") or is_unique(mark.call_id):
-                groups.join(index, into=first_with.setdefault(mark, index))
-    apart: dict[int, list[Stored]] = defaultdict(list)
-    for index, seen in enumerate(requests):
-        apart[groups.find(index)].append(seen)
-    return list(apart.values())
 
 
 def _place_undated(members: list[Stored]) -> None:
@@ -149,7 +152,11 @@ def _ties(observations: list[Stored]) -> Iterator[tuple[Stored, Stored]]:
 
 
 def _marks(transcript: Stored) -> list[Mark]:
-    return [mark for step in transcript.steps for mark in step.items]
+    return _marks_in(transcript.steps)
+
+
+def _marks_in(observations: Sequence[Stored]) -> list[Mark]:
+    return [mark for seen in observations for mark in seen.items]
 
 
 def _call_ids(marks: list[Mark]) -> set[str | None]:

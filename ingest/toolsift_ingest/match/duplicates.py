@@ -2,28 +2,26 @@
 
 from collections import defaultdict
 
-from toolsift_ingest.match.links import is_unique
-from toolsift_ingest.match.merging import merge_request, overlap
+from toolsift_ingest.ids import is_unique
+from toolsift_ingest.match.merging import are_alike, input_of, may_be_equal, merge_request, overlap
 from toolsift_ingest.stored import Stored
 
 LOOK_BACK = 8  # Mocks give every response the same id, and each must not be compared with all before it.
+_SAME_MOMENT_NS = 100_000_000  # Two instrumentors of one request start and end within this of each other.
 
 
 def join_requests(observations: list[Stored]) -> tuple[list[Stored], list[tuple[Stored, Stored]]]:
     """The observations with each request once, and the pairs that were joined, which share a conversation."""
     by_id: dict[str, list[Stored]] = {}
     kept, joined = [], []
-    previous = None
+    running: list[Stored] = []  # Traced requests that had not ended when the latest began.
     for seen in _join_halves(observations):
         if seen.kind == "request":
             earlier = by_id.setdefault(seen.response_id, []) if seen.response_id else []
-            first = (
-                next((other for other in earlier[-LOOK_BACK:] if _same_response(other, seen)), None)
-                if earlier
-                else None
-            )
-            if first is None and previous and previous.trace_id != seen.trace_id and _traced_twice(previous, seen):
-                first = previous
+            first = next((other for other in earlier[-LOOK_BACK:] if _same_response(other, seen)), None)
+            if first is None and running:
+                running = [other for other in running[-LOOK_BACK:] if overlap(other, seen)]
+                first = next((other for other in reversed(running) if _traced_twice(other, seen)), None)
             if first:
                 if not seen.trace_id and not first.trace_id:  # A log writes one response as several lines.
                     first.items = [*first.items, *(mark for mark in seen.items if mark not in first.items)]
@@ -31,9 +29,10 @@ def join_requests(observations: list[Stored]) -> tuple[list[Stored], list[tuple[
                 joined.append((first, seen))
                 continue
             earlier.append(seen)
-            previous = seen
+            if seen.trace_id:
+                running.append(seen)
         kept.append(seen)
-    return _without_replays(kept, by_id), joined
+    return kept, joined
 
 
 def _join_halves(observations: list[Stored]) -> list[Stored]:
@@ -52,56 +51,52 @@ def _join_halves(observations: list[Stored]) -> list[Stored]:
     return [seen for seen in observations if id(seen) not in joined] if joined else observations
 
 
-def _input(seen: Stored) -> int | None:
-    return seen.usage.input_tokens if seen.usage else None
-
-
 def _are_apart(first: Stored, second: Stored) -> bool:
     return bool(first.conversation_id and second.conversation_id and first.conversation_id != second.conversation_id)
 
 
 def _same_response(first: Stored, second: Stored) -> bool:
     if first.trace_id and second.trace_id:
-        agree = _input(first) == _input(second) or None in (_input(first), _input(second))
-        signs = (agree, not _are_apart(first, second))
+        signs = (may_be_equal(input_of(first), input_of(second)), not _are_apart(first, second))
         return overlap(first, second) and (any(signs) if is_unique(first.response_id) else all(signs))
     if first.trace_id or second.trace_id:
         return is_unique(first.response_id)
+    if first.lineage and second.lineage and first.lineage.log != second.lineage.log:
+        return False
     if first.conversation_id != second.conversation_id or first.history != second.history:
         return False
     # An id such as `msg_1` may be given again, to a subagent or to a request that was sent a second time.
     is_resent = bool(first.history) and first.started_ns != second.started_ns
-    return is_unique(first.response_id) or (not is_resent and (first.thread == second.thread or _alike(first, second)))
-
-
-def _alike(first: Stored, second: Stored) -> bool:
-    """The same input, and the same output as far as each recorded it."""
-    one, other = set(first.items), set(second.items)
-    return _input(first) == _input(second) and (one >= other or one <= other)
+    return is_unique(first.response_id) or (
+        not is_resent and (first.thread == second.thread or are_alike(first, second))
+    )
 
 
 def _traced_twice(first: Stored, second: Stored) -> bool:
-    """Two instrumentors with content off leave only the same usage at the same moment."""
-    if first.response_id and second.response_id:
+    """Whether two spans that overlap are two instrumentors' records of one request, though one has no response id."""
+    if (first.response_id and second.response_id) or not second.trace_id or _are_apart(first, second):
         return False
-    if not (first.trace_id and second.trace_id and first.usage and second.usage and first.usage.output_tokens):
+    if first.trace_id == second.trace_id and (first.source, first.response_id) == (second.source, second.response_id):
+        return False  # One library's parallel requests.
+    one, other = _tokens(first), _tokens(second)
+    calls = [
+        [mark.tool for mark in seen.items if mark.kind == "call"] if seen.items else None for seen in (first, second)
+    ]
+    if not all(map(may_be_equal, one, other)) or not may_be_equal(*calls):
         return False
-    agree = _input(first) == _input(second) and first.usage.output_tokens == second.usage.output_tokens
-    return agree and overlap(first, second) and not _are_apart(first, second) and first.items == second.items
+    if not (first.dropped_attributes or second.dropped_attributes):
+        return one[1] is not None and one == other and (first.items == second.items or None in calls)
+    # The attribute limit takes the counts and the output with the id.
+    ends = (_last_call_id(first), _last_call_id(second))
+    if is_unique(ends[0]) and ends[0] == ends[1]:
+        return True
+    gaps = ((first.started_ns or 0) - (second.started_ns or 0), (first.ended_ns or 0) - (second.ended_ns or 0))
+    return (one == other and one[1] is not None) or (may_be_equal(*ends) and max(map(abs, gaps)) < _SAME_MOMENT_NS)
 
 
-def _without_replays(observations: list[Stored], by_id: dict[str, list[Stored]]) -> list[Stored]:
-    """A forked log repeats its parent's responses, which were made and paid for once."""
-    replays = set()
-    for response_id, requests in by_id.items():
-        if len(requests) > 1:
-            first, *later = requests
-            replays |= {
-                id(seen)
-                for seen in later
-                if not seen.trace_id
-                and _are_apart(first, seen)
-                and (not seen.history or (is_unique(response_id) and seen.history == first.history and seen.started_ns))
-                and _alike(first, seen)
-            }
-    return [seen for seen in observations if id(seen) not in replays] if replays else observations
+def _tokens(seen: Stored) -> tuple[int | None, int | None]:
+    return input_of(seen), (seen.usage and seen.usage.output_tokens) or None
+
+
+def _last_call_id(seen: Stored) -> str | None:
+    return next((mark.call_id for mark in reversed(seen.history) if mark.call_id), None)

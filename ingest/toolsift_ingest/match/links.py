@@ -4,16 +4,14 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Generic, TypeVar
 
+from toolsift_ingest.ids import is_placeholder, is_unique, number_in
 from toolsift_ingest.stored import Mark, Stored, digest, identity
 
-_RANDOM_RUN = re.compile(r"[0-9A-Za-z]{12}").search
+MAX_TRACES_PER_LINK = 1000  # An id on more traces than this is a constant, and joins nothing.
+FIRST_NUMBERS = 3  # A file's conversations up to this number are matched together, which shows that it has several.
 _MINUTE_NS = 60 * 10**9
+_NOT_A_WORD = re.compile(r"[\W_]+")
 Member = TypeVar("Member", bound=Hashable)
-
-
-def is_unique(name: str | None) -> bool:
-    """Whether an id looks random. `call_0`, `chatcmpl-123` and `functions.search:0` are used again and again."""
-    return name is not None and ":" not in name and _RANDOM_RUN(name) is not None
 
 
 def conversation_link(conversation_id: str) -> int:
@@ -23,21 +21,54 @@ def conversation_link(conversation_id: str) -> int:
 def strand_of(seen: Stored) -> int:
     if seen.trace_id:
         return digest(f"trace {seen.trace_id}")
-    return conversation_link(seen.conversation_id) if seen.conversation_id else digest(identity(seen))
+    name = _own_id(seen)
+    return conversation_link(name) if name else digest(identity(seen))
+
+
+def _own_id(seen: Stored) -> str | None:
+    name = seen.conversation_id
+    return None if name and is_placeholder(name) and not (seen.thread or seen.steps) else name
 
 
 def links_of(seen: Stored) -> Iterator[str]:
-    """Everything that `reconcile` may join on. A needless link costs time, never a wrong answer."""
-    if seen.conversation_id:
-        yield f"conversation {seen.conversation_id}"
+    """Everything that matching may join on. A needless link costs time, never a wrong answer."""
+    if name := _own_id(seen):
+        yield f"conversation {name}"
+        if seen.export is not None and (number_in(name) or 0) <= FIRST_NUMBERS:
+            yield f"export {seen.export}"
+    if seen.lineage:
+        yield from (f"log {log}" for log in (seen.lineage.log, seen.lineage.parent) if log)
     yield from unique_ids(seen)
     if seen.kind == "request":
         if seen.response_id and seen.trace_id and not is_unique(seen.response_id):
             yield f"response {seen.response_id} {(seen.started_ns or 0) // _MINUTE_NS}"
         elif seen.response_id and not seen.trace_id and not seen.history:
             yield f"response {seen.response_id}"
-        if not seen.conversation_id:
+        if not name:
             yield from filter(None, (continues(seen), leaves_off(seen)))
+    elif seen.kind == "score" and seen.response_id:
+        yield f"response {seen.response_id}"
+    for mark in seen.items:
+        if mark.kind == "call" and (seen.server or mark.server or (mark.tool or "").startswith("mcp__")):
+            yield from _server_links(seen, mark)
+
+
+def is_server_log(seen: Stored) -> bool:
+    """A span of the same source has no key."""
+    return seen.source == "mcp" and seen.kind == "call" and seen.key is not None
+
+
+def bare_name(call: Mark) -> str:
+    """A tool's name as its server and any client that renames it have it in common."""
+    return _NOT_A_WORD.sub("", (call.tool or "").rpartition("__")[2])
+
+
+def _server_links(seen: Stored, call: Mark) -> Iterator[str]:
+    """A server's log may not have a call's id. It has its arguments, in the same minute or the next."""
+    if call.text_hash is not None and seen.started_ns:
+        minute = seen.started_ns // _MINUTE_NS
+        for each in (minute, minute - 1) if is_server_log(seen) else (minute,):
+            yield f"run {bare_name(call)} {call.text_hash} {each}"
 
 
 def unique_ids(seen: Stored) -> Iterator[str]:

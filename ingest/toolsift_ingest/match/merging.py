@@ -50,6 +50,21 @@ def detail(marks: Sequence[Mark]) -> tuple[int, int, int]:
     return calls, sum(mark.text_hash is not None for mark in marks), len(marks)
 
 
+def are_alike(first: Stored, second: Stored) -> bool:
+    """Two requests with the same input and the same output, as far as each recorded them."""
+    one, other = set(first.items), set(second.items)
+    return may_be_equal(input_of(first), input_of(second)) and (one >= other or one <= other)
+
+
+def input_of(seen: Stored) -> int | None:
+    return seen.usage.input_tokens if seen.usage else None
+
+
+def may_be_equal(first: object, second: object) -> bool:
+    """None is a value that was not recorded."""
+    return first == second or first is None or second is None
+
+
 def fill(seen: Stored, other: Stored, fields: tuple[str, ...]) -> None:
     for field in fields:
         if getattr(seen, field) is None:
@@ -81,6 +96,7 @@ def merge_call(outer: Stored, inner: Stored) -> None:
             mark if kept.text_hash is None else kept,
             call_id=kept.call_id or mark.call_id,
             tool=kept.tool or mark.tool,
+            server=kept.server or mark.server,
             is_error=kept.is_error or mark.is_error,
         )
     outer.items = list(marks.values())
@@ -90,6 +106,8 @@ def fuller_usage(first: Usage | None, second: Usage | None) -> Usage | None:
     """A streamed request is logged several times, with counts that only grow."""
     if first is None or second is None or first == second:
         return first or second
+    if first.is_provisional != second.is_provisional:
+        return second if first.is_provisional else first
     return Usage(*map(_fuller, structs.astuple(first), structs.astuple(second)))
 
 

@@ -1,12 +1,13 @@
-"""Writes reconciled conversations as rows for the tables of store/batch.sql."""
+"""Writes matched conversations as rows for the tables of store/batch.sql."""
 
 from operator import attrgetter
 from typing import Any
 
 from toolsift_ingest.match.conversations import calls_made, conversations
 from toolsift_ingest.match.directory import Directory, Offers
-from toolsift_ingest.match.ledger import Call, Ledger, Request
 from toolsift_ingest.match.outcomes import NO_OUTCOME, outcomes
+from toolsift_ingest.match.steps import Call, Request
+from toolsift_ingest.match.timeline import Timeline
 from toolsift_ingest.records import SET_LABELS, Usage
 from toolsift_ingest.stored import Stored, digest
 
@@ -16,17 +17,18 @@ Row = tuple[Any, ...]
 
 
 class Rows:
-    def __init__(self, directory: Directory, label_sets: dict[Row, int]) -> None:
-        """`label_sets` gains each combination of labels that the rows use."""
+    def __init__(self, directory: Directory, label_sets: dict[Row, int], crowded: frozenset[int] = frozenset()) -> None:
+        """`label_sets` gains each combination of labels that the rows use. `crowded` links name no conversation."""
         self.calls: list[Row] = []
         self.requests: list[Row] = []
         self.messages: list[Row] = []
         self.conversations: list[Row] = []
         self._directory = directory
         self._label_sets = label_sets
+        self._crowded = crowded
 
     def add_bundle(self, bundle: int, observations: list[Stored]) -> None:
-        found = conversations(observations)
+        found = conversations(observations, self._crowded)
         scored = outcomes(observations, found)
         makers = calls_made(found) if len(found) > 1 else {}
         for name, members in found.items():
@@ -35,11 +37,14 @@ class Rows:
                 recalled = {mark.call_id for seen in members for mark in seen.history if mark.call_id}
                 own = {mark.call_id for seen in members for mark in seen.items if mark.kind == "call"}
                 foreign = frozenset(call_id for call_id in recalled - own if call_id in makers)
-            ledger = Ledger(members, foreign)
-            if ledger.calls or ledger.requests or ledger.messages:
+            if project := members[0].project:  # An agent may change its folder, and a subagent have its own.
+                for seen in members:
+                    seen.project = project
+            timeline = Timeline(members, foreign)
+            if timeline.calls or timeline.requests or timeline.messages:
                 self.conversations.append((name, bundle, *scored.get(name, NO_OUTCOME)))
-                self.calls += [self._call(name, index, call) for index, call in enumerate(ledger.calls)]
-                self.requests += [self._request(name, request) for request in ledger.requests]
+                self.calls += [self._call(name, index, call) for index, call in enumerate(timeline.calls)]
+                self.requests += [self._request(name, request) for request in timeline.requests]
                 self.messages += [
                     (
                         name,
@@ -49,7 +54,7 @@ class Rows:
                         said.mark.text_hash,
                         _microseconds(said.sent_ns),
                     )
-                    for said in ledger.messages
+                    for said in timeline.messages
                 ]
 
     def _label_set(self, seen: Stored) -> int:
@@ -109,7 +114,8 @@ class Rows:
         if request.menu:
             menu, menu_source = self._directory.menus[request.menu[1]], "recorded" if seen.menu else "inferred"
         else:
-            menu, menu_source = self._directory.catalog_menu(agent, seen.started_ns), "catalog"
+            menu = self._directory.catalog_menu(agent, seen.started_ns) if request.takes_catalog else None
+            menu_source = "catalog"
         return (
             conversation_id,
             request.index,
@@ -149,7 +155,7 @@ def _call_gap(request: Request) -> str | None:
     seen = request.seen
     if request.is_recalled:
         return None
-    if seen.ends_in_call and not request.has_calls:
+    if request.shows_lost_call or (seen.ends_in_call and not request.has_calls):
         return "unrecorded_call"
     if seen.has_cut_values and seen.ends_in_call is not False:
         return "cut_output"

@@ -122,6 +122,7 @@ def _inherit(seen: Stored, parent: Stored) -> None:
     seen.thread = seen.thread or parent.thread
     seen.environment = seen.environment or parent.environment
     seen.project = seen.project or parent.project
+    seen.is_sampled |= parent.is_sampled
     if parent.menu and not seen.menu and parent.kind == "context" and seen.agent == parent.agent:
         seen.menu = parent.menu
 

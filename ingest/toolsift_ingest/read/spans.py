@@ -46,6 +46,7 @@ class Span(Struct, gc=False):
     is_error: bool = False
     status_message: str | None = None
     dropped_attributes: int = 0
+    trace_state: str | None = None
 
 
 def read_resource(attributes: dict[str, Any], library: str | None = None) -> Resource:

@@ -21,6 +21,7 @@ from toolsift_ingest.read.dialects import (
 from toolsift_ingest.read.dialects.calls import Call
 from toolsift_ingest.read.dialects.dialect import Dialect, Kind, text_of
 from toolsift_ingest.read.dialects.labels import LABEL_KEYS, name_provider
+from toolsift_ingest.read.dialects.sampling import SAMPLING_KEYS, is_sampled
 from toolsift_ingest.read.spans import Span
 from toolsift_ingest.records import Observation, Seen
 
@@ -42,12 +43,14 @@ DIALECTS = (
 )
 # Libraries that follow the convention so closely that only their scope names them. Each has its own content switch.
 _GENAI_LIBRARIES = {"gen_ai": "ai_sdk", "ai": "ai_sdk", "pydantic-ai": "pydantic_ai", "gcp.vertex.agent": "adk"}
-_TELLING_KEYS = frozenset().union(*(dialect.markers for dialect in DIALECTS), *LABEL_KEYS.values())
+
+_TELLING_KEYS = SAMPLING_KEYS.union(*(dialect.markers for dialect in DIALECTS), *LABEL_KEYS.values())
 
 
 class _Plan(NamedTuple):
     dialects: tuple[Dialect, ...]
     labels: tuple[tuple[str, str], ...]  # A field and a key that holds it, the surest key last.
+    has_sampling_keys: bool
 
 
 @lru_cache(maxsize=1024)
@@ -56,6 +59,7 @@ def _plan(keys: frozenset[str]) -> _Plan:
     return _Plan(
         tuple(dialect for dialect in DIALECTS if not dialect.markers.isdisjoint(keys)),
         tuple((field, key) for field, known in LABEL_KEYS.items() for key in reversed(known) if key in keys),
+        not keys.isdisjoint(SAMPLING_KEYS),
     )
 
 
@@ -69,7 +73,7 @@ def observe(span: Span) -> Observation:
 def observe_as(span: Span, likely: Kind | None) -> Observation:
     """`likely` is the span's kind where no attribute says otherwise."""
     attributes: dict[str, Any] = span.attributes
-    dialects, labels = _plan(_TELLING_KEYS.intersection(attributes))
+    dialects, labels, has_sampling_keys = _plan(_TELLING_KEYS.intersection(attributes))
     for dialect in dialects:
         if kind := dialect.kind_of(span):
             break
@@ -93,6 +97,8 @@ def observe_as(span: Span, likely: Kind | None) -> Observation:
         service_version=resource.service_version,
         dropped_attributes=span.dropped_attributes,
     )
+    if span.trace_state or has_sampling_keys:
+        seen.is_sampled = is_sampled(span)
     for field, key in labels:
         if value := text_of(attributes[key]):
             setattr(seen, field, value)
@@ -112,6 +118,8 @@ def observe_as(span: Span, likely: Kind | None) -> Observation:
             if dialect.read_request:
                 dialect.read_request(span, seen)
         seen.provider = seen.provider and name_provider(seen.provider, source)
+        if seen.ends_in_call is False and not seen.items and "gemini" in (seen.model or ""):
+            seen.ends_in_call = None  # Its reason is `stop` after a call too.
         if seen.model == "unknown":  # Traceloop's word for none.
             seen.model = None
         if span.is_error and seen.usage is None and not seen.items:

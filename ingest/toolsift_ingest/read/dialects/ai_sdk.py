@@ -3,9 +3,19 @@
 from typing import Any
 
 from toolsift_ingest.read.dialects.calls import Call
-from toolsift_ingest.read.dialects.dialect import Dialect, Kind, history_in, offer_menu, offer_usage, output_in, text_of
+from toolsift_ingest.read.dialects.dialect import (
+    Dialect,
+    Kind,
+    history_in,
+    offer_ending,
+    offer_menu,
+    offer_usage,
+    output_in,
+    text_of,
+)
 from toolsift_ingest.read.messages import read_messages, read_usage
-from toolsift_ingest.read.messages.usage import read_count, settle_usage
+from toolsift_ingest.read.messages.endings import is_forced
+from toolsift_ingest.read.messages.usage import count_usage, read_count
 from toolsift_ingest.read.messages.values import first, mapping
 from toolsift_ingest.read.spans import Span
 from toolsift_ingest.records import Observation, Usage
@@ -36,6 +46,7 @@ def _read_request(span: Span, seen: Observation) -> None:
     seen.provider = seen.provider or text_of(get("ai.model.provider"))
     seen.response_id = seen.response_id or text_of(get("ai.response.id"))
     offer_usage(seen, _read_usage(attributes))
+    offer_ending(seen, "tool-calls" if is_forced(get("ai.prompt.toolChoice")) else get("ai.response.finishReason"))
     offer_menu(seen, get("ai.prompt.tools"))
     seen.history = seen.history or history_in(get("ai.prompt.messages"), seen)
     if not seen.items:
@@ -65,7 +76,7 @@ def _read_usage(attributes: dict[str, Any]) -> Usage | None:
     if writes is None:
         writes = read_count(first(cache, "cacheCreationInputTokens", "cacheWriteInputTokens"))
     is_cache_apart = bool(cache) and "ai.usage.inputTokenDetails.noCacheTokens" not in attributes
-    return settle_usage(
+    return count_usage(
         count("inputTokens", "promptTokens"),
         count("outputTokens", "completionTokens"),
         cache_read=reads,

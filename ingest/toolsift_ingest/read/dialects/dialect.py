@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 from toolsift_ingest.read.dialects.calls import Call, unquote
 from toolsift_ingest.read.messages import Exchange, read_exchange, read_menu, read_messages
 from toolsift_ingest.read.messages.convention import read_conventional
+from toolsift_ingest.read.messages.endings import ends_in_call
 from toolsift_ingest.read.messages.values import RecentlyRead, is_cut, label, parse_beginning
 from toolsift_ingest.read.spans import Span
 from toolsift_ingest.records import Item, Menu, Observation, Usage
@@ -112,7 +113,12 @@ def offer_usage(seen: Observation, usage: Usage | None) -> None:
     if usage.cache_read_tokens is not None and (usage.input_tokens or 0) > (known.input_tokens or 0):
         known = structs.replace(known, input_tokens=usage.input_tokens)
     pairs = zip(structs.astuple(known), structs.astuple(usage), strict=True)
-    seen.usage = Usage(*(other if count is None else count for count, other in pairs))
+    seen.usage = Usage(*(other if own in (None, ()) else own for own, other in pairs))
+
+
+def offer_ending(seen: Observation, reasons: Any) -> None:
+    if reasons is not None and not seen.ends_in_call:
+        seen.ends_in_call = ends_in_call(reasons)
 
 
 def read_bodies(request: Any, response: Any, seen: Observation) -> Exchange:
@@ -125,6 +131,7 @@ def read_bodies(request: Any, response: Any, seen: Observation) -> Exchange:
     seen.response_id = seen.response_id or exchange.response_id
     seen.previous_response_id = seen.previous_response_id or exchange.previous_response_id
     offer_usage(seen, exchange.usage)
+    seen.ends_in_call = seen.ends_in_call or exchange.ends_in_call
     return exchange
 
 

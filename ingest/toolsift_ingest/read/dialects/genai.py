@@ -1,6 +1,5 @@
 """OpenTelemetry's GenAI convention, with the older spellings that libraries still emit."""
 
-from functools import lru_cache
 from typing import Any
 
 from toolsift_ingest.read.dialects.calls import Call
@@ -9,16 +8,18 @@ from toolsift_ingest.read.dialects.dialect import (
     Kind,
     growing_history_in,
     history_in,
+    offer_ending,
     offer_menu,
     offer_usage,
     output_in,
     text_of,
 )
 from toolsift_ingest.read.dialects.message_events import read_message_events
-from toolsift_ingest.read.messages.usage import read_count, settle_usage
-from toolsift_ingest.read.messages.values import first
+from toolsift_ingest.read.messages import read_arguments
+from toolsift_ingest.read.messages.usage import at_tier, read_usage_attributes
+from toolsift_ingest.read.messages.values import as_text, first, label, parse_json
 from toolsift_ingest.read.spans import Span
-from toolsift_ingest.records import Observation
+from toolsift_ingest.records import Item, Observation
 
 DETAILS_EVENT = "gen_ai.client.inference.operation.details"
 # Span events whose attributes are read as the span's own.
@@ -33,41 +34,13 @@ OPERATIONS: dict[str, Kind] = {
     **dict.fromkeys(("embeddings", "embedding", "retrieval", "rerank"), "context"),
 }
 
-# Each count's keys after `gen_ai.usage.`, the surest first.
-_COUNTS = {
-    "input_tokens": ("input_tokens", "prompt_tokens"),
-    "output_tokens": ("output_tokens", "completion_tokens"),
-    "total": ("total_tokens",),
-    "reasoning": ("reasoning.output_tokens", "reasoning_tokens"),
-    "cache_read": (
-        "cache_read.input_tokens",
-        "cache_read_input_tokens",
-        "input_tokens.cached",
-        "cached_input_tokens",
-        "cached_tokens",
-        "details.cache_read_tokens",
-        "details.cache_read_input_tokens",
-        "details.cached_tokens",
-    ),
-    "cache_write": (
-        "cache_write.input_tokens",
-        "cache_creation.input_tokens",
-        "cache_write_input_tokens",
-        "cache_creation_input_tokens",
-        "input_tokens.cache_write",
-        "details.cache_write_tokens",
-        "details.cache_creation_input_tokens",
-    ),
-}
-_COUNT_OF = {f"gen_ai.usage.{key}": count for count, keys in _COUNTS.items() for key in keys}
-_COUNT_OF["llm.usage.total_tokens"] = "total"
-_COUNT_KEYS = frozenset(_COUNT_OF)
-
-
-@lru_cache(maxsize=256)
-def _count_keys(present: frozenset[str]) -> tuple[tuple[str, str], ...]:
-    """Each count with the surest of its keys that are present."""
-    return tuple({count: key for key, count in reversed(_COUNT_OF.items()) if key in present}.items())
+_USAGE = "gen_ai.usage."
+_TIER_KEYS = tuple(
+    f"{vendor}.{side}.service_tier"
+    for side in ("response", "request")
+    for vendor in ("openai", "gen_ai.openai", "gen_ai")
+)
+_TIER_KEY_SET = frozenset(_TIER_KEYS)
 
 
 def _kind_of(span: Span) -> Kind | None:
@@ -79,7 +52,7 @@ def guess_kind(span: Span) -> Kind:
     """For a span that names no known operation: an older library's, or one that the attribute limit has stripped."""
     attributes = span.attributes
     if "gen_ai.operation.name" in attributes:
-        is_answered = "gen_ai.response.id" in attributes and not _COUNT_KEYS.isdisjoint(attributes)
+        is_answered = "gen_ai.response.id" in attributes and any(key.startswith(_USAGE) for key in attributes)
         return "request" if is_answered else "context"
     if "gen_ai.tool.name" in attributes and "gen_ai.request.model" not in attributes:
         return "call"
@@ -125,9 +98,9 @@ def _read_request(span: Span, seen: Observation) -> None:
     if previous := get("gen_ai.request.previous_response.id") or get("gen_ai.request.previous_response_id"):
         seen.previous_response_id = text_of(previous)
 
-    if keys := _count_keys(_COUNT_KEYS.intersection(attributes)):
-        counts: dict[str, Any] = {count: read_count(attributes[key]) for count, key in keys}
-        offer_usage(seen, settle_usage(**counts))
+    offer_usage(seen, read_usage_attributes(attributes, _USAGE))
+    if not _TIER_KEY_SET.isdisjoint(attributes):
+        seen.usage = at_tier(seen.usage, first(attributes, *_TIER_KEYS))
     offer_menu(seen, get("gen_ai.tool.definitions") or get("gen_ai.request.available_tools"))
 
     if not seen.history:
@@ -139,6 +112,24 @@ def _read_request(span: Span, seen: Observation) -> None:
         seen.items = output_in(get("gen_ai.output.messages") or get("gen_ai.completion"), seen)
     if span.events:
         read_message_events(span.events, seen)
+    if "gen_ai.tool.name" in attributes and not any(item.kind == "call" for item in seen.items):
+        seen.items = [*seen.items, *_joined_calls(attributes)]
+    if not seen.items or seen.items[-1].kind != "call":
+        offer_ending(seen, get("gen_ai.response.finish_reasons") or get("gen_ai.response.finish_reason"))
+
+
+def _joined_calls(attributes: dict[str, Any]) -> list[Item]:
+    """OpenLIT lists a response's calls on the model's span, with commas between their names, ids and arguments."""
+    names, ids = (str(attributes.get(f"gen_ai.tool.{key}") or "").split(",") for key in ("name", "call.id"))
+    joined = first(attributes, "gen_ai.tool.call.arguments", "gen_ai.tool.args")
+    arguments = parse_json(f"[{as_text(joined)}]", [joined])
+    # It leaves out an empty value, and then none can be placed.
+    ids, arguments = (each if len(each) == len(names) else [None] * len(names) for each in (ids, arguments))
+    return [
+        Item("call", read_arguments(given), label(call_id and call_id.strip()), name.strip())
+        for name, call_id, given in zip(names, ids, arguments, strict=True)
+        if label(name.strip())
+    ]
 
 
 DIALECT = Dialect(

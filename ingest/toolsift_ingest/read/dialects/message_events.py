@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from toolsift_ingest.read.dialects.dialect import as_json, history_in, output_in
+from toolsift_ingest.read.dialects.dialect import as_json, history_in, offer_ending, output_in
 from toolsift_ingest.read.messages import read_messages
 from toolsift_ingest.read.messages.parts import holds_parts
 from toolsift_ingest.read.messages.values import is_cut, mapping
@@ -37,6 +37,7 @@ def read_message_event(name: str, body: dict[str, Any], seen: Observation) -> li
     if name == CHOICE_EVENT:
         if body.get("index") not in (None, 0, "0"):
             return []  # An agent goes on with one of the alternatives.
+        offer_ending(seen, body.get("finish_reason"))
         message = body.get("message", body)
         if isinstance(message, str) and (message.startswith('{"') or holds_parts(message)):
             return output_in(message, seen)

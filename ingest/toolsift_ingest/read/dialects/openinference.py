@@ -7,13 +7,21 @@ from typing import Any
 from msgspec import structs
 
 from toolsift_ingest.read.dialects.calls import Call
-from toolsift_ingest.read.dialects.dialect import Dialect, Kind, offer_menu, offer_usage, read_bodies, text_of
+from toolsift_ingest.read.dialects.dialect import (
+    Dialect,
+    Kind,
+    offer_ending,
+    offer_menu,
+    offer_usage,
+    read_bodies,
+    text_of,
+)
 from toolsift_ingest.read.dialects.flattened import gather_lists, in_order, note_length_limit, read_flat_messages
 from toolsift_ingest.read.dialects.labels import read_metadata
 from toolsift_ingest.read.dialects.limits import may_have_dropped_attributes
 from toolsift_ingest.read.messages import read_exchange
 from toolsift_ingest.read.messages.results import parse_python
-from toolsift_ingest.read.messages.usage import read_count, settle_usage
+from toolsift_ingest.read.messages.usage import read_usage_attributes
 from toolsift_ingest.read.messages.values import first, label, mapping
 from toolsift_ingest.read.spans import Span
 from toolsift_ingest.records import Item, Observation
@@ -67,16 +75,9 @@ def _read_request(span: Span, seen: Observation) -> None:
     get = attributes.get
     seen.model = seen.model or text_of(first(attributes, "llm.response.model_name", "llm.model_name"))
     seen.provider = seen.provider or text_of(first(attributes, "llm.provider", "llm.system"))
-    usage = settle_usage(
-        read_count(get("llm.token_count.prompt")),
-        read_count(get("llm.token_count.completion")),
-        cache_read=read_count(get("llm.token_count.prompt_details.cache_read")),
-        cache_write=read_count(get("llm.token_count.prompt_details.cache_write")),
-        reasoning=read_count(get("llm.token_count.completion_details.reasoning")),
-        total=read_count(get("llm.token_count.total")),
-    )
-    offer_usage(seen, usage)
+    offer_usage(seen, read_usage_attributes(attributes, "llm.token_count."))
     exchange = read_bodies(get("input.value"), get("output.value"), seen)
+    offer_ending(seen, get("llm.finish_reason"))
     lists, limit = gather_lists(attributes), note_length_limit(span, seen)
     history = read_flat_messages(lists["llm.input_messages"], _rebuild_message, "user", limit)
     output = read_flat_messages(lists["llm.output_messages"], _rebuild_message, "assistant", limit)

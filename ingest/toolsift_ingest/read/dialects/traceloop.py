@@ -3,7 +3,7 @@
 from typing import Any
 
 from toolsift_ingest.read.dialects.calls import Call
-from toolsift_ingest.read.dialects.dialect import Dialect, Kind, offer_menu, text_of
+from toolsift_ingest.read.dialects.dialect import Dialect, Kind, offer_ending, offer_menu, text_of
 from toolsift_ingest.read.dialects.flattened import (
     Entries,
     gather_lists,
@@ -77,6 +77,7 @@ def _read_request(span: Span, seen: Observation) -> None:
         del prompts[min(prompts)]  # Half of this message was dropped.
     seen.history = seen.history or read_flat_messages(prompts, _rebuild_message, "user", limit)
     seen.items = seen.items or read_flat_messages(lists["gen_ai.completion"], _rebuild_message, "assistant", limit)
+    offer_ending(seen, first(span.attributes, "gen_ai.completion.0.finish_reason", "llm.response.finish_reason"))
     if functions := lists["llm.request.functions"]:
         offer_menu(seen, in_order(functions) + ([None] if _may_have_lost_tools(span, functions) else []))
 

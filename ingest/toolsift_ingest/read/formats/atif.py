@@ -6,7 +6,7 @@ from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.read.formats.labels import content_key, read_keyword, read_repeated_menu
 from toolsift_ingest.read.formats.reader import Document, Reader, Records
 from toolsift_ingest.read.messages import read_arguments, read_messages, read_result
-from toolsift_ingest.read.messages.usage import read_count, settle_usage
+from toolsift_ingest.read.messages.usage import count_usage, read_count
 from toolsift_ingest.read.messages.values import first, label, mapping
 from toolsift_ingest.records import Item, Observation, Seen, Usage
 from toolsift_ingest.times import parse_time
@@ -80,7 +80,7 @@ def _is_copied(step: Document) -> bool:
 
 
 def _read_metrics(metrics: Document) -> Usage | None:
-    return settle_usage(
+    return count_usage(
         read_count(metrics.get("prompt_tokens")),
         read_count(metrics.get("completion_tokens")),
         cache_read=read_count(metrics.get("cached_tokens")),

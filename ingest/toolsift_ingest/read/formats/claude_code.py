@@ -1,15 +1,20 @@
 """Claude Code: session and subagent transcripts, and the output of `claude -p --output-format stream-json`."""
 
+from collections import defaultdict
 from typing import Any
+
+from msgspec import Struct, field, structs
 
 from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.read.fields import find_fields
-from toolsift_ingest.read.formats.labels import content_key, read_keyword
+from toolsift_ingest.read.formats.claude_code_tools import Tools, read_listed_tools
+from toolsift_ingest.read.formats.claude_code_totals import StreamTotals
+from toolsift_ingest.read.formats.labels import content_key, read_keyword, read_repeated_menu
 from toolsift_ingest.read.formats.reader import Document, Reader, Records
-from toolsift_ingest.read.messages import read_menu, read_messages, read_usage
-from toolsift_ingest.read.messages.values import first, label, mapping
+from toolsift_ingest.read.messages import read_messages, read_usage
+from toolsift_ingest.read.messages.values import first, label, mapping, project_of
 from toolsift_ingest.read.options import ReadOptions
-from toolsift_ingest.records import Definition, Item, Menu, Observation, Seen
+from toolsift_ingest.records import Item, Lineage, Menu, Observation, Seen
 from toolsift_ingest.times import parse_time
 
 _MESSAGE_TYPES = ("user", "assistant")
@@ -18,12 +23,23 @@ _SESSIONLESS = {"summary": "leafUuid", "file-history-snapshot": "messageId", "fi
 # The bookkeeping that may come before a file's first message.
 _OPENING_TYPES = frozenset(
     {"system", "attachment", "progress", "queue-operation", "permission-mode", "mode", "last-prompt", "worktree-state"}
-    | {"custom-title", "ai-title", "agent-name", "agent-setting", "agent-color"}
+    | {"custom-title", "ai-title", "agent-name", "agent-setting", "agent-color", "api-request-route", "atis-latch"}
+    | {"api-request", "api-request-shape", "api-request-blob", "tools-used", "cost-state"}
 )
 _OTHER_FORMATS = ("messages", "role", "request", "response", "jsonrpc")
 _NO_MODEL = "<synthetic>"  # Marks a message that Claude Code wrote itself, such as an API error.
 # How the text starts that Claude Code sends in the user's name.
 _INJECTED = ("<system-reminder>", "<local-command-", "<command-", "<task-notification>", "<bash-std")
+
+
+_MAIN = "main"  # The thread is named, so that a subagent's replay of a response cannot claim it.
+
+
+class _Session(Struct):
+    project: str | None = None
+    version: str | None = None
+    tools: defaultdict[str, Tools] = field(default_factory=lambda: defaultdict(Tools))  # By thread.
+    totals: StreamTotals = field(default_factory=StreamTotals)
 
 
 class ClaudeCode(Reader):
@@ -34,9 +50,10 @@ class ClaudeCode(Reader):
 
     def __init__(self, options: ReadOptions) -> None:
         super().__init__(options)
-        self._menus: dict[tuple[str | None, str | None], Menu | None] = {}
+        self._sessions: defaultdict[str | None, _Session] = defaultdict(_Session)
+        self._shapes: dict[Any, Menu | None] = {}  # The tools that were sent, by a shape's hash and a request's id.
+        self._menus: dict[Tools, Menu | None] = {}
         self._sidechains: dict[Any, str] = {}
-        self._has_started = False
         self._time_ns: int | None = None  # Stream output dates only some of its lines.
 
     def recognises(self, document: Document) -> bool:
@@ -50,35 +67,43 @@ class ClaudeCode(Reader):
         if "uuid" in document and ("isSidechain" in document or "parent_tool_use_id" in document):
             return True
         # Most releases add a kind of bookkeeping line, but a team's own log may also have a type and a session.
-        is_expected = self._has_started or kind in _OPENING_TYPES
+        is_expected = bool(self._sessions) or kind in _OPENING_TYPES
         if not is_expected or first(document, "sessionId", "session_id") is None:
             return False
         return document.keys().isdisjoint(_OTHER_FORMATS) and "tool" not in find_fields(document, self.options.fields)
 
     def read(self, document: Document) -> Records:
-        self._has_started = True
-        session, thread = label(first(document, "sessionId", "session_id")), self._thread(document)
-        role = read_keyword(document["type"])
-        if role in _MESSAGE_TYPES:
-            return self._read_message(document, role, session, thread)
-        if "role" in mapping(document.get("message")) and role != "system":
+        session_id, thread = label(first(document, "sessionId", "session_id")), self._thread(document)
+        session, kind = self._sessions[session_id], read_keyword(document["type"])
+        session.project = session.project or project_of(document.get("cwd"))
+        if kind in _MESSAGE_TYPES:
+            return self._read_message(document, kind, session_id, thread)
+        if kind == "attachment":
+            session.tools[thread] = session.tools[thread].after(mapping(document.get("attachment")))
+        elif kind == "api-request-shape":
+            sent = self._shapes[document.get("shapeHash")] = read_repeated_menu(document["shape"].get("tools") or [])
+            session.tools[thread] = structs.replace(session.tools[thread], sent=sent)
+        elif kind == "api-request":
+            self._shapes[document.get("id")] = self._shapes.get(document.get("shapeHash"))
+        elif kind == "result":
+            return list(session.totals.share(document))
+        elif document.get("subtype") == "init":
+            session.tools[thread] = read_listed_tools(document)
+            session.version = label(document.get("claude_code_version"))
+        elif "role" in mapping(document.get("message")) and kind not in ("system", "api-request-blob"):
             raise BadRecord("it holds a message, but its type is not user or assistant")
-        if document.get("subtype") == "init":
-            self._menus[session, thread] = read_menu(document.get("tools"))
-        elif isinstance(change := document.get("attachment"), dict) and change.get("type") == "deferred_tools_delta":
-            self._menus[session, thread] = _change_deferred(self._menus.get((session, thread)), change)
         return ()
 
     def _thread(self, line: Document) -> str:
         thread = label(first(line, "agentId", "parent_tool_use_id"))
         if thread or line.get("isSidechain") is not True:
-            return thread or "main"  # Named, so that a subagent's replay of a response cannot claim it.
+            return thread or _MAIN
         # Early versions keep subagents in the session's file, each a chain of lines from a root of its own.
         thread = self._sidechains.get(line.get("parentUuid")) or label(line.get("uuid")) or "sidechain"
         self._sidechains[line.get("uuid")] = thread
         return thread
 
-    def _read_message(self, line: Document, role: str, session: str | None, thread: str | None) -> list[Observation]:
+    def _read_message(self, line: Document, role: str, session_id: str | None, thread: str) -> list[Observation]:
         message = line.get("message")
         if not isinstance(message, dict):
             raise BadRecord('its "message" is not an object')
@@ -86,26 +111,40 @@ class ClaudeCode(Reader):
             return []
         self._time_ns = parse_time(line.get("timestamp"), self.options.timezone) or self._time_ns
         items = read_messages({"role": role, "content": message.get("content")})
+        session = self._sessions[session_id]
         seen: Observation = Seen(
             "request" if role == "assistant" else "turn",
             self.name,
-            content_key([session, first(line, "uuid", "timestamp"), message]),
+            content_key([session_id, first(line, "uuid", "timestamp"), message]),
             started_ns=self._time_ns,
             items=items,
-            conversation_id=session,
+            conversation_id=session_id,
             agent=self.options.agent or self.name,
-            service_version=label(line.get("version")),
+            service_version=label(line.get("version")) or session.version,
             thread=thread,
+            project=session.project,
         )
         if role == "assistant":
             seen.model, seen.provider = label(message.get("model")), "anthropic"
             seen.response_id = label(message.get("id")) or label(line.get("requestId"))
             seen.usage = read_usage(message.get("usage"))
-            seen.menu = self._menus.get((session, thread))
+            seen.menu = self._menu(session.tools[thread], self._shapes.get(line.get("requestRef")))
+            if session_id and (fork := line.get("forkedFrom")):
+                seen.lineage = Lineage(session_id, label(mapping(fork).get("sessionId")))
+            if "session_id" in line and seen.usage and not message.get("stop_reason"):
+                seen.usage = structs.replace(seen.usage, is_provisional=True)
+                session.totals.add(seen, message.get("content"), is_subagent=thread != _MAIN)
         else:
             is_injected = bool(line.get("isMeta") or line.get("isCompactSummary") or line.get("isSynthetic"))
             seen.items = [_as_system(item, is_injected) for item in items]
         return [seen]
+
+    def _menu(self, tools: Tools, sent: Menu | None) -> Menu | None:
+        """The same object while nothing changes, so that it is stored once."""
+        tools = structs.replace(tools, sent=sent) if sent else tools
+        if tools not in self._menus:
+            self._menus[tools] = tools.menu()
+        return self._menus[tools]
 
 
 def _as_system(item: Item, is_injected: bool) -> Item:
@@ -113,14 +152,3 @@ def _as_system(item: Item, is_injected: bool) -> Item:
     if item.kind == "user" and (is_injected or (isinstance(item.content, str) and item.content.startswith(_INJECTED))):
         return Item("system", item.content)
     return item
-
-
-def _change_deferred(menu: Menu | None, change: Document) -> Menu:
-    """The log names the deferred tools and never the resident ones, so the menu is partial."""
-    tools = {definition.name: definition for definition in menu.definitions} if menu else {}
-    for name in map(label, change.get("addedNames") or ()):
-        if name:
-            tools[name] = Definition(name, is_deferred=True)
-    for name in change.get("removedNames") or ():
-        tools.pop(name, None)
-    return Menu(tuple(tools.values()), is_partial=True)

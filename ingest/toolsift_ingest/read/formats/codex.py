@@ -6,23 +6,25 @@ from typing import Any
 
 from msgspec import structs
 
-from toolsift_ingest.match.links import is_unique
+from toolsift_ingest.read.formats.codex_calls import Ending, read_ending, read_output
 from toolsift_ingest.read.formats.labels import content_key
 from toolsift_ingest.read.formats.reader import Document, Reader, Records
 from toolsift_ingest.read.messages import read_menu, read_messages, read_usage
-from toolsift_ingest.read.messages.values import first, label, mapping
+from toolsift_ingest.read.messages.menus import with_loaded
+from toolsift_ingest.read.messages.usage import at_tier
+from toolsift_ingest.read.messages.values import first, label, mapping, project_of
 from toolsift_ingest.read.options import ReadOptions
-from toolsift_ingest.records import Item, Menu, Observation, ObservationKind, Seen, Usage
+from toolsift_ingest.records import Item, Lineage, Menu, Observation, ObservationKind, Seen, Usage
 from toolsift_ingest.times import parse_time
 
-_LINE_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
+_LINE_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted", "token_usage_record")
 # How the text starts that Codex sends in the user's name.
 _INJECTED = ("<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<turn_aborted>", "<skill>")
 # Shared rollouts often have each text replaced by its length and hash.
 _REDACTED = re.compile(r"(?:\[REDACTED[A-Z_]*(?: \w+=\w+)*\]\s*)+")
-# The ways in which Codex words a failed command: in a header above the output, or in JSON around it.
-_FAILED_HEADER = re.compile(r"(?:(?:Chunk ID|Wall time): .*\n)*(?:Process exited with code|Exit code:) -?[1-9]")
-_FAILED_JSON = re.compile(r'"metadata": ?\{"exit_code": ?-?[1-9][^{}]*\}\}$')
+_DEFERRAL = "<tools>\nDeferred tool namespaces:"  # The log names these, and not their tools.
+_UNLISTED = Menu((), is_partial=True)
+_SCRIPTED_ID = "exec-"  # How the id of a call begins that a script made.
 
 
 class Codex(Reader):
@@ -34,15 +36,22 @@ class Codex(Reader):
     def __init__(self, options: ReadOptions) -> None:
         super().__init__(options)
         self._is_unwrapped = False  # Early versions write a header, then items with no envelope and no time.
+        self._follows_header = False
         self._time_ns: int | None = None
         self._request: Observation | None = None
-        self._results: list[Observation] = []  # Those that came before their request's token count.
+        self._held: list[Observation] = []  # Results and ended calls that came before their request's token count.
         self._labels: Observation | None = None
-        self._origin: str | None = None  # The session in which the running totals began.
-        self._follows_header = False
-        self._menu: Menu | None = None
         self._model: str | None = None
+        self._begin(Lineage(""))
+
+    def _begin(self, lineage: Lineage) -> None:
+        self._lineage = lineage
+        self._menu: Menu | None = None
+        self._tier: Any = None
         self._totals: Document = {}
+        self._is_counted = False  # A usage record has given what the next totals add.
+        self._asked: dict[str | None, tuple[Item, int | None]] = {}  # Each call, and when it was made.
+        self._answered: set[str | None] = set()
         self._count = 0
 
     def recognises(self, document: Document) -> bool:
@@ -68,61 +77,115 @@ class Codex(Reader):
             yield from self._read_header({"id": content_key(document)[:16]})
         if kind == "response_item":
             yield from self._read_item(payload)
-        elif kind == "turn_context":
-            self._model = label(payload.get("model")) or self._model
+        elif kind == "turn_context" or payload.get("type") == "thread_settings_applied":
+            settings = mapping(payload.get("thread_settings")) or payload
+            self._model = label(settings.get("model")) or self._model
+            self._tier = settings.get("service_tier", self._tier if settings is payload else None)
+        elif kind == "token_usage_record":
+            yield from self._read_usage_record(payload)
         elif payload.get("type") == "token_count":
             yield from self._read_totals(mapping(payload.get("info")))
+        elif kind == "event_msg" and (ending := read_ending(payload)):
+            yield from self._hold(self._observe_ending(ending))
 
     def finish(self) -> Iterator[Observation]:
         if request := self._request:
-            call_ids = [item.call_id for item in request.items if is_unique(item.call_id)]
-            request.response_id = request.response_id or (content_key(call_ids) if call_ids else None)
+            request.lineage = request.lineage or self._lineage
+            request.usage = at_tier(request.usage, self._tier)
             yield request
-        yield from self._results
-        self._request, self._results = None, []
+        yield from self._held
+        self._request, self._held = None, []
 
     def _read_header(self, header: Document) -> Iterator[Observation]:
         own_id = label(header.get("id")) or content_key(header)[:16]
-        spawn = mapping(mapping(mapping(header.get("source")).get("subagent")).get("thread_spawn"))
-        parent = label(header.get("parent_thread_id") or spawn.get("parent_thread_id"))
         # A fork's own header is followed by those of its ancestors. Any other header starts a file that was appended.
-        is_ancestor = self._follows_header or (self._labels is not None and own_id == self._origin)
-        self._origin = label(header.get("forked_from_id")) or own_id
-        if is_ancestor:
+        if self._follows_header or own_id == self._lineage.parent:
             return
         yield from self.finish()
-        self._totals, self._count = {}, 0
+        spawn = mapping(mapping(mapping(header.get("source")).get("subagent")).get("thread_spawn"))
+        spawner = label(header.get("parent_thread_id") or spawn.get("parent_thread_id"))
+        self._begin(Lineage(own_id, label(header.get("forked_from_id")) or spawner))
         tools = read_menu(header.get("dynamic_tools"))  # Only those that the host application added.
         self._menu = Menu(tools.definitions, is_partial=True) if tools and tools.definitions else None
         self._labels = Seen(
             "turn",
             self.name,
             own_id,
-            conversation_id=(label(header.get("session_id")) or parent) if parent else own_id,
+            conversation_id=(label(header.get("session_id")) or spawner) if spawner else own_id,
             thread=own_id,
             agent=self.options.agent or self.name,
             service_version=label(header.get("cli_version")),
             provider=label(header.get("model_provider")) or "openai",
+            project=project_of(header.get("cwd")),
         )
-        if parent:  # It may name its parent alone, itself a subagent. These ids bring the two logs together.
-            spawned = structs.replace(self._labels, kind="context", key=content_key([parent, own_id]))
-            spawned.response_id, spawned.previous_response_id = content_key(own_id), content_key(parent)
-            yield spawned
+        if spawner:  # It may name its parent alone, itself a subagent.
+            key = content_key([spawner, own_id])
+            yield structs.replace(self._labels, kind="context", key=key, lineage=Lineage(own_id, spawner))
         if instructions := label(mapping(header.get("base_instructions")).get("text")):
-            yield self._observe("turn", [_interpret(Item("system", instructions))])
+            yield self._observe("turn", [_interpret(Item("system", instructions), is_injected=True)])
 
     def _read_item(self, payload: Document) -> Iterator[Observation]:
-        items = [_interpret(item) for item in read_messages(payload)]
+        if payload.get("type") in ("additional_tools", "tool_search_output"):
+            self._menu = with_loaded(self._menu or _UNLISTED, [payload.get("tools")])
+        kinds = mapping(payload.get("internal_chat_message_metadata_passthrough")).get("content_item_kinds")
+        is_injected = bool(kinds) and not any(kind.startswith(("user", "unknown")) for kind in kinds)
+        items = [_interpret(item, is_injected=is_injected) for item in read_messages(payload)]
         if payload.get("type") == "reasoning" or (items and items[0].kind in ("assistant", "call")):
-            if self._results:
+            if self._request and (self._request.usage or any(seen.kind == "turn" for seen in self._held)):
                 yield from self.finish()
             request = self._open_request()
             request.items = [*request.items, *items]
-        elif items and self._request and items[0].kind != "user":
-            self._results.append(self._observe("turn", items))
+            self._asked |= {item.call_id: (item, self._time_ns) for item in items if item.kind == "call"}
         elif items:
+            if items[0].kind == "user":
+                yield from self.finish()
+            elif items[0].kind == "result":
+                self._answered.add(items[0].call_id)
+            elif self._menu is None and _DEFERRAL in str(items[0].content):
+                self._menu = _UNLISTED
+            yield from self._hold([self._observe("turn", items)])
+
+    def _hold(self, observations: list[Observation]) -> list[Observation]:
+        """What follows an open request is given out after it."""
+        if self._request is None:
+            return observations
+        self._held += observations
+        return []
+
+    def _observe_ending(self, ending: Ending) -> list[Observation]:
+        """The end of a call that the model made says whether it failed. A script's call has no other record."""
+        assert self._labels
+        call_id = ending.call.call_id or ""
+        is_scripted = call_id not in self._asked
+        if is_scripted:
+            if not call_id.startswith(_SCRIPTED_ID) and ending.call.server is None:
+                return []  # Codex or the provider ran it, and the model's items have it under another id.
+            items, asked_ns = [ending.call, ending.result], next(reversed(self._asked.values()), (None, None))[1]
+        elif ending.kind == "CommandExecution" and call_id in self._answered:
+            return []  # It ran on in the background, and a later call read how it ended.
+        else:
+            call, asked_ns = self._asked[call_id]
+            items = [call, structs.replace(ending.result, content=None)]
+        seen = structs.replace(
+            self._labels, kind="call", items=items, is_scripted=is_scripted, started_ns=self._time_ns
+        )
+        seen.key, seen.lineage = content_key([seen.thread, call_id, self._count]), self._at(f"call {call_id}")
+        if self._time_ns and ending.duration_ns is not None:
+            seen.started_ns, seen.ended_ns = max(self._time_ns - ending.duration_ns, asked_ns or 0), self._time_ns
+        return [seen]
+
+    def _read_usage_record(self, record: Document) -> Iterator[Observation]:
+        if (usage := read_usage(record.get("usage"))) is None:
+            return
+        if self._request and self._request.usage:
             yield from self.finish()
-            yield self._observe("turn", items)
+        request = self._open_request()
+        request.usage, request.response_id = (
+            at_tier(usage, record.get("service_tier")),
+            label(record.get("response_id")),
+        )
+        request.model = label(record.get("model")) or request.model
+        self._is_counted = True
 
     def _read_totals(self, info: Document) -> Iterator[Observation]:
         last = mapping(info.get("last_token_usage"))
@@ -131,14 +194,15 @@ class Codex(Reader):
             return
         # The totals of a fork start at its parent's, so the last request's own counts are the surer.
         usage = read_usage(last) if last else _growth(self._totals, totals)
-        self._totals = totals
-        if usage is None:
-            return
-        request = self._open_request()
-        request.usage = usage
-        # A fork replays these totals, which is how its copy is known. Unrelated sessions may have the same.
-        request.response_id = content_key([self._origin, totals])
-        yield from self.finish()
+        if usage and not self._is_counted:
+            self._open_request().usage = usage
+        self._totals, self._is_counted = totals, False
+        if self._request and self._request.usage:
+            self._request.lineage = self._at(content_key(totals))  # A fork replays these totals.
+            yield from self.finish()
+
+    def _at(self, place: str | None) -> Lineage:
+        return Lineage(self._lineage.log, self._lineage.parent, place)
 
     def _open_request(self) -> Observation:
         if self._request is None:
@@ -161,14 +225,12 @@ def _growth(before: Document, totals: Document) -> Usage | None:
     return read_usage(totals if min(growth.values(), default=0) < 0 else growth)  # They restart in a resumed session.
 
 
-def _interpret(item: Item) -> Item:
+def _interpret(item: Item, *, is_injected: bool) -> Item:
     text = item.content
     if not isinstance(text, str):
         return item
-    if _REDACTED.fullmatch(text):
+    if text.startswith("[REDACTED") and _REDACTED.fullmatch(text):
         return structs.replace(item, content=None)
-    if item.kind == "user" and text.startswith(_INJECTED):
+    if item.kind == "user" and (is_injected or text.startswith(_INJECTED)):
         return Item("system", text)
-    if item.kind == "result" and (_FAILED_HEADER.match(text) or _FAILED_JSON.search(text[-120:])):
-        return structs.replace(item, is_error=True)
-    return item
+    return read_output(item) if item.kind == "result" else item

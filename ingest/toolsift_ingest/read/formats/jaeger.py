@@ -62,6 +62,7 @@ def _observe(span: Document, processes: Document) -> Observation:
             is_error=tags.get("error") in (True, "true") or is_error_code(tags.get("otel.status_code")),
             status_message=label(tags.get("otel.status_description")),
             dropped_attributes=read_count(tags.get("otel.dropped_attributes_count")) or 0,
+            trace_state=label(tags.get("w3c.tracestate")),
         )
     )
 

@@ -14,7 +14,7 @@ from toolsift_ingest.read.formats.catalogs import Catalogs
 from toolsift_ingest.read.formats.labels import content_key, labelled, read_name
 from toolsift_ingest.read.formats.reader import Document, Reader, Records
 from toolsift_ingest.read.messages import read_arguments, read_result
-from toolsift_ingest.read.messages.values import label, mapping
+from toolsift_ingest.read.messages.values import first, label, mapping
 from toolsift_ingest.read.options import ReadOptions
 from toolsift_ingest.records import Item, Observation
 from toolsift_ingest.times import parse_time
@@ -23,11 +23,16 @@ _MAX_UNANSWERED = 1000  # A call that this many later ones overtook is taken to 
 # Claude Desktop's `mcp*.log`: a time, the server and a level in either order, and the message or other remarks.
 _DESKTOP_LINE = re.compile(rb"(\d{4}-[\d:.TZ+-]+) \[([^\]]+)\] \[([^\]]+)\] (Message from \w+: (?=\{))?")
 _DESKTOP_SUFFIX = re.compile(rb" \{ metadata: undefined \}\s*$")
+# From revision 2026-07-28 there is no handshake, and each message names its sender.
+_CLIENT_INFO, _SERVER_INFO = "io.modelcontextprotocol/clientInfo", "io.modelcontextprotocol/serverInfo"
+_CALL_ID_KEYS = ("claudecode/toolUseId", "callId")  # Claude Code's and Codex's, in a request's `_meta`.
+_TRACE_PARENT = re.compile(r"[0-9a-f]{2}-([0-9a-f]{32})-([0-9a-f]{16})-")
 _LEVELS = (b"info", b"warn", b"error", b"debug")
 
 
 class _Call(Struct):
     seen: Observation
+    identity: str  # Of its tool and arguments.
     is_open: bool = True
 
 
@@ -42,6 +47,9 @@ class _Session(Struct):
     call_count: int = 0
     listed_at: Any = None
     waiting: dict[str, list[_Call | None]] = {}
+    paused: dict[
+        str, _Call
+    ] = {}  # Those that asked for input, by their identity, and those that began a task, by its id.
 
 
 class McpLog(Reader):
@@ -87,15 +95,19 @@ class McpLog(Reader):
     def _read_message(self, message: Document, fields: dict[str, Any]) -> Iterator[BadRecord]:
         method, params, number = message.get("method"), mapping(message.get("params")), read_name(message.get("id"))
         scope = (read_name(fields.get("conversation")), read_name(fields.get("server")))
-        if method == "initialize" or scope not in self._sessions:
+        if method in ("initialize", "server/discover") or scope not in self._sessions:
             self._session_count += 1
             self._sessions[scope] = _Session(content_key([message, fields.get("time"), self._session_count]), scope[1])
         session = self._sessions[scope]
-        if method == "initialize":
-            session.client = label(mapping(params.get("clientInfo")).get("name"))
-        elif method == "tools/list" and not params.get("cursor"):
+        client = params.get("clientInfo") or mapping(params.get("_meta")).get(_CLIENT_INFO)
+        session.client = label(mapping(client).get("name")) or session.client
+        call = None
+        if method == "tools/list" and not params.get("cursor"):
             session.listed_at = fields.get("time")
-        call = self._start_call(session, message, fields) if method == "tools/call" else None
+        elif method == "tools/call":
+            call = self._start_call(session, message, fields)
+        elif method in ("tasks/get", "tasks/result"):
+            call = session.paused.get(str(params.get("taskId")))
         if number is not None and method:
             session.waiting.setdefault(number, []).append(call)
         elif number is not None:
@@ -103,19 +115,26 @@ class McpLog(Reader):
 
     def _start_call(self, session: _Session, message: Document, fields: dict[str, Any]) -> _Call:
         params = mapping(message.get("params"))
-        tool = label(params.get("name"))
+        tool, meta = label(params.get("name")), mapping(params.get("_meta"))
         if tool is None:
             raise BadRecord("the tools/call request names no tool")
+        identity = content_key([tool, params.get("arguments") or {}])
+        if ("inputResponses" in params or "requestState" in params) and identity in session.paused:
+            return session.paused.pop(identity)  # It is sent again, with the input that the server asked for.
         # Handshakes are all alike, so a session is named after its first call too.
         session.conversation_id = session.conversation_id or content_key([session.opening, message])[:16]
         session.call_count += 1
         key = content_key([fields.get("conversation"), session.conversation_id, session.call_count, message])
         seen = labelled("call", self.name, key, fields, self.options.timezone)
-        seen.conversation_id = seen.conversation_id or session.conversation_id
+        if parent := _TRACE_PARENT.match(str(meta.get("traceparent"))):
+            seen.trace_id, seen.parent_id = parent.groups()
+        else:
+            seen.conversation_id = seen.conversation_id or session.conversation_id
         seen.server = session.server or self.options.server
         seen.service, seen.service_version = seen.service or session.client, seen.service_version or session.version
-        seen.items = [Item("call", read_arguments(params.get("arguments") or {}), None, tool)]
-        self._calls.append(_Call(seen))
+        call_id = label(first(meta, *_CALL_ID_KEYS))
+        seen.items = [Item("call", read_arguments(params.get("arguments") or {}), call_id, tool)]
+        self._calls.append(_Call(seen, identity))
         return self._calls[-1]
 
     def _read_answer(
@@ -126,18 +145,38 @@ class McpLog(Reader):
         call = waiting.pop() if waiting else None
         if not waiting:
             session.waiting.pop(number, None)
-        result, error = mapping(message.get("result")), message.get("error")
-        if call:
-            outcome = read_result(_describe(error), is_error=True) if error else read_result(message.get("result"))
-            call.seen.items = [*call.seen.items, outcome]
-            call.seen.ended_ns = call.seen.ended_ns or parse_time(fields.get("time"), self.options.timezone)
-            call.is_open = False
-        elif server := mapping(result.get("serverInfo")):
+        result = mapping(message.get("result"))
+        if server := mapping(result.get("serverInfo") or mapping(result.get("_meta")).get(_SERVER_INFO)):
             session.server = session.server or label(server.get("name"))
             session.version = label(server.get("version"))
-        elif "tools" in result:
+        if call and call.is_open:
+            seen = call.seen
+            seen.server, seen.service_version = session.server or seen.server, seen.service_version or session.version
+            if outcome := _read_outcome(session, call, message):
+                seen.items, call.is_open = [*seen.items, outcome], False
+                seen.ended_ns = seen.ended_ns or parse_time(fields.get("time"), self.options.timezone)
+        elif call is None and "tools" in result:
             listing = {"server": session.server, "time": session.listed_at, "result": result}
             yield from (fault for fault in self._catalogs.read(listing) if isinstance(fault, BadRecord))
+
+
+def _read_outcome(session: _Session, call: _Call, answer: Document) -> Item | None:
+    """The call's result. None where it goes on: it needs input, or it runs as a task."""
+    result = mapping(answer.get("result"))
+    task = mapping(result.get("task")) or result
+    if "taskId" in task and "status" in task:
+        session.paused[str(task["taskId"])] = call
+        if task["status"] in ("failed", "cancelled"):
+            answer = {"error": task.get("error") or task.get("statusMessage") or task["status"]}
+        elif "result" in task:
+            answer = task
+        else:
+            return None
+    elif result.get("resultType") == "input_required":
+        session.paused[call.identity] = call
+        return None
+    error = answer.get("error")
+    return read_result(_describe(error), is_error=True) if error else read_result(answer.get("result"))
 
 
 def _is_message(value: Any) -> bool:

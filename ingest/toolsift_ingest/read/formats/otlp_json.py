@@ -78,6 +78,7 @@ class _Record(_Attributed):
 class _Span(_Record):
     dropped_attributes_count: int | float | str | None = None
     parent_span_id: str | None = None
+    trace_state: str | None = None
     start_time_unix_nano: int | float | str | None = None
     end_time_unix_nano: int | float | str | None = None
     events: list[_Attributed] | None = None
@@ -242,6 +243,7 @@ def _observe_span(resource: Resource, record: _Span) -> Observation:
         read_nanoseconds(record.end_time_unix_nano),
         _plain_map(record.attributes),
         resource,
+        trace_state=record.trace_state,
     )
     if record.events:
         span.events = [Event(event.name or "", _plain_map(event.attributes)) for event in record.events]

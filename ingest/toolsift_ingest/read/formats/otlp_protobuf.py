@@ -152,6 +152,7 @@ def _observe_span(shape: Any, resource: Resource, data: bytes) -> Observation:
             is_error_code(status.code),
             status.message,
             message.dropped_attributes_count,
+            message.trace_state,
         )
     )
 

@@ -10,6 +10,7 @@ from toolsift_ingest.read.formats.labels import content_key, labelled, read_name
 from toolsift_ingest.read.formats.reader import Document, Reader, Records
 from toolsift_ingest.read.formats.streams import join_stream
 from toolsift_ingest.read.messages import parse_json, read_exchange
+from toolsift_ingest.read.messages.usage import at_tier
 from toolsift_ingest.read.messages.values import first, label, mapping
 from toolsift_ingest.read.options import ReadOptions
 from toolsift_ingest.records import Observation, Usage
@@ -21,7 +22,7 @@ _RESPONSE_KEYS = ("response", "response_body", "responseBody", "providerResponse
 # Where an HTTP message, a batch result or a Bedrock invocation log keeps the body.
 _BODY_KEYS = ("body", "json", "parsed_body", "body_raw", "chunks", "inputBodyJson", "outputBodyJson")
 _PARAMETER_KEYS = ("model_parameters", "optional_params", "kwargs")  # LiteLLM keeps the tools in one of these.
-_RESPONSE_OBJECTS = ("chat.completion", "response")
+_RESPONSE_OBJECTS = ("chat.completion", "response", "interaction")
 _REQUEST_ID_KEYS = ("request_id", "requestId", "correlation_id")
 _NOT_CHAT = re.compile(r"embed|count_?tokens|moderation|rerank|image_generation|/images/|/audio/", re.IGNORECASE)
 _MODEL_IN_URL = re.compile(r"/models/([\w.@-]+):")  # Gemini's body does not name it.
@@ -69,6 +70,9 @@ class RequestLog(Reader):
         seen.model = exchange.model or seen.model or (model_in_url[1] if model_in_url else None)
         seen.provider = seen.provider or _provider(asked, answered)
         seen.usage = exchange.usage or usage_beside(envelope)
+        if "custom_id" in envelope and request is None:  # A line of a batch's results.
+            seen.usage = at_tier(seen.usage, "batch")
+        seen.ends_in_call = False if has_failed else exchange.ends_in_call
         if envelope.get("cache_hit") is True:  # The gateway answered from its own cache.
             seen.usage, seen.estimated_input_tokens = Usage(output_tokens=0), 0
         elif has_failed and seen.usage is None:  # A refused request is not billed.
@@ -134,10 +138,19 @@ def _find_request(document: Document) -> Document | None:
 def _is_request(body: Any) -> bool:
     if not isinstance(body, dict):
         return False
-    if isinstance(first(body, "messages", "contents"), list) or ("call_type" in body and "messages" in body):
+    if (
+        isinstance(first(body, "messages", "contents"), list)
+        or _is_gemini_prompt(body)
+        or ("call_type" in body and "messages" in body)
+    ):
         return True
     # The Responses API's `input` is too common a word to go by alone, and a logged call may name its model.
     return "model" in body and isinstance(body.get("input"), str | list) and "tool" not in find_fields(body)
+
+
+def _is_gemini_prompt(body: Document) -> bool:
+    """Its SDK takes a lone text or message for the contents."""
+    return "model" in body and isinstance(body.get("contents"), str | dict)
 
 
 def _find_response(document: Document) -> Any:
@@ -155,7 +168,11 @@ def _is_response(body: Any, *, is_awaited: bool) -> bool:
     """Anthropic's response is also a plain message, and is taken for a response only after a request."""
     if not isinstance(body, dict):
         return is_awaited and isinstance(join_stream(body), dict)
-    if body.get("object") in _RESPONSE_OBJECTS or isinstance(first(body, "choices", "candidates"), list):
+    if (
+        body.get("object") in _RESPONSE_OBJECTS
+        or "stopReason" in body
+        or isinstance(first(body, "choices", "candidates"), list)
+    ):
         return True
     return is_awaited and (body.get("type") in ("message", "error") or body.keys() == {"error"})
 
@@ -182,7 +199,7 @@ def _find_labels(envelope: Document, request: Document) -> dict[str, Any]:
 
 def _provider(request: Document, response: Document) -> str | None:
     """OpenAI's shape alone says nothing: most providers and gateways speak it."""
-    if "contents" in request or "candidates" in response:
+    if "contents" in request or "candidates" in response or response.get("object") == "interaction":
         return "google"
     if response.get("type") == "message" or "anthropic_version" in request:
         return "anthropic"

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from toolsift_ingest.read.formats.reader import Document
-from toolsift_ingest.read.messages.values import mapping
+from toolsift_ingest.read.messages.values import first, mapping
 
 _EVENT_DATA = re.compile(r"^data: ?(\{.*)", re.MULTILINE)
 
@@ -23,6 +23,10 @@ def join_stream(response: Any) -> Any:
         return _join_chat(events)
     if any("candidates" in event for event in events):
         return _join_gemini(events)
+    if any("messageStart" in event or "contentBlockDelta" in event for event in events):
+        return _join_converse(events)
+    if any("event_type" in event and "interaction" in event for event in events):
+        return _join_interaction(events)
     return response
 
 
@@ -42,12 +46,51 @@ def _join_anthropic(events: list[Document]) -> Document:
             blocks[index] = dict(event["content_block"])
         elif kind == "message_delta":
             message["usage"] = _latest([mapping(message.get("usage")), mapping(event.get("usage"))])
+            message["stop_reason"] = delta.get("stop_reason")
         for source, target in (("text", "text"), ("partial_json", "input")):
             if delta.get(source) and index in blocks:
                 deltas.setdefault((index, target), []).append(delta[source])
     for (index, target), parts in deltas.items():
         blocks[index][target] = "".join(parts)
     return message | {"content": list(blocks.values())}
+
+
+def _join_converse(events: list[Document]) -> Document:
+    calls: dict[Any, Document] = {}
+    texts = []
+    for event in events:
+        block = mapping(first(event, "contentBlockStart", "contentBlockDelta"))
+        part = mapping(first(block, "start", "delta"))
+        texts.append(part.get("text") or "")
+        if use := mapping(part.get("toolUse")):
+            call = calls.setdefault(block.get("contentBlockIndex"), {"input": ""})
+            call |= use | {"input": call["input"] + (use.get("input") or "")}
+    content = [{"text": "".join(texts)}, *({"toolUse": call} for call in calls.values())]
+    ending = _latest([mapping(first(event, "messageStop", "metadata")) for event in events])
+    return ending | {"output": {"message": {"role": "assistant", "content": content}}}
+
+
+def _join_interaction(events: list[Document]) -> Document:
+    steps: dict[Any, Document] = {}
+    deltas: dict[Any, list[Document]] = {}
+    for event in events:
+        if "step" in event:
+            steps[event.get("index")] = dict(event["step"])
+        elif "delta" in event:
+            deltas.setdefault(event.get("index"), []).append(mapping(event["delta"]))
+    for index, step in steps.items():
+        parts = deltas.get(index, [])
+        if step.get("type") == "model_output":
+            texts = (mapping(part).get("text") or "" for part in [*(step.get("content") or ()), *parts])
+            step["content"] = "".join(texts)
+        elif arguments := "".join(
+            part.get("arguments") or "" for part in parts if part.get("type") == "arguments_delta"
+        ):
+            step["arguments"] = arguments
+        else:
+            step |= _latest(parts) | {"type": step.get("type")}
+    interaction = {"object": "interaction", "status": None} | _latest([mapping(e.get("interaction")) for e in events])
+    return interaction | {"steps": interaction.get("steps") or list(steps.values())}
 
 
 def _join_responses(events: list[Document]) -> Document:
@@ -57,7 +100,7 @@ def _join_responses(events: list[Document]) -> Document:
 
 
 def _join_chat(events: list[Document]) -> Document:
-    choices = (choice for event in events for choice in event.get("choices") or () if not choice.get("index"))
+    choices = [choice for event in events for choice in event.get("choices") or () if not choice.get("index")]
     deltas = [mapping(choice.get("delta")) for choice in choices]
     calls: list[list[Document]] = []
     open_calls: dict[Any, list[Document]] = {}
@@ -73,7 +116,7 @@ def _join_chat(events: list[Document]) -> Document:
         "content": "".join(delta["content"] for delta in deltas if isinstance(delta.get("content"), str)),
         "tool_calls": [_join_call(parts) for parts in calls],
     }
-    return _latest(events) | {"choices": [{"message": message}]}
+    return _latest(events) | {"choices": [{"message": message, "finish_reason": _latest(choices).get("finish_reason")}]}
 
 
 def _join_call(parts: list[Document]) -> Document:

@@ -4,21 +4,39 @@ import re
 from typing import Any
 
 import msgspec
-from msgspec import structs
 
+from toolsift_ingest.read.messages.endings import read_ending
 from toolsift_ingest.read.messages.items import read_messages
-from toolsift_ingest.read.messages.menus import read_menu
-from toolsift_ingest.read.messages.usage import read_usage
+from toolsift_ingest.read.messages.menus import read_menu, with_loaded
+from toolsift_ingest.read.messages.usage import at_tier, read_usage
 from toolsift_ingest.read.messages.values import JSON_TEXT, UNDECODABLE, first, label, mapping, parse_json
 from toolsift_ingest.records import Item, Menu, Usage
 
 _SYSTEM_KEYS = ("system", "instructions", "systemInstruction", "system_instruction")
 _HISTORY_KEYS = ("messages", "input", "contents", "prompt")
 _MENU_KEYS = ("tools", "functions")
-_SETTINGS_KEYS = ("config", "toolConfig")  # Gemini's SDK and Bedrock keep some of the above in these.
+_SETTINGS_KEYS = (
+    "config",
+    "toolConfig",
+    "tool_config",
+    "generation_config",
+)  # Gemini's SDK and Bedrock keep some of the above in these.
 _USAGE_KEYS = ("usage", "usageMetadata", "usage_metadata", "token_usage", "tokenUsage")
+_TIER_KEYS = ("service_tier", "serviceTier")
+_PREVIOUS_KEYS = ("previous_response_id", "previous_interaction_id")
+_CHOICE_KEYS = ("tool_choice", "toolChoice", "functionCallingConfig", "function_calling_config")
 _RESPONSE_KEYS = frozenset(
-    {"choices", "candidates", "generations", "output", "stop_reason", "model_version", "done", *_USAGE_KEYS}
+    {
+        "choices",
+        "candidates",
+        "generations",
+        "output",
+        "stop_reason",
+        "stopReason",
+        "model_version",
+        "done",
+        *_USAGE_KEYS,
+    }
 )
 # Items of the Responses API that add tools in the middle of a conversation.
 _ADDS_TOOLS = ("additional_tools", "tool_search_output")
@@ -40,6 +58,7 @@ class Exchange(msgspec.Struct):
     usage: Usage | None
     response_id: str | None
     previous_response_id: str | None
+    ends_in_call: bool | None
 
 
 def read_exchange(request: Any, response: Any = None) -> Exchange:
@@ -53,25 +72,45 @@ def read_exchange(request: Any, response: Any = None) -> Exchange:
     history = read_messages(_first_recorded(asked, _HISTORY_KEYS))
     if (system := _first_recorded(asked, _SYSTEM_KEYS) or answered.get("instructions")) and history:
         history = [Item("system", item.content) for item in _read_field(system)] + history
-    output = read_messages(response, "assistant")
+    output = read_messages(_interaction_output(answered) if _is_interaction(answered) else response, "assistant")
+    if automatic := first(answered, "automatic_function_calling_history", "automaticFunctionCallingHistory"):
+        # Gemini's SDK ran these calls itself. This is the history of the last request, which alone is reported.
+        history = [item for item in history if item.kind == "system"] + read_messages(automatic)
 
     menu = read_menu(_first_recorded(asked, _MENU_KEYS) or answered.get("tools") or None)
     if added := _added_tools(asked.get("input")) + _added_tools(answered.get("output")):
-        menu = _with_added(menu or _NO_TOOLS, added)
+        menu = with_loaded(menu or _NO_TOOLS, added)
     model = _label(asked, "model") or _label(asked, "modelId")
     if menu is None and model and history:
         # A whole body without tools offered none, unless a call shows that the logger left them out.
         has_calls = any(item.kind in ("call", "result") for item in (*history, *output))
         menu = _UNRECORDED_TOOLS if has_calls else _NO_TOOLS
+    usage = read_usage(first(answered, *_USAGE_KEYS) or (answered if "eval_count" in answered else None))
+    if usage and not (isinstance(reported := answered.get("usage"), dict) and "service_tier" in reported):
+        usage = at_tier(usage, first(answered, *_TIER_KEYS) or parse_json(first(asked, *_TIER_KEYS)))
     return Exchange(
         model=label(first(answered, "model", "modelVersion", "model_version", "model_name")) or model,
         history=history,
         output=output,
         menu=menu,
-        usage=read_usage(first(answered, *_USAGE_KEYS) or (answered if "eval_count" in answered else None)),
+        usage=usage,
         response_id=label(first(answered, "id", "responseId", "response_id")),
-        previous_response_id=_label(asked, "previous_response_id") or label(answered.get("previous_response_id")),
+        previous_response_id=next((_label(asked, key) for key in _PREVIOUS_KEYS if key in asked), None)
+        or label(first(answered, *_PREVIOUS_KEYS)),
+        ends_in_call=read_ending(answered, first(asked, *_CHOICE_KEYS)),
     )
+
+
+def _is_interaction(response: dict[str, Any]) -> bool:
+    return "status" in response and isinstance(first(response, "steps", "outputs"), list)
+
+
+def _interaction_output(interaction: dict[str, Any]) -> list[Any]:
+    """An interaction of Gemini's that is fetched again lists its input among its steps."""
+    steps = first(interaction, "steps", "outputs")
+    kinds = [mapping(step).get("type") for step in steps]
+    inputs = (index for index, kind in enumerate(kinds, 1) if kind in ("user_input", "system_input", "function_result"))
+    return list(steps[max(inputs, default=0) :])
 
 
 def _added_tools(items: Any) -> list[Any]:
@@ -80,16 +119,6 @@ def _added_tools(items: Any) -> list[Any]:
     if not isinstance(items, list):
         return []
     return [item.get("tools") for item in items if isinstance(item, dict) and item.get("type") in _ADDS_TOOLS]
-
-
-def _with_added(menu: Menu, tools: list[Any]) -> Menu:
-    """A deferred tool that a search has loaded is part of the prompt from then on."""
-    added = read_menu([listed for listed in tools if listed]) or _NO_TOOLS
-    definitions = {(entry.server, entry.name): entry for entry in menu.definitions}
-    definitions |= {
-        (entry.server, entry.name): structs.replace(entry, is_deferred=False) for entry in added.definitions
-    }
-    return Menu(tuple(definitions.values()), menu.is_partial or added.is_partial)
 
 
 def _request_fields(request: Any) -> dict[str, Any]:
@@ -105,7 +134,9 @@ def _request_fields(request: Any) -> dict[str, Any]:
 
 
 def _response_fields(response: Any) -> dict[str, Any]:
-    if not isinstance(response, dict) or _RESPONSE_KEYS.isdisjoint(response):
+    if not isinstance(response, dict) or (
+        _RESPONSE_KEYS.isdisjoint(response) and response.get("object") != "interaction"
+    ):
         return {}  # A message or a structured answer, whose `id` or `model` is not the response's.
     if "generations" not in response:
         return response

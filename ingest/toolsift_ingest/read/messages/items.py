@@ -22,9 +22,10 @@ from toolsift_ingest.records import Item, ItemKind
 
 # A role, LangChain type or LangChain class in lower case, and what its plain content is.
 ROLES: dict[str, ItemKind] = {
-    **dict.fromkeys(("system", "developer", "systemmessage"), "system"),
-    **dict.fromkeys(("user", "human", "humanmessage"), "user"),
+    **dict.fromkeys(("system", "developer", "system_input", "systemmessage"), "system"),
+    **dict.fromkeys(("user", "human", "user_input", "humanmessage"), "user"),
     **dict.fromkeys(("assistant", "ai", "model", "chatbot", "aimessage", "aimessagechunk", "tool-call"), "assistant"),
+    "model_output": "assistant",
     **dict.fromkeys(("tool", "function", "ipython", "toolmessage", "functionmessage", "tool-response"), "result"),
 }
 # The keys under which a body holds its messages, and whose they are unless they say. None keeps the default.

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from msgspec import structs
+
 from toolsift_ingest.read.messages.values import (
     JSON_TEXT,
     RecentlyRead,
@@ -63,6 +65,22 @@ def read_menu(value: Any) -> Menu | None:
     return menu
 
 
+def with_loaded(menu: Menu, tools: list[Any]) -> Menu:
+    """A deferred tool that a search has loaded is part of the prompt from then on."""
+    added = read_menu([listed for listed in tools if listed]) or Menu(())
+    definitions = {(entry.server, entry.name): entry for entry in menu.definitions}
+    definitions |= {
+        (entry.server, entry.name): structs.replace(entry, is_deferred=False) for entry in added.definitions
+    }
+    return Menu(tuple(definitions.values()), menu.is_partial or added.is_partial)
+
+
+def server_name(namespace: Any) -> str | None:
+    """The server that a namespace stands for. `functions` is the one that tools are in by default."""
+    name = label(namespace)
+    return None if name in (None, "functions") else name.removeprefix("mcp__").removesuffix("__") or None
+
+
 def _read_cut(text: str) -> Menu:
     menu = _read(parse_beginning(text))
     if menu is None or not menu.definitions:
@@ -101,10 +119,11 @@ def _add(found: list[Definition | None], entry: Any, server: str | None, depth: 
             _add(found, each, server, depth + 1)
     elif isinstance(listed := first(entry, *_LIST_KEYS), list):
         if entry.get("type") == "namespace":
-            server = label(entry.get("name"))
+            server = server_name(entry.get("name"))
         _add(found, listed, label(entry.get("server_label")) or server, depth + 1)
-    elif entry.get("type") in ("mcp", "mcp_toolset"):  # The provider fetches these tools from a server.
-        _add(found, entry.get("allowed_tools"), label(entry.get("server_label")), depth + 1)
+    elif entry.get("type") in ("mcp", "mcp_toolset", "mcp_server"):  # The provider fetches these tools from a server.
+        server = label(first(entry, "server_label", "mcp_server_name", "name"))
+        _add(found, entry.get("allowed_tools"), server, depth + 1)
     elif "cachePoint" not in entry:
         found.append(_read_definition(entry, server))
 

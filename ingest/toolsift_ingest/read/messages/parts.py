@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from toolsift_ingest.read.messages.menus import server_name
 from toolsift_ingest.read.messages.results import MEDIA_BLOCKS, read_result
 from toolsift_ingest.read.messages.values import (
     JSON_TEXT,
@@ -35,6 +36,7 @@ _CALL_KEYS = ("functionCall", "function_call", "toolUse")
 _RESULT_KEYS = ("functionResponse", "function_response", "toolResult")
 _PART_KEYS = frozenset({"text", "reasoningContent", *_CALL_KEYS, *_RESULT_KEYS, *MEDIA_BLOCKS})
 _PART_TYPES = frozenset({"text", "input_text", "output_text", "thinking", "tool_use", "tool_result", "image_url"})
+_SERVER_KEYS = ("namespace", "server_label", "server_name")
 _RESULT_FIELDS = ("response", "result", "output", "content", "error", "tools", "server_tool_call_response")
 
 
@@ -68,7 +70,11 @@ def read_call(call: dict[str, Any]) -> Item | None:
         is_free_form = call.get("type") in ("custom", "custom_tool_call") and isinstance(arguments, str)
         arguments = arguments if is_free_form and not is_hidden(arguments) else read_arguments(arguments)
     call_id = first(call, "call_id", "toolCallId", "tool_call_id", "toolUseId", "callId", "id")
-    return Item("call", arguments, label(call_id), tool)
+    return Item("call", arguments, label(call_id), tool, False, _server_of(call))
+
+
+def _server_of(call: dict[str, Any]) -> str | None:
+    return None if call.keys().isdisjoint(_SERVER_KEYS) else server_name(first(call, *_SERVER_KEYS))
 
 
 def holds_parts(text: Any) -> bool:
@@ -98,11 +104,16 @@ def read_part(part: dict[str, Any]) -> list[Item] | str | None:
     if kind in CALL_PARTS:
         call = read_call(part)
         return [call] if call else []
-    if kind in RESULT_PARTS or kind.endswith(("_tool_result", "_call_output")):
+    if kind in RESULT_PARTS or kind.endswith(("_tool_result", "_call_output")) or _is_built_in_result(kind, part):
         return [_read_result_part(part, is_error=kind in _FAILED_PARTS)]
     if kind.endswith("_call"):
         return _read_built_in_call(kind, part)
     return MEDIA_BLOCKS.get(kind, [])
+
+
+def _is_built_in_result(kind: str, part: dict[str, Any]) -> bool:
+    """Gemini's `google_search_result` answers a call. Anthropic's `search_result` is a document."""
+    return kind.endswith("_result") and "call_id" in part
 
 
 def _read_keyed_part(part: dict[str, Any]) -> list[Item] | str | None:
@@ -148,7 +159,7 @@ def _read_built_in_call(kind: str, item: dict[str, Any]) -> list[Item]:
         arguments = read_arguments(item[key])
     else:
         arguments = item[key] if isinstance(item[key], dict) else {key: item[key]}
-    items = [Item("call", arguments, call_id, tool)]
+    items = [Item("call", arguments, call_id, tool, False, _server_of(item))]
     result = first(item, *_BUILT_IN_RESULTS)
     is_error = bool(item.get("error")) or item.get("status") == "failed"
     if result is not None or is_error:

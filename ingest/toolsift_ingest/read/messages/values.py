@@ -111,6 +111,12 @@ def label(value: Any) -> str | None:
     return str(value) if type(value) is int else None
 
 
+def project_of(folder: Any) -> str | None:
+    """The name of the folder that an agent worked in. One of Claude Code's worktrees counts as its repository."""
+    path = (label(folder) or "").replace("\\", "/").partition("/.claude/worktrees/")[0]
+    return path.rstrip("/").rpartition("/")[2] or None
+
+
 def mapping(value: Any) -> dict[str, Any]:
     """The object that `value` is or spells in JSON. Empty for anything else."""
     value = parse_json(value)

@@ -1,0 +1,35 @@
+"""What the spelling of an id says about how far it can be trusted."""
+
+import re
+from functools import lru_cache
+
+from toolsift_ingest.words import name_words
+
+_RANDOM_RUN = re.compile(r"[0-9A-Za-z]{12}").search
+_COUNTER = re.compile(r"\D{0,16}(\d{1,4})").fullmatch
+_ZEROS = re.compile(r"[0-]{8,}").fullmatch
+_NONZERO_DIGIT = re.compile(r"[1-9]").search
+_NO_ID_WORDS = frozenset(
+    {"default", "unknown", "none", "null", "nil", "undefined", "unset", "anonymous", "global", "shared", "no", "na"}
+)
+_ID_WORDS = frozenset({"session", "conversation", "thread", "chat", "user", "id"})
+
+
+def is_unique(name: str | None) -> bool:
+    """Whether an id looks random. `call_0`, `chatcmpl-123` and `functions.search:0` are used again and again."""
+    return name is not None and ":" not in name and _RANDOM_RUN(name) is not None
+
+
+def number_in(name: str) -> int | None:
+    """The number in an id such as `7` or `run-7`."""
+    match = _COUNTER(name)
+    return int(match[1]) if match else None
+
+
+@lru_cache(maxsize=1024)
+def is_placeholder(name: str) -> bool:
+    """Whether a conversation id is what a program writes when it has none, such as `default` or `no-session`."""
+    if _NONZERO_DIGIT(name) or len(name) > 64:
+        return False
+    words = set(name_words(name.replace("/", ""))) - _ID_WORDS
+    return words <= _NO_ID_WORDS if words else _ZEROS(name) is not None

@@ -1,0 +1,89 @@
+"""A forked log begins with a copy of its parent's records. What they show was done, and paid for, once."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+
+from toolsift_ingest.ids import is_unique
+from toolsift_ingest.match.links import Groups
+from toolsift_ingest.match.merging import are_alike
+from toolsift_ingest.stored import Stored
+
+
+def without_copies(observations: list[Stored]) -> list[Stored]:
+    """Of each request or call that several logs hold, the one in the log that it was copied from."""
+    parents = {seen.lineage.log: seen.lineage.parent for seen in observations if seen.lineage}
+    sets = [copies for copies in _possible_copies(observations, parents) if len(copies) > 1]
+    if not sets:
+        return observations
+    shared = {id(seen) for copies in sets for seen in copies}
+    requests = [seen for seen in observations if seen.kind == "request"]
+    sizes = Counter(seen.conversation_id for seen in requests)
+    own_since = {seen.conversation_id: seen.started_ns for seen in reversed(requests) if id(seen) not in shared}
+    depths = {log: _depth(log, parents) for log in parents}
+
+    def seniority(seen: Stored) -> tuple[int, int, int, int, str]:
+        """A copy may keep its times and not name its parent. The parent is then the log that went on first."""
+        name = seen.conversation_id
+        depth = depths[seen.lineage.log] if seen.lineage else 0
+        return depth, seen.started_ns or 0, own_since.get(name) or 0, sizes[name], name or ""
+
+    dropped = set()
+    for copies in sets:
+        original = min(copies, key=seniority)
+        dropped |= {id(seen) for seen in copies if _is_copy(seen, original)}
+    return [seen for seen in observations if id(seen) not in dropped]
+
+
+def _possible_copies(observations: list[Stored], parents: dict[str, str | None]) -> list[list[Stored]]:
+    families = _families(observations, parents) if len(parents) > 1 else None
+    found: dict[Hashable, list[Stored]] = defaultdict(list)
+    for seen in observations:
+        if seen.kind == "request" and seen.response_id and not seen.trace_id:
+            found[seen.response_id].append(seen)
+        if families and seen.lineage:
+            family = families.find(seen.lineage.log)
+            if seen.lineage.place:
+                found[family, seen.lineage.place].append(seen)
+            # A request that was copied before its tokens were counted has no place yet.
+            if seen.kind == "request" and (call_id := next(filter(is_unique, _call_ids(seen)), None)):
+                found[family, "asked", call_id].append(seen)
+    return list(found.values())
+
+
+def _families(observations: list[Stored], parents: dict[str, str | None]) -> Groups[str]:
+    """Logs that name one another, or that hold the same call where the log between them is missing."""
+    families: Groups[str] = Groups()
+    for log, parent in parents.items():
+        families.join(log, into=parent or log)
+    holders: dict[str | None, str] = {}
+    for seen in observations:
+        if seen.lineage:
+            for call_id in filter(is_unique, _call_ids(seen)):
+                if (holder := holders.setdefault(call_id, seen.lineage.log)) and (
+                    seen.lineage.parent or parents[holder]
+                ):
+                    families.join(seen.lineage.log, into=holder)
+    return families
+
+
+def _call_ids(seen: Stored) -> list[str | None]:
+    return [mark.call_id for mark in seen.items if mark.kind == "call"]
+
+
+def _depth(log: str | None, parents: dict[str, str | None]) -> int:
+    line = set()
+    while log is not None and log not in line:
+        line.add(log)
+        log = parents.get(log)
+    return len(line) - 1
+
+
+def _is_copy(seen: Stored, original: Stored) -> bool:
+    if seen.lineage and original.lineage:
+        is_elsewhere = seen.lineage.log != original.lineage.log
+    else:
+        names = (seen.conversation_id, original.conversation_id)
+        is_elsewhere = all(names) and names[0] != names[1]
+    if seen.history and not (is_unique(seen.response_id) and seen.history == original.history and seen.started_ns):
+        return False
+    return is_elsewhere and (seen.kind == "call" or are_alike(original, seen))
