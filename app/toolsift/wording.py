@@ -10,6 +10,7 @@ from toolsift.plain_text import format_value
 # Where a name with spaces for its underscores does not read well.
 TITLES = {
     "silent_no_op": "Silent no-op",
+    "any": "Any mistake",
     "failure": "Failed call",
     "ok": "OK",
     "tool_id": "Tool",

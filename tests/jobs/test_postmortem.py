@@ -54,7 +54,7 @@ def test_a_clean_conversation_has_a_timeline_and_no_blame(store):
     load(store, talk(0, WRITE, name="fine"))
     postmortem = store.postmortem("fine")
     assert (postmortem.bad_call, postmortem.cause) == (None, None)
-    assert "Timeline of fine" in postmortem.markdown()
+    assert "Of fine." in postmortem.markdown()
 
 
 def test_the_change_at_the_rise_is_blamed_and_not_the_latest(store):
@@ -82,7 +82,7 @@ def test_two_changes_that_fit_alike_are_both_only_possible(store):
 def test_an_outage_days_after_a_release_is_not_blamed_on_it(store):
     load_all(store, days(0, 5, LOOKUP, version="1"), days(6, 9, LOOKUP, version="2"), days(10, 10, OUTAGE, version="2"))
     postmortem = store.postmortem(since="2026-06-11")
-    assert postmortem.bad_call.title == "Errors from find_order"
+    assert postmortem.bad_call.title == "find_order fails with “Service unavailable”"
     assert postmortem.spread.jump.at.day == 11
     assert list(verdicts(postmortem).values()) == ["unlikely"]
 
@@ -104,7 +104,7 @@ def test_a_range_explains_the_problem_that_rose_and_not_the_largest(store):
     load_all(store, days(0, 10, NO_OP, each=8), days(10, 10, OUTAGE, each=5))
     postmortem = store.postmortem(since="2026-06-11", until="2026-06-11")
     assert postmortem.problems.select("pattern", "conversations", "is_raised").rows() == [
-        ("error", 5, True),
+        ("failure", 5, True),
         ("silent_no_op", 8, False),
     ]
 
@@ -140,7 +140,7 @@ def test_among_frequent_releases_the_innocent_are_seldom_blamed(before, after, l
         first = next(time for time, is_hurt in zip(times, hurt, strict=True) if is_hurt and time >= shipped)
         end = first + timedelta(3)
         course, jump = trace_rise(pl.DataFrame({"started_at": times, "is_hurt": hurt}), first, end)
-        blamed += [one.summary for one in rank(releases, course, jump, first, end, ()) if one.verdict == "likely"]
+        blamed += [one.summary for one in rank(releases, course, jump, first, ()) if one.verdict == "likely"]
     right = blamed.count("50") if after > before else 0
     assert right >= least_right
     assert len(blamed) - right <= 2

@@ -67,7 +67,6 @@ def test_the_default_is_the_last_complete_week(store):
     load_all(store, week(0, LOOKUP), week(1, LOOKUP), [talk(14, LOOKUP), talk(15, LOOKUP)])
     review = store.review()
     assert (review.first_day, review.last_day, review.is_complete) == (date(2026, 6, 8), date(2026, 6, 14), True)
-    assert store.weeks().select("observed_days", "is_complete").rows() == [(2, False), (7, True), (7, True)]
     assert store.review("2026-W23").first_day == store.review("2026-06-03").first_day == date(2026, 6, 1)
     assert "The data does not cover this week whole." in store.review("2026-06-15").notes
 
@@ -92,19 +91,19 @@ def test_a_few_days_are_reviewed_without_a_comparison(store):
     review = store.review()
     assert trends(review) == [("update_order", "not compared", None, 1)]
     assert not review.is_complete
-    assert "The week before holds no data, so nothing is compared." in review.notes
+    assert "The week before holds no tool calls, so nothing is compared." in review.notes
 
 
 def test_records_without_times_are_reviewed_whole(store):
     load(store, chat("a", "Move it.", NO_OP), chat("b", "Move it.", WRITE))
     review = store.review()
-    assert (review.first_day, review.headline) == (None, "1 problem in 2 conversations.")
+    assert (review.first_day, review.headline) == (None, "1 problem, from 1 mistake.")
     assert review.actions["title"].to_list() == ["Make update_order say when it changed nothing"]
 
 
 def test_unchecked_calls_are_not_called_clean(store):
     load_all(store, week(0, ("update_order", None, None)))
-    assert store.review().headline == "None of the 7 calls could be checked for problems."
+    assert store.review().headline == "No call could be checked for problems."
 
 
 def test_an_empty_store_and_a_catalog_alone(store):

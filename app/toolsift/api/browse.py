@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 OUTCOMES = ("ok", "empty", "error", "unknown")
 CHOICES = {
-    "pattern": ("any", *PROBLEM_PATTERNS),
+    "pattern": ("any_problem", "any", *PROBLEM_PATTERNS),
     "outcome": OUTCOMES,
     "success": ("yes", "no"),
     "blind": ("yes",),

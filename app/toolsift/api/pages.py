@@ -11,7 +11,8 @@ from toolsift.api.browse import SORT_COLUMNS, CallFilters, read_arguments
 from toolsift.api.store import Store
 from toolsift_queries import runner
 from toolsift_queries.browse.matching import CONDITIONS
-from toolsift_queries.review.weeks import Calendar
+from toolsift_queries.review.outages import Outage
+from toolsift_queries.review.weeks import WEEK, Calendar
 from toolsift_queries.window import Filters
 
 if TYPE_CHECKING:
@@ -34,6 +35,17 @@ class PageStore(Store):
 
     def calendar(self, **filters: Unpack[Filters]) -> Calendar:
         return self._calendar(filters)
+
+    def problems_by_day(self, **filters: Unpack[Filters]) -> pl.DataFrame:
+        return self._problems_by_day(filters)
+
+    def outages(self, **filters: Unpack[Filters]) -> list[Outage]:
+        """Those of the window's last week, judged against the week before it."""
+        window = self.coverage(**filters)
+        if not window.last_at:
+            return self._outages(filters, None)
+        start = max(window.last_at - WEEK, window.since or datetime.min).replace(tzinfo=UTC)
+        return self._outages(filters | {"since": start}, filters | {"since": start - WEEK, "until": start})
 
     def count_calls(self, **filters: Unpack[CallFilters]) -> int:
         """How many calls `calls` would page through."""

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
@@ -15,8 +13,8 @@ from toolsift.api.browse import BrowseApi
 from toolsift.api.deciding import without_window
 from toolsift.api.review import ReviewApi
 from toolsift_ingest.errors import BadRecord, ToolsiftError
+from toolsift_ingest.wording import listed
 from toolsift_queries import runner
-from toolsift_queries.collapse.words import joined
 from toolsift_queries.frames import frame_of, in_zone, local
 from toolsift_queries.postmortem.causes import BASELINE, CHANGE_CHANCE, Suspect, in_order, rank, trace_rise
 from toolsift_queries.postmortem.exchange import exchange
@@ -27,11 +25,9 @@ from toolsift_queries.window import Coverage, Filters
 
 if TYPE_CHECKING:
     import polars as pl
-    from duckdb import DuckDBPyConnection
 
     from toolsift.reports.postmortem import BadCall, Postmortem, Spread
 
-PROBLEM = ("problem_key", "pattern", "tool_id")
 Fault: TypeAlias = dict[str, Any]  # The row of postmortem/first_fault.sql.
 
 
@@ -43,42 +39,50 @@ class Sighting(Struct, frozen=True):
     expected_conversations: float | None
     is_raised: bool
     conversation_id: str
-    problem_key: str
+    problem_id: str
 
 
 class PostmortemApi(BrowseApi, ReviewApi):
     @in_snapshot
-    def postmortem(self, id: str | None = None, **filters: Unpack[Filters]) -> Postmortem:
+    def postmortem(
+        self, id: str | None = None, *, problem: str | None = None, **filters: Unpack[Filters]
+    ) -> Postmortem:
         """Explain an incident, from a conversation id, a trace id or a time range. `Postmortem` lists what it holds.
 
-        With no id it takes the problem that rose most in the window against the four weeks before.
+        `problem` is the `problem_id` to explain. Without it, that is a conversation's first problem, or in a time
+        range the one that rose most against the four weeks before.
         """
         from toolsift.reports.postmortem import Postmortem
 
         zone = self._zone(filters)
-        window, sightings = None, []
+        window, sightings, conversation_id = None, [], None
         if id and id.strip():
             labels: Filters = {"timezone": zone}  # A filter must not hide the conversation that was asked for.
             conversation_id, trace_id = self._identify(id.strip())
-            fault = self._first_fault(labels, conversation_id, trace_id=trace_id)
+            fault = self._first_fault(labels, problem, conversation_id, trace_id)
         else:
             labels, window = without_window(filters), self.coverage(**filters)
-            sightings = self._sightings(window, filters)
-            conversation_id = sightings[0].conversation_id if sightings else ""
-            fault = self._first_fault(labels, conversation_id, sightings[0].problem_key) if sightings else None
+            sightings = sorted(self._sightings(window, filters), key=lambda sighting: sighting.problem_id != problem)
+            fault = self._first_fault(filters, problem or sightings[0].problem_id) if sightings else None
+        if problem and not fault:
+            raise ToolsiftError(
+                f"Problem {problem!r} is not in this {'time range' if window else 'conversation'}. "
+                "Leave the problem out to see what is."
+            )
 
         spread, suspects = None, list[Suspect]()
         if fault:
             fault, spread, suspects = self._investigate(fault, window, labels)
             conversation_id = fault["conversation_id"]
-        timeline = self.timeline(conversation_id, timezone=zone)
+        timeline = self.timeline(conversation_id or "", timezone=zone)
         return Postmortem(
             timezone=zone,
+            filters=labels,
             window=window,
-            conversation_id=conversation_id or None,
+            conversation_id=conversation_id,
             timeline=timeline,
             changes=frame_of(Suspect, suspects, zone),
-            problems=frame_of(Sighting, sightings).drop("problem_key"),
+            problems=frame_of(Sighting, sightings),
             bad_call=_bad_call(fault, timeline) if fault else None,
             spread=spread,
         )
@@ -89,8 +93,8 @@ class PostmortemApi(BrowseApi, ReviewApi):
         """The incident's first bad call, how far its problem spread, and the changes that could have caused it."""
         zone = self._zone(labels)
         events = self._meanwhile(lambda: self._events(labels))
-        with self._with_faults(labels) as connection:
-            hurt = runner.frame(connection, "postmortem/reach", **{name: fault[name] for name in PROBLEM})
+        with self._reading(**labels) as connection:
+            hurt = runner.frame(connection, "postmortem/reach", problem_id=fault["problem_id"])
             spared = runner.frame(connection, "postmortem/spared")
         reach = in_order(hurt, spared)
         spread = _spread(in_zone(hurt, zone), in_zone(reach, zone), hurt.height + spared.height)
@@ -101,11 +105,11 @@ class PostmortemApi(BrowseApi, ReviewApi):
         course, jump = trace_rise(reach, start, end)
         if jump and jump.at > start:  # Stray cases from before the rise are no part of the incident.
             first = hurt.filter(times >= jump.at).row(0, named=True)
-            fault = self._first_fault(labels, first["conversation_id"], fault["problem_key"]) or fault
+            fault = self._first_fault(labels, fault["problem_id"], first["conversation_id"]) or fault
             start = first["started_at"]
         agents = {None, *hurt["agent"]}
         changes = changes_of(event for event in events.result() if event.agent in agents)
-        suspects = rank(changes, course, jump, start, end, {fault["tool_id"], fault["intended_tool_id"]})
+        suspects = rank(changes, course, jump, start, {fault["tool_id"], fault["intended_tool_id"]})
         first_day, last_day = (local(moment, zone).date() for moment in course.span())
         jump = jump and jump._replace(at=local(jump.at, zone))
         return fault, replace(spread, compared_days=(first_day, last_day), jump=jump), suspects
@@ -120,29 +124,27 @@ class PostmortemApi(BrowseApi, ReviewApi):
         matches = self._frame("postmortem/identify", {}, id=id, trace_id=trace_id).rows()
         if not matches:
             raise ToolsiftError(
-                f"No conversation or trace has the id {id!r}. `toolsift findings` lists conversation ids; "
-                "for a time range, use --since and --until."
+                f"No conversation or trace has the id {id!r}. `toolsift findings` lists conversation ids. "
+                "Or give a time range instead."
             )
         if matches[0][1] and len(matches) > 1:
-            names = joined([conversation_id for conversation_id, _ in matches])
+            names = listed([conversation_id for conversation_id, _ in matches])
             raise ToolsiftError(f"That trace is part of several conversations. Name one of {names}.")
         return matches[0][0], matches[0][1]
 
     def _sightings(self, window: Coverage, filters: Filters) -> list[Sighting]:
         """The problems in a window: those that rose, the clearest first, then the rest by their size."""
-        labels = without_window(filters)
-        until = window.until and window.until.replace(tzinfo=UTC)
-        scope, total_before = labels | {"until": until}, 0
+        hurt_before, total_before = {}, 0
         if window.since:
-            since = window.since.replace(tzinfo=UTC)
-            scope["since"] = since - min(BASELINE, window.since - datetime.min - timedelta(days=2))
-            total_before = self._exposure(scope | {"until": since}).conversations
+            until = window.since.replace(tzinfo=UTC)
+            since = until - min(BASELINE, window.since - datetime.min - timedelta(days=2))
+            baseline = filters | {"since": since, "until": until}
+            hurt_before = dict(self.problems(**baseline)["problem_id", "conversations"].rows())
+            total_before = self._exposure(baseline).conversations
         total = self._exposure(filters).conversations
         ranked = []
-        with self._with_faults(scope) as connection:
-            rows = runner.frame(connection, "postmortem/candidates", split=window.since)
-        for row in rows.iter_rows(named=True):
-            before, now = Share(row["conversations_before"], total_before), Share(row["conversations"], total)
+        for row in self.problems(**filters).iter_rows(named=True):
+            before, now = Share(hurt_before.get(row["problem_id"], 0), total_before), Share(row["conversations"], total)
             chance = p_value(before, now) if now.rate > before.rate else 1.0
             sighting = Sighting(
                 phrase(row),
@@ -152,26 +154,18 @@ class PostmortemApi(BrowseApi, ReviewApi):
                 before.rate * total if total_before else None,
                 chance < CHANGE_CHANCE,
                 row["conversation_id"],
-                row["problem_key"],
+                row["problem_id"],
             )
-            order = (0, chance, -now.hurt) if sighting.is_raised else (1, row["pattern"] == "error", -now.hurt)
-            ranked.append((order, sighting))
+            ranked.append(((chance if sighting.is_raised else 1, -now.hurt), sighting))
         return [sighting for _, sighting in sorted(ranked, key=lambda entry: entry[0])]
 
     def _first_fault(
-        self, labels: Filters, conversation_id: str, problem_key: str | None = None, trace_id: str | None = None
+        self, filters: Filters, problem_id: str | None, conversation_id: str | None = None, trace_id: str | None = None
     ) -> Fault | None:
-        with self._with_faults(labels) as connection:
-            runner.run(connection, "conversation_span", conversation_id=conversation_id)
-            rows = runner.frame(connection, "postmortem/first_fault", trace_id=trace_id, problem_key=problem_key)
+        rows = self._frame(
+            "postmortem/first_fault", filters, problem_id=problem_id, conversation_id=conversation_id, trace_id=trace_id
+        )
         return next(rows.iter_rows(named=True), None)
-
-    @contextmanager
-    def _with_faults(self, filters: Filters) -> Iterator[DuckDBPyConnection]:
-        with self._reading(**filters) as connection:
-            runner.run(connection, "review/mistakes")
-            runner.run(connection, "postmortem/faults")
-            yield connection
 
 
 def _bad_call(fault: Fault, timeline: pl.DataFrame) -> BadCall:

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import TYPE_CHECKING, Unpack
 
-from msgspec import Struct
-
 from toolsift.api.base import in_snapshot
 from toolsift.api.deciding import DecidingApi, without_window
+from toolsift.api.outcomes import OutcomesApi
+from toolsift.reports.links import bounds
 from toolsift_ingest.errors import ToolsiftError
-from toolsift_queries import runner
 from toolsift_queries.frames import frame_of
 from toolsift_queries.review.changes import Change, changes_of, removals
 from toolsift_queries.review.movers import Mover, Spent, ToolMover, movers, tool_movers
-from toolsift_queries.review.trends import Exposure, Problem, judge
+from toolsift_queries.review.outages import Outage, outages
+from toolsift_queries.review.trends import Exposure, Problem, judge, side_by_side
 from toolsift_queries.review.weeks import DAY, WEEK, Calendar, parse_week
 from toolsift_queries.window import LABELS, Coverage, Filters
 
@@ -26,13 +26,6 @@ if TYPE_CHECKING:
     from toolsift.reports.review import Review
 
 CHART_SPAN = 4 * WEEK
-
-
-class Week(Struct, frozen=True):
-    first_day: date
-    last_day: date
-    observed_days: int
-    is_complete: bool
 
 
 @dataclass(frozen=True)
@@ -46,16 +39,7 @@ class Period:
     other_weeks: int = 0
 
 
-class ReviewApi(DecidingApi):
-    def weeks(self, **filters: Unpack[Filters]) -> pl.DataFrame:
-        """One row per week, Monday to Sunday, that holds data, newest first.
-
-        Columns: first_day, last_day, observed_days, is_complete.
-        """
-        calendar = self._calendar(filters)
-        weeks = calendar.weeks().items()
-        return frame_of(Week, (Week(day, day + WEEK - DAY, days, calendar.is_complete(day)) for day, days in weeks))
-
+class ReviewApi(DecidingApi, OutcomesApi):
     @in_snapshot
     def review(self, week: str | date | None = None, **filters: Unpack[Filters]) -> Review:
         """A week against the one before: by default the last complete one. `Review` lists what it holds.
@@ -65,61 +49,85 @@ class ReviewApi(DecidingApi):
         """
         from toolsift.reports.review import Review
         from toolsift_queries.review.actions import Action, first_actions
+        from toolsift_queries.review.cuts import cuts
 
         labels, zone = without_window(filters), self._zone(filters)
-        plan = self._meanwhile(lambda: self.plan(**labels))
+        of_history = self._meanwhile(lambda: (self.plan(**labels), self.server_verdicts(**labels).to_dicts()))
         period = self._period(week, filters)
-        coverage = self.coverage(**period.now)
+        now, coverage = period.now, self.coverage(**period.now)
         earlier = self.coverage(**period.before) if period.before else None
-        has_data = bool(coverage.calls or coverage.requests)
-        before = period.before if has_data and earlier and (earlier.calls or earlier.requests) else None
+        before = period.before if coverage.calls and earlier and earlier.calls else None
 
         events = self._events(labels)
         start, end = coverage.since or datetime.min, coverage.until or datetime.max
         changes = changes_of(event for event in events if start <= event.changed_at < end)
         removed = removals(event for event in events if event.changed_at < end)
 
-        with self._reading(**(period.now | {"since": None})) as connection:
-            runner.run(connection, "review/mistakes")
-            first = earlier.since if before and earlier else coverage.since
-            rows = runner.frame(connection, "review/problems", start=first, split=coverage.since).to_dicts()
-        exposure, exposure_before = self._exposure(period.now), self._exposure(before) if before else None
+        rows = side_by_side(
+            self.problems(**now).to_dicts(),
+            self.problems(**before).to_dicts() if before else [],
+            self._frame("review/histories", now).to_dicts(),
+        )
+        exposure, exposure_before = self._exposure(now), self._exposure(before) if before else None
         problems = judge(rows, exposure_before, exposure, changes, {tool_id for _, tool_id in removed})
+        down, outcomes = self._outages(now, before), self.outcomes("problem", **now)
 
-        totals, totals_before = self.spend_totals(**period.now), None
+        totals, totals_before = self.spend_totals(**now), None
         moved, moved_tools = [], []
         if before and earlier:
-            spent = self._spent(period.now, coverage, totals)
             totals_before = self.spend_totals(**before)
-            moved = movers(self._spent(before, earlier, totals_before), spent)
+            moved = movers(self._spent(before, earlier, totals_before), self._spent(now, coverage, totals))
             growth = totals.requests / totals_before.requests if totals_before.requests and totals.requests else 1
-            moved_tools = tool_movers(self._tool_tokens(before), self._tool_tokens(period.now), growth)
-        charted = period.now | {"since": period.monday + WEEK - CHART_SPAN} if period.monday else period.now
+            moved_tools = tool_movers(self._tool_tokens(before), self._tool_tokens(now), growth)
+        charted = now | {"since": period.monday + WEEK - CHART_SPAN} if period.monday else now
+        by_day, spend_by_day = self._problems_by_day(charted), self.spend("day", **charted)
+        oversized = []
+
+        plan, servers = of_history.result()
+        savings = cuts(plan.to_dicts(), servers, oversized, totals.requests, totals.request_tokens or 0)
+        actions = first_actions(down, problems, outcomes.to_dicts(), savings, exposure.conversations)
         return Review(
             first_day=coverage.local(coverage.since).date() if coverage.since else None,
             last_day=_last_day(coverage),
             is_week=period.monday is not None,
             is_complete=period.is_complete,
             other_weeks=period.other_weeks,
-            filters=labels,
+            filters=labels | bounds(coverage),
+            filters_before=labels | bounds(earlier) if before and earlier else None,
             coverage=coverage,
             coverage_before=earlier if before else None,
             conversations=exposure.conversations,
             conversations_before=exposure_before.conversations if exposure_before else None,
+            actions=frame_of(Action, actions),
             problems=frame_of(Problem, problems, zone),
-            rates=self.rates(**period.now),
-            rates_by_day=self.rates_by_day(**charted),
+            problem_outcomes=outcomes,
+            tool_outcomes=self.outcomes("tool", **now),
+            rates=self.rates(**now),
+            rates_by_day=by_day,
             changes=frame_of(Change, changes, zone),
             spend=totals,
             spend_before=totals_before,
             spend_movers=frame_of(Mover, moved),
             tool_movers=frame_of(ToolMover, moved_tools),
-            spend_by_day=self.spend("day", **charted),
+            spend_by_day=spend_by_day,
             decisions=self._outcomes(zone, None if any(map(labels.get, LABELS)) else events),
-            removed_calls=self._removed_calls(removed, period.now),
-            plan=plan.result(),
-            actions=frame_of(Action, first_actions(problems, plan.result().to_dicts(), exposure.conversations)),
+            removed_calls=self._removed_calls(removed, now),
+            plan=plan,
         )
+
+    def _outages(self, now: Filters, before: Filters | None) -> list[Outage]:
+        muted = self.muted_problems(**now)["problem_id"].to_list()
+        rows, earlier = (
+            [] if period is None else self._frame("review/breakdowns", period, muted=muted).to_dicts()
+            for period in (now, before)
+        )
+        return outages(rows, earlier, self._zone(now))
+
+    def _problems_by_day(self, filters: Filters) -> pl.DataFrame:
+        import polars as pl
+
+        by_day = [self.rates_by_day(**filters), self._frame("review/failures_by_day", filters)]
+        return pl.concat(by_day, how="diagonal_relaxed")
 
     def _calendar(self, filters: Filters) -> Calendar:
         # A quiet agent's week is as complete as any other, so no label narrows the calendar.

@@ -10,8 +10,8 @@ from toolsift.wording import title_of
 
 def call_distribution(tools: pl.DataFrame, top: int = 25) -> go.Figure:
     """From `store.tools()`: the head, then the long tail, whose end is one bar."""
-    direct = tools.filter(pl.col("calls") > 0)
-    shown, rest = direct.head(top), direct.slice(top)
+    called = tools.filter(pl.col("calls") > 0)
+    shown, rest = called.head(top), called.slice(top)
     actions = shown["action"] if "action" in shown.columns else [None] * shown.height
     names = [f"{tool} · {action}" if action else tool for tool, action in zip(shown["tool_id"], actions, strict=True)]
     parts = [

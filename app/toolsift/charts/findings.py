@@ -1,25 +1,24 @@
-"""Charts of the four patterns."""
+"""Charts of problems."""
 
 import plotly.graph_objects as go
 import polars as pl
 
 from toolsift.charts.shapes import Part, daily_by, ranked_bars
-from toolsift.charts.style import FAINT, PATTERN_COLOURS, VERMILION, figure, label, named_axis, rows_height, title_of
+from toolsift.charts.style import FAINT, PATTERN_COLOURS, VERMILION, figure, label, named_axis, rows_height
+from toolsift.wording import title_of
+from toolsift_queries.review.wording import phrase
 
 
 def findings_by_day(rates_by_day: pl.DataFrame) -> go.Figure:
     """From `store.rates_by_day()`."""
     colours = {pattern: (title_of(pattern), colour) for pattern, colour in PATTERN_COLOURS.items()}
-    return daily_by(rates_by_day, "pattern", "findings", colours, "Findings a day")
+    return daily_by(rates_by_day, "pattern", "findings", colours, "Cases a day")
 
 
 def worst_problems(problems: pl.DataFrame, top: int = 10) -> go.Figure:
     """From `store.problems()`."""
     worst = problems.head(top)
-    names = [
-        f"{' → '.join(filter(None, (tool, intended)))}{f' ({parameter})' if parameter else ''}: {title_of(rule)}"
-        for tool, intended, parameter, rule in worst["tool", "intended_tool", "parameter", "rule"].rows()
-    ]
+    names = [phrase(problem) for problem in worst.iter_rows(named=True)]
     parts = [
         Part(title_of(pattern), worst["conversations"] * (worst["pattern"] == pattern), colour)
         for pattern, colour in PATTERN_COLOURS.items()

@@ -34,6 +34,9 @@ class ReportOutput:
         ReportFormat | None, Option(help="Default: by the ending of --output, table in a terminal, else markdown.")
     ] = None
     output: Annotated[Path | None, Option(help="Write to this file, not to stdout.")] = None
+    public_url: Annotated[
+        str | None, Option(envvar="TOOLSIFT_PUBLIC_URL", help="Link counts and examples to the dashboard at this URL.")
+    ] = None
 
 
 def review(
@@ -57,6 +60,7 @@ def postmortem(
     scope: Scope,
     output: ReportOutput,
     id: Annotated[str | None, Argument(help="A conversation id or a trace id.", show_default=False)] = None,
+    problem: Annotated[str | None, Option(help="The id of the problem to explain.", show_default=False)] = None,
 ) -> None:
     """Draft a postmortem from a conversation id, a trace id or a time range.
 
@@ -65,7 +69,7 @@ def postmortem(
 
     Example: toolsift postmortem --since 7d
     """
-    _publish(database.open().postmortem(id, **scope.filters), output)
+    _publish(database.open().postmortem(id, problem=problem, **scope.filters), output)
 
 
 def decide(
@@ -146,13 +150,13 @@ def _publish(report: "Report", output: ReportOutput) -> None:
     on_screen = ReportFormat.TABLE if sys.stdout.isatty() and not output.output else None
     match output.format or by_ending or on_screen:
         case ReportFormat.HTML:
-            write(report.html(), output.output)
+            write(report.html(output.public_url), output.output)
         case ReportFormat.JSON | ReportFormat.CSV as chosen:
             show(report.rows(), Output(Format(chosen.value), output.output))
         case ReportFormat.TABLE:
             write(_for_screen(report.markdown(), is_styled=on_screen is not None), output.output)
         case _:
-            write(report.markdown(), output.output)
+            write(report.markdown(output.public_url), output.output)
 
 
 def _for_screen(markdown: str, *, is_styled: bool) -> str:

@@ -72,8 +72,13 @@ def select(
     return value
 
 
-def text_box(label: str, name: str, *, placeholder: str = "", width: int = 190) -> str | None:
-    st.text_input(label, placeholder=placeholder, width=width, **bound(name, chosen(name) or ""))
+def text_box(
+    label: str, name: str, *, placeholder: str = "", width: int = 190, clears: str | None = None
+) -> str | None:
+    """A change also drops the parameter `clears`."""
+    dropped = {clears: None} if clears else {}
+    widget = bound(name, chosen(name) or "", lambda text: choose(**{name: text}, **dropped))
+    st.text_input(label, placeholder=placeholder, width=width, **widget)
     return (chosen(name) or "").strip() or None
 
 

@@ -1,7 +1,7 @@
 """The blocks that a page is made of, top to bottom. Trace text reaches the browser only as escaped HTML."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import streamlit as st
 from markupsafe import Markup
@@ -9,14 +9,7 @@ from plotly.graph_objects import Figure
 
 from toolsift.dashboard.address import chosen, here
 from toolsift.dashboard.markup import callout, html, joined, small, with_code
-from toolsift.reports.report import Report
-
-
-class Stat(NamedTuple):
-    label: str
-    value: str
-    detail: str = ""
-    address: str | None = None
+from toolsift.reports.document import Stat as Stat
 
 
 def put(content: Markup) -> None:
@@ -96,9 +89,3 @@ def download(label: str, file_name: str, content: Callable[[], str], *, quiet: b
         icon=":material/download:",
         type="tertiary" if quiet else "secondary",
     )
-
-
-def exports(report: Report, name: str) -> None:
-    with st.container(horizontal=True):
-        download("Markdown for a ticket", f"{name}.md", report.markdown)
-        download("HTML with charts", f"{name}.html", report.html)

@@ -85,6 +85,15 @@ def calls_of_tool(column: str, title: str | None = None, **match: Any) -> Column
     return Column(column, title, address)
 
 
+def count_columns(match: Callable[[Row], dict[str, Any]], calls: str = "calls") -> list[Column]:
+    """The columns `calls` and conversations, which lead to the calls that `match` gives for their row."""
+
+    def column(name: str, **tab: str) -> Column:
+        return Column(name, to=lambda row: link("calls", **match(row), **tab) if row[name] else None)
+
+    return [column(calls), column("conversations", tab="conversations")]
+
+
 def table(key: str, frame: pl.DataFrame, columns: Sequence[str | Column], *, rows: int = PAGE_ROWS) -> None:
     """Sorted and paged through the URL. The download has every row and column."""
     order = chosen(f"{key}_sort") or ""

@@ -1,14 +1,15 @@
 """Renders a document as one HTML file that opens offline."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 
 from toolsift.plain_text import for_terminal
 from toolsift.reports.document import Chart, Document
+from toolsift.reports.printed import printed, shortened
+from toolsift.wording import title_of
 
 
-def to_html(document: Document) -> str:
+def to_html(document: Document, url: str | None) -> str:
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
     from plotly.offline import get_plotlyjs
 
@@ -23,19 +24,17 @@ def to_html(document: Document) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "filled": _filled,
+        "printed": printed,
+        "shortened": shortened,
         "text": for_terminal,
         "colour": colour_of,
+        "title_of": title_of,
         "kind": lambda block: type(block).__name__,
     }
     shown = [block for section in document.sections for block in section.blocks if isinstance(block, Chart)]
     return environment.get_template("report.html.j2").render(
         document=document,
+        url=url,
         figures=[json.loads(chart.draw(charts).to_json()) for chart in shown],
         plotly=get_plotlyjs() if shown else "",
     )
-
-
-def _filled(row: Sequence[str]) -> Sequence[str]:
-    """A row without its empty cells at the end, whose room the last cell can then use."""
-    return row[: max((index for index, cell in enumerate(row) if cell), default=0) + 1]

@@ -2,48 +2,54 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Any
 
-from toolsift.plain_text import format_value
 from toolsift.reports.document import (
-    TEXT_CHARACTERS,
+    Aside,
+    Badge,
     Block,
     Chart,
-    Code,
+    Column,
     Document,
     Item,
     Items,
+    Link,
     Paragraph,
+    Row,
     Section,
+    Stat,
+    Stats,
     Table,
-    shortened,
+    Text,
+    Timeline,
+    aside,
+    badges,
+    counts,
 )
-from toolsift.reports.report import Report, table
-from toolsift_ingest.wording import counted
-from toolsift_queries.collapse.words import joined
+from toolsift.reports.links import address_of, bounds
+from toolsift.reports.printed import recorded, shortened
+from toolsift.reports.report import CHANGE, Report, only
+from toolsift.wording import compact, dollars, percent
 from toolsift_queries.postmortem.causes import Jump
 from toolsift_queries.review.wording import NO_CHANGE
-from toolsift_queries.window import Coverage
+from toolsift_queries.window import Coverage, Filters
 
 if TYPE_CHECKING:
     import polars as pl
 
-TABLE_ROWS = 8
-STEPS_BEFORE, STEPS_AFTER = 15, 20
-STEP_CHARACTERS = 200
 CAUTION = "Changes are ranked by timing and by the tools that they touch. Prompts and back ends are not watched."
-NOT_RECORDED = "(not recorded)"
+SHARING = "Secrets were masked when the traces were loaded; read the text before you share it."
 
 
 @dataclass(frozen=True, kw_only=True)
 class BadCall:
     title: str  # Of its problem.
-    pattern: str  # One of the four, or `error` for a failed call that no rule explains.
+    pattern: str  # One of the four, or `failure` for a failed call that no rule explains.
     confidence: str
-    problem_id: str | None
+    problem_id: str
     call_index: int
     started_at: datetime | None
     tool: str
@@ -80,13 +86,16 @@ class Postmortem(Report):
     """Times are in `timezone`. `bad_call` and `spread` are None where nothing went wrong.
 
     - `timeline`: of the conversation, as `Store.timeline` gives it.
-    - `changes`: those just before, the likeliest cause first. Columns: those of `Store.changes`, and verdict (`likely`,
-      `possible` or `unlikely`), reason, hurt_before, conversations_before, hurt_after, conversations_after, p_value.
+    - `changes`: those just before, the likeliest cause first. Columns: those of `Store.changes`, and timing, verdict
+      (`likely`, `possible` or `unlikely`), reason, hurt_before, conversations_before, hurt_after, conversations_after,
+      p_value.
     - `problems`: for a time range, all that it holds, the one explained first. Columns: title, pattern, tool_id,
-      conversations, expected_conversations (at the rate of the four weeks before), is_raised, conversation_id.
+      conversations, expected_conversations (at the rate of the four weeks before), is_raised, problem_id, and
+      an example's conversation_id.
     """
 
     timezone: str
+    filters: Filters  # Those that the spread is counted under.
     window: Coverage | None  # None if it started from an id.
     conversation_id: str | None
     timeline: pl.DataFrame
@@ -111,11 +120,10 @@ class Postmortem(Report):
                 has_range = self.window.since or self.window.until
                 return "This time range holds no tool calls." if has_range else "There are no tool calls to look into."
             where = "this time range" if self.window else f"conversation {self.conversation_id}"
-            return f"No finding and no failed call in {where}, as far as its calls could be checked."
+            return f"No mistake and no failure in {where}, as far as its calls could be checked."
         if cause := self.cause:
-            return (
-                f"Likely cause: {cause['summary']}, first seen {_minute(cause['changed_at'])}. {self.spread_sentence}"
-            )
+            seen = f"{_minute(cause['changed_at'])} ({self.timezone})"
+            return f"Likely cause: {cause['summary']}, first seen {seen}. {self.spread_sentence}"
         return f"{self.spread_sentence} {self.cause_sentence}"
 
     @property
@@ -151,137 +159,96 @@ class Postmortem(Report):
         return {"changes": self.changes, "problems": self.problems, "timeline": self.timeline}
 
     def document(self) -> Document:
-        scope = self.window.sentence() if self.window else f"Times are {self.timezone}."
-        note = f"{scope} Secrets were masked when the traces were loaded; read the text before you share it."
-        sections = []
-        if self.bad_call and self.spread:
-            sections += [
-                Section("The first bad call", self._bad_call(self.bad_call)),
-                Section("How far it spread", self._spread(self.spread)),
-            ]
-            if self.spread.first_at:
-                sections.append(Section("What changed just before", self._changes()))
+        notes = (self.window.sentence() if self.window else f"Times are {self.timezone}.", only(self.filters), SHARING)
+        call, spread = self.bad_call, self.spread
+        opening, sections = [], []
+        if call and spread:
+            opening = [Stats(list(self._reach(call, spread)))]
+            sections = [Section("call", "First bad call", self._bad_call(call))]
+            if spread.first_at:
+                changes = Section("cause", "Cause" if self.cause else "What changed before", self._changes(spread))
+                sections.insert(0 if self.cause else 1, changes)
         if self.timeline.height:
-            sections.append(Section(f"Timeline of {self.conversation_id}", self._timeline()))
-        if self.problems.height > 1:
-            header = {
-                "title": "Problem",
-                "conversations": "Conversations",
-                "expected_conversations": "Expected from the weeks before",
-                "conversation_id": "Example",
-            }
-            others = table(self.problems.slice(1), header, TABLE_ROWS, "see toolsift findings")
-            sections.append(Section("Other problems", others))
-        return Document(self.title, [Paragraph(self.headline), Paragraph(note, is_aside=True)], sections)
+            steps = Timeline(self.timeline, call.call_index if call else None)
+            sections.append(Section("timeline", "Timeline", [aside(f"Of {self.conversation_id}."), steps]))
+        if self.window and self.problems.height > 1:
+            sections.append(
+                Section("others", f"Other problems ({self.problems.height - 1:,})", self._others(self.window))
+            )
+        return Document(self.title, self.headline, notes, opening, sections)
+
+    def _to(self, page: str, **parameters: Any) -> str:
+        return address_of(page, **{**self.filters, **parameters})
+
+    def _reach(self, call: BadCall, spread: Spread) -> Iterator[Stat]:
+        agents = " by the same agent" + "s" * (len(spread.agents) > 1) if spread.agents else ""
+        hurt = self._to("calls", tab="conversations", problem=call.problem_id)
+        whole = f"of {spread.all_conversations:,}{agents}{', at any time' if spread.first_at else ''}"
+        yield Stat("Conversations hurt", f"{spread.conversations:,}", whole, hurt)
+        if call.is_recovered is not None:
+            example = spread.unrecovered_conversation_id
+            address = example and self._to("postmortem", id=example, problem=call.problem_id)
+            yield Stat(
+                "Not recovered",
+                f"{spread.unrecovered_conversations:,}",
+                f"such as {example}" if example else "",
+                address,
+            )
+        if jump := spread.jump:
+            yield Stat(
+                "Its rate rose", f"{percent(jump.before.rate)} → {percent(jump.after.rate)}", f"at {_minute(jump.at)}"
+            )
+        if spread.wasted_tokens:
+            cost = f"at a cost of {dollars(spread.wasted_usd)}" if spread.wasted_usd else ""
+            yield Stat("Tokens wasted", compact(spread.wasted_tokens), cost)
 
     def _bad_call(self, call: BadCall) -> list[Block]:
-        when = f" at {call.started_at:%Y-%m-%d %H:%M:%S}" if call.started_at else ""
-        recovery = {True: " The agent recovered.", False: " The agent did not recover.", None: ""}[call.is_recovered]
-        doubt = "" if call.confidence == "confirmed" else " This is suspected, not confirmed."
-        facts = [
+        place = self._to("conversation", id=self.conversation_id, call=call.call_index)
+        when = call.started_at and f"at {call.started_at:%Y-%m-%d %H:%M:%S} ({self.timezone})"
+        finding = "No rule finds a mistake of the agent's behind it." if call.pattern == "failure" else call.evidence
+        doubt = None if call.confidence == "confirmed" else "This is suspected, not confirmed."
+        recovery = {True: "The agent recovered.", False: "The agent did not recover.", None: None}[call.is_recovered]
+        facts: list[tuple[str, Text]] = [
             ("User asked", call.asked and shortened(call.asked)),
-            ("Arguments", _code(call.arguments)),
-            ("Result", _code(call.result)),
-            (
-                "Finding",
-                f"{shortened(call.evidence)}{doubt}{recovery}"
-                if call.evidence
-                else "It failed, and no rule blames the agent.",
-            ),
+            ("Arguments", recorded(call.arguments)),
+            ("Result", recorded(call.result)),
+            ("Finding", (Badge(call.pattern), finding and shortened(finding), doubt, recovery)),
             ("Agent said", shortened(call.told or "(no later message is recorded)")),
             ("Fix", call.fix and shortened(call.fix)),
         ]
-        return [Items([Item(f"{call.tool}, call {call.call_index} of {self.conversation_id}{when}", facts, True)])]
+        title = Link(f"{call.tool_id}, call {call.call_index} of {self.conversation_id}", place), when
+        return [Items([Item(title, facts)])]
 
-    def _spread(self, spread: Spread) -> list[Block]:
-        agents = f" of {joined(spread.agents)}" if spread.agents else ""
-        sentences = [
-            f"{spread.conversations:,} of the {counted(spread.all_conversations, 'conversation')}{agents} had it."
-        ]
-        if spread.unrecovered_conversations:
-            latest = spread.unrecovered_conversation_id
-            sentences.append(f"The agent did not recover in {spread.unrecovered_conversations:,}, such as {latest}.")
-        if spread.wasted_tokens:
-            dollars = f" ({format_value('usd', spread.wasted_usd)})" if spread.wasted_usd else ""
-            sentences.append(f"It wasted {spread.wasted_tokens:,} tokens{dollars}.")
-        if jump := spread.jump:
-            sentences.append(
-                f"Its rate rose from {jump.before.rate:.1%} to {jump.after.rate:.1%} at {_minute(jump.at)}."
+    def _changes(self, spread: Spread) -> list[Block]:
+        def hurt(when: str) -> Column:
+            return Column(
+                f"hurt_{when}", cell=lambda row: f"{row[f'hurt_{when}']:,} of {row[f'conversations_{when}']:,}"
             )
-        blocks: list[Block] = [Paragraph(" ".join(sentences))]
+
+        blocks: list[Block] = [Paragraph(self.cause_sentence, "info")] if self.cause else []
         if spread.by_day.height > 1:
-            blocks.append(Chart(lambda charts: charts.problem_course(spread.by_day, self.changes)))
-        return blocks
-
-    def _changes(self) -> list[Block]:
-        import polars as pl
-
+            blocks.append(Chart("course", lambda charts: charts.problem_course(spread.by_day, self.changes)))
         if self.changes.is_empty():
-            return [Paragraph(f"The traces show {NO_CHANGE} in the week before.")]
-        rows = self.changes.with_columns(
-            summary=pl.concat_str("summary", "detail", separator=". ", ignore_nulls=True),
-            before=pl.format("{} of {}", "hurt_before", "conversations_before"),
-            after=pl.format("{} of {}", "hurt_after", "conversations_after"),
-        )
-        header = {
-            "changed_at": "First seen",
-            "summary": "Change",
-            "verdict": "Cause?",
-            "before": "Hurt before",
-            "after": "Hurt after",
-            "reason": "Why",
-        }
-        days = self.spread and self.spread.compared_days
-        caution = (f"Counts are of conversations from {days[0]} to {days[1]}. " if days else "") + CAUTION
-        return [
-            Paragraph(self.cause_sentence),
-            *table(rows, header, TABLE_ROWS, "see --format csv"),
-            Paragraph(caution, True),
+            return [*blocks, Paragraph(f"The traces show {NO_CHANGE} in the week before.")]
+        seen = Column("changed_at", cell=lambda row: (_minute(row["changed_at"]), Aside(row["timing"])))
+        columns = [badges("verdict", "Cause?"), CHANGE, seen, hurt("before"), hurt("after"), Column("reason", "Why")]
+        days = spread.compared_days
+        counted_in = days and f"Counts are of conversations from {days[0]} to {days[1]}."
+        return [*blocks, Table("changes", self.changes, columns, rows=8), aside((counted_in, CAUTION))]
+
+    def _others(self, window: Coverage) -> list[Block]:
+        def to(page: str, row: Row, **parameters: Any) -> str:
+            return self._to(page, problem=row["problem_id"], **bounds(window), **parameters)
+
+        columns = [
+            Column("title", "Problem", lambda row: Link(row["title"], to("postmortem", row))),
+            badges("pattern"),
+            counts("conversations", None, lambda row: to("calls", row, tab="conversations")),
+            Column("expected_conversations", "Expected from the weeks before"),
+            Column("is_raised", "Rose"),
+            Column("conversation_id", "Example"),
         ]
-
-    def _timeline(self) -> list[Block]:
-        steps = [step for step in self.timeline.iter_rows(named=True) if _is_worth_a_row(step)]
-        bad_index = self.bad_call.call_index if self.bad_call else -1
-        place = next((index for index, step in enumerate(steps) if step["call_index"] == bad_index), 0)
-        first = max(0, min(place - STEPS_BEFORE, len(steps) - STEPS_BEFORE - STEPS_AFTER))
-        shown = steps[first : first + STEPS_BEFORE + STEPS_AFTER]
-        rows = [_cells(step) for step in shown]
-        header = [name for name in ("Time", "Step", "What", "Result", "Finding") if any(row.get(name) for row in rows)]
-        marked = [index for index, step in enumerate(shown) if step.get("findings")]
-        blocks: list[Block] = [Table(header, [[row.get(name, "") for name in header] for row in rows], (), marked)]
-        if len(shown) < len(steps):
-            part = f"Steps {first + 1:,} to {first + len(shown):,} of {len(steps):,}."
-            blocks.append(Paragraph(f"{part} --format json gives them all, uncut.", is_aside=True))
-        return blocks
-
-
-def _is_worth_a_row(step: Mapping[str, Any]) -> bool:
-    if step["kind"] == "request":
-        return step["model"] is not None or step["input_tokens"] is not None
-    return bool(step["kind"] != "system")
-
-
-def _cells(step: Mapping[str, Any]) -> dict[str, str]:
-    cells = {"Time": f"{step['started_at']:%H:%M:%S}" if step["started_at"] else ""}
-    if step["kind"] == "request":
-        tokens = step["input_tokens"] and f"{step['input_tokens']:,} tokens in"
-        return cells | {"Step": "Request", "What": ", ".join(filter(None, (step["model"], tokens)))}
-    if step["kind"] != "call":
-        text = shortened(step["text"] or NOT_RECORDED, STEP_CHARACTERS)
-        return cells | {"Step": "User" if step["kind"] == "user" else "Agent", "What": text}
-    found = sorted({finding["pattern"].replace("no_op", "no-op").replace("_", " ") for finding in step["findings"]})
-    return cells | {
-        "Step": f"Call {step['call_index']}: {shortened(step['tool'], STEP_CHARACTERS)}",
-        "What": _code(step["arguments"], STEP_CHARACTERS),
-        "Result": _code(step["result"], STEP_CHARACTERS),
-        "Finding": joined(found) or ("failed" if step["outcome"] == "error" else ""),
-    }
-
-
-def _code(text: str | None, characters: int = TEXT_CHARACTERS) -> str:
-    if text is None:
-        return NOT_RECORDED
-    return Code(shortened(text, characters)) if text.strip() else "(empty)"
+        return [Table("problems", self.problems.slice(1), columns)]
 
 
 def _minute(moment: datetime) -> str:

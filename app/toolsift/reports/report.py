@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from toolsift.plain_text import format_value
-from toolsift.reports.document import Document, Paragraph, Table
+from toolsift.reports.document import Aside, Column, Document
 from toolsift.reports.html import to_html
-from toolsift.reports.markdown import to_markdown
+from toolsift.reports.markdown import Markdown
+from toolsift_ingest.errors import ToolsiftError
+from toolsift_ingest.wording import listed
+from toolsift_queries.window import LABELS, Filters
 
 if TYPE_CHECKING:
     import polars as pl
+
+CHANGE = Column("summary", "Change", lambda row: (row["summary"], Aside(row["detail"])))
 
 
 class Report(ABC):
@@ -22,13 +26,13 @@ class Report(ABC):
     @abstractmethod
     def tables(self) -> dict[str, pl.DataFrame]: ...
 
-    def markdown(self) -> str:
-        """For a ticket."""
-        return to_markdown(self.document())
+    def markdown(self, url: str | None = None) -> str:
+        """For a ticket. Given the dashboard's `url`, its counts and examples link there."""
+        return Markdown(_checked(url)).of(self.document())
 
-    def html(self) -> str:
+    def html(self, url: str | None = None) -> str:
         """One file with charts, which opens offline."""
-        return to_html(self.document())
+        return to_html(self.document(), _checked(url))
 
     def rows(self) -> pl.DataFrame:
         """All its tables as one, with the name of each in the column `section`."""
@@ -41,22 +45,15 @@ class Report(ABC):
         return self.markdown()
 
 
-def table(frame: pl.DataFrame, header: Mapping[str, str], most: int, rest: str) -> list[Table | Paragraph]:
-    """The first rows of the columns in `header` that hold anything, and where to find the `rest`."""
-    shown = frame.head(most)
-    columns = [name for name in header if shown[name].null_count() < shown.height]
-    figures = [index for index, name in enumerate(columns) if frame.schema[name].is_numeric()]
-    rows = [[_cell(name, row[name]) for name in columns] for row in shown.iter_rows(named=True)]
-    more = [Paragraph(f"And {frame.height - most:,} more: {rest}.", is_aside=True)] if frame.height > most else []
-    return [Table([header[name] for name in columns], rows, figures), *more]
+def only(filters: Filters) -> str | None:
+    """The filters in force, as a sentence."""
+    labels = [f"{name.replace('_', ' ')} {value}" for name, value in filters.items() if name in LABELS and value]
+    return f"Only {listed(labels, len(labels))}." if labels else None
 
 
-def _cell(column: str, value: Any) -> str:
-    if value is None or isinstance(value, list):
-        return ", ".join(value or ())
-    if isinstance(value, float) and not column.endswith("usd"):
-        return f"{value:,.0f}" if abs(value) >= 10 else f"{value:.2f}"
-    text = format_value(column, value)
-    if column.startswith("change_") and value:
-        return f"+{text}" if value > 0 else f"-{format_value(column, -value)}"
-    return text[:16] if column.endswith("_at") else text
+def _checked(url: str | None) -> str | None:
+    if url and not re.fullmatch(r"https?://[^\s<>()|?#]+", url):
+        raise ToolsiftError(
+            f"{url!r} is not a dashboard's address. Give one such as https://tools.example.com/toolsift."
+        )
+    return url and url.rstrip("/")

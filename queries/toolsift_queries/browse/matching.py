@@ -15,10 +15,10 @@ class CallMatch(TypedDict, total=False):
     action: str | None  # Or `(none)`.
     outcome: str | None
     blind: str | None  # `yes`: writes whose result could not show a no-op.
-    pattern: str | None  # Calls with a finding of this pattern or of `any`, or with a `failure` that none explains.
+    pattern: str | None  # One of the four, `any` of them, a `failure` that none explains, or `any_problem`.
     intended: str | None  # Calls that should have been to this `tool_id`.
     problem: str | None  # The calls of this `problem_id`, or of several joined by commas.
-    failure: str | None  # The calls of the row of `failures()` that has this `problem_id`.
+    failure: str | None  # The calls of the rows of `failures()` that have these `problem_id`s, joined by commas.
     wasted: str | None  # `yes`: calls that a finding shows were wasted.
     over: int | str | None  # Calls whose result has more tokens than this.
     chain: Sequence[str] | None  # `tool_id`s. The last call of each time that they were used in this order.
@@ -45,11 +45,12 @@ OF_TOTALS = {
 }
 CONDITIONS = OF_TOTALS | {
     "pattern": _listed_in(
-        "problem_occurrences", "getvariable('pattern') in (pattern, if(pattern = 'failure', null, 'any'))"
+        "problem_occurrences",
+        "getvariable('pattern') in (pattern, 'any_problem', if(pattern = 'failure', null, 'any'))",
     ),
     "intended": _listed_in("findings", "intended_tool_id = getvariable('intended')"),
     "problem": _listed_in("problem_calls", f"problem_id in string_split(getvariable('problem'), ',') and {IN_SCOPE}"),
-    "failure": _listed_in("call_failures", "problem_id = getvariable('failure')"),
+    "failure": _listed_in("call_failures", "problem_id in string_split(getvariable('failure'), ',')"),
     "wasted": _listed_in("wasted_calls"),
     "over": "result_tokens > getvariable('over')::bigint",
     "chain": _listed_in(

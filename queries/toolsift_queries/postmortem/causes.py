@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import astuple
 
+from toolsift_ingest.wording import counted
 from toolsift_queries.review.chance import Share, p_value
 from toolsift_queries.review.changes import Change
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 BASELINE = timedelta(days=28)  # The history that an incident is compared with.
 AFTERMATHS = (timedelta(0), timedelta(days=1), timedelta(days=7))
 JUST_BEFORE = timedelta(days=7)
+JUMP_SLACK = timedelta(days=1)  # A stray case can put the rise a little before its cause.
 JUMP_CHANCE = 0.0001  # Strict, because the jump is placed wherever it looks largest.
 CHANGE_CHANCE = 0.01
 # In log-likelihood. A time that fits within 3.7 of the best is inside the 95% confidence set for a change point.
@@ -38,6 +40,7 @@ class Jump(NamedTuple):
 
 
 class Suspect(Change, frozen=True):
+    timing: str
     verdict: str
     reason: str
     hurt_before: int
@@ -116,14 +119,27 @@ def trace_rise(conversations: pl.DataFrame, start: datetime, end: datetime) -> t
     return Course(recent if recent.height else conversations), None
 
 
+def _timing(changed_at: datetime, jump: Jump | None, start: datetime) -> str | None:
+    """None for a change that is too far from both the rise and the bad call to be a suspect."""
+    if jump and jump.at - JUST_BEFORE <= changed_at <= jump.at + JUMP_SLACK:
+        moment, name = jump.at, "the rise"
+    elif start - JUST_BEFORE <= changed_at <= start:
+        moment, name = start, "this call"
+    else:
+        return None
+    gap = abs(moment - changed_at)
+    length = counted(gap.days, "day") if gap.days else counted(gap.seconds // 3600, "hour")
+    side = "after" if changed_at > moment else "before"
+    return f"{'Under an hour' if gap < timedelta(hours=1) else length} {side} {name}"
+
+
 def rank(
-    changes: Sequence[Change], course: Course, jump: Jump | None, start: datetime, end: datetime, tools: Collection[str]
+    changes: Sequence[Change], course: Course, jump: Jump | None, start: datetime, tools: Collection[str]
 ) -> list[Suspect]:
-    """The changes during an incident and in the week before it or its jump. The best fit comes first."""
-    spans = [(start, end), *([(jump.at, jump.at)] if jump else [])]
+    """The changes in the week before a bad call or its problem's rise. The best fit comes first."""
     weighed = []
     for change in changes:
-        if any(first - JUST_BEFORE <= change.changed_at <= last for first, last in spans):
+        if _timing(change.changed_at, jump, start):
             split, is_involved = course.at(change.changed_at), any(tool in tools for tool in change.tool_ids)
             weighed.append((split.fit + INVOLVED_WEIGHT * is_involved, change, split, is_involved))
     weighed.sort(key=lambda entry: (entry[0], entry[1].changed_at), reverse=True)
@@ -150,5 +166,6 @@ def rank(
             verdict, reason = "possible", f"{touches}, but the rise after it could be chance."
         else:
             verdict, reason = "unlikely", "No clear rise follows it."
-        suspects.append(Suspect(*astuple(change), verdict, reason, *split.before, *split.after, split.p_value))  # type: ignore[call-arg]
+        timing = _timing(change.changed_at, jump, start)
+        suspects.append(Suspect(*astuple(change), timing, verdict, reason, *split.before, *split.after, split.p_value))  # type: ignore[call-arg]
     return sorted(suspects, key=lambda suspect: VERDICTS.index(suspect.verdict))

@@ -1,30 +1,30 @@
--- One row: the first bad call of a conversation. One in the named trace comes first, and a finding before a failure.
--- With the variable `problem_key`, that problem's first. Run after conversation_span.sql.
+-- One row: the first bad call in scope. The variables `conversation_id` and `problem_id` narrow it, if they are set.
+-- In a conversation, one in the trace `trace_id` comes first, and a finding before a failure.
+with traced as (
+    select call_index from calls
+    where conversation_id = getvariable('conversation_id') and trace_id = getvariable('trace_id')
+)
+
 select
-    faults.problem_key,
-    faults.problem_id,
-    faults.pattern,
-    faults.confidence,
-    faults.tool_id,
-    faults.action,
-    faults.parameter,
-    faults.intended_tool_id,
-    faults.conversation_id,
-    faults.call_index,
-    faults.evidence,
-    faults.fix,
-    faults.is_recovered,
-    faults.started_at
-from faults
+    problem_id,
+    pattern,
+    confidence,
+    tool_id,
+    action,
+    parameter,
+    intended_tool_id,
+    kind,
+    conversation_id,
+    call_index,
+    evidence,
+    fix,
+    is_recovered,
+    started_at
+from problem_occurrences
 where
-    faults.conversation_id = getvariable('conversation_id') and in_span(faults.started_at)
-    and passes('problem_key', faults.problem_key)
+    passes('conversation_id', conversation_id) and passes('problem_id', problem_id)
+    and in_scope(started_at, agent, model, label_set) and passes('server', server)
 order by
-    faults.call_index not in (
-        select calls.call_index from calls
-        where
-            calls.conversation_id = getvariable('conversation_id') and in_span(calls.started_at)
-            and calls.trace_id = getvariable('trace_id')
-    ),
-    faults.pattern = 'error', faults.call_index, faults.confidence, faults.problem_key, faults.problem_id
+    call_index not in (select traced.call_index from traced),
+    pattern = 'failure', started_at, conversation_id, call_index, confidence, problem_id
 limit 1;

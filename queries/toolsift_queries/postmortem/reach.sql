@@ -1,4 +1,4 @@
--- One row per conversation that has the problem in the variable `problem_key`, timed by its first bad call.
+-- One row per conversation that has the problem in the variable `problem_id`, timed by its first bad call.
 create or replace temp table hurt as
 select
     conversation_id,
@@ -7,11 +7,10 @@ select
     bool_or(not is_recovered) as is_unrecovered,
     sum(wasted_tokens) as wasted_tokens,
     sum(wasted_usd) as wasted_usd
-from faults
--- The key implies the other two, which spare working out the key of every fault.
+from problem_occurrences
 where
-    pattern = getvariable('pattern') and tool_id is not distinct from getvariable('tool_id')
-    and problem_key = getvariable('problem_key')
+    problem_id = getvariable('problem_id')
+    and in_scope(started_at, agent, model, label_set) and passes('server', server)
 group by conversation_id;
 
 select *  -- noqa: AM04

@@ -1,10 +1,11 @@
 """Tells a change from noise. The unit is the conversation, since mistakes inside one are not independent."""
 
 from collections.abc import Sequence
-from math import exp, lgamma
+from math import exp, hypot, lgamma, sqrt
 from typing import NamedTuple
 
 FALSE_DISCOVERY_RATE = 0.05
+Z_95 = 1.96
 
 
 class Share(NamedTuple):
@@ -40,6 +41,17 @@ def threshold(p_values: Sequence[float]) -> float:
     limits = (FALSE_DISCOVERY_RATE * rank / len(p_values) for rank in range(1, len(p_values) + 1))
     passed = [limit for value, limit in zip(sorted(p_values), limits, strict=True) if value <= limit]
     return max(passed, default=0.0)
+
+
+def gap_interval(one: Share, other: Share) -> tuple[float, float]:
+    """The 95% interval of one rate less the other (Newcombe's, from Wilson's for each), which suits small counts."""
+    (low, high), (other_low, other_high), gap = _wilson(one), _wilson(other), one.rate - other.rate
+    return gap - hypot(one.rate - low, other_high - other.rate), gap + hypot(high - one.rate, other.rate - other_low)
+
+
+def _wilson(share: Share) -> tuple[float, float]:
+    centre, spread = share.hurt + Z_95**2 / 2, Z_95 * sqrt(share.hurt * (1 - share.rate) + Z_95**2 / 4)
+    return (centre - spread) / (share.total + Z_95**2), (centre + spread) / (share.total + Z_95**2)
 
 
 def _log_choose(total: int, chosen: int) -> float:

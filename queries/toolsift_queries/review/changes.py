@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 from duckdb import DuckDBPyConnection
 from msgspec import Struct
 
-from toolsift_ingest.wording import counted
+from toolsift_ingest.wording import counted, listed
 from toolsift_queries import runner
-from toolsift_queries.collapse.words import joined
 
 ABSENCE_CHANCE = 0.001  # A tool has left a menu once so long an absence would be rarer than this.
 ROLLOUT = timedelta(days=1)  # The same change, reaching several agents within this, is one change.
@@ -88,9 +87,9 @@ def _change(events: Sequence[Event]) -> Change:
     detail = None
     match first.kind.partition("_"):
         case ("server", _, verb):
-            summary, detail = f"Server {first.server} {verb}, with {counted(len(tools), 'tool')}", f"{joined(tools)}."
+            summary, detail = f"Server {first.server} {verb}, with {counted(len(tools), 'tool')}", f"{listed(tools)}."
         case ("tool", _, verb):
-            summary = f"{joined(tools, 4)} {verb}"
+            summary = f"{listed(tools, 4)} {verb}"
             detail = _rewording(first) if verb == "reworded" and len(tools) == 1 else None
         case _:
             summary = f"{first.kind.replace('_', ' ').capitalize()} {first.after} came into use, after {first.before}"
@@ -117,7 +116,7 @@ def _rewording(event: Event) -> str:
         "removed": before.keys() - after.keys(),
         "changed": {name for name in before.keys() & after.keys() if before[name] != after[name]},
     }
-    parts += [f"Parameters {verb}: {joined(sorted(names))}." for verb, names in differences.items() if names]
+    parts += [f"Parameters {verb}: {listed(sorted(names))}." for verb, names in differences.items() if names]
     return " ".join(parts) or "Its schema changed."
 
 

@@ -13,10 +13,10 @@ from callers
 union all
 select
     coalesce(target_id, tool_id) as tool_id,
-    sum(first_use_calls) as conversations,
-    sum(if(outcome != 'unknown' and has_arguments, first_use_calls, 0)) as checked_conversations
+    sum(first_run_calls) as conversations,
+    sum(if(outcome != 'unknown' and has_arguments, first_run_calls, 0)) as checked_conversations
 from summed_calls()
 where
-    first_use_calls > 0
+    first_run_calls > 0
     and in_scope(started_at, agent, model, label_set) and passes('server', server)
 group by coalesce(target_id, tool_id);

@@ -12,6 +12,7 @@ from toolsift_queries.review.wording import phrase
 
 # In the order in which a review lists them.
 TRENDS = ("new", "worse", "fixed", "better", "less seen", "no clear change", "not compared")
+GONE = {"conversations": 0, "findings": 0, "calls": 0, "wasted_tokens": None, "wasted_usd": None}
 
 
 class Problem(Struct, frozen=True):
@@ -23,21 +24,24 @@ class Problem(Struct, frozen=True):
     related_change: str | None
     unrecovered_conversations: int
     findings: int
+    calls: int
     wasted_tokens: int | None
     wasted_usd: float | None
     first_at: datetime | None
     is_first_seen: bool
     pattern: str
+    description: str  # What its rule finds.
+    cause: str | None
+    kind: str | None
     confidence: str
     tool_id: str
     action: str | None
     parameter: str | None
     intended_tool_id: str | None
-    problem_ids: list[str]
     problem_id: str
     conversation_id: str
     call_index: int
-    evidence: str
+    evidence: str | None
     fix: str
 
 
@@ -49,6 +53,16 @@ class Exposure:
         self.conversations = next(conversations for tool_id, conversations, _ in rows if tool_id is None)
 
 
+def side_by_side(
+    now: Sequence[Mapping[str, Any]], before: Sequence[Mapping[str, Any]], histories: Sequence[Mapping[str, Any]]
+) -> list[dict[str, Any]]:
+    """One row per problem in the `problems()` of either period, with its row of histories.sql."""
+    rows = {row["problem_id"]: {**row, **GONE, "conversations_before": row["conversations"]} for row in before}
+    for row in now:
+        rows[row["problem_id"]] = {"conversations_before": 0, **rows.get(row["problem_id"], {}), **row}
+    return [{**row, **history} for history in histories if (row := rows.get(history["problem_id"], {}))]
+
+
 def judge(
     rows: Sequence[Mapping[str, Any]],
     before: Exposure | None,
@@ -56,40 +70,49 @@ def judge(
     changes: Sequence[Change],
     removed_tools: Collection[str],
 ) -> list[Problem]:
-    """Give each row of problems.sql its trend. Those that moved come first, then the most harmful."""
-    p_values: list[float | None] = [None] * len(rows)
-    limit = 0.0
-    if before:
-        totals = before.conversations, now.conversations
-        tests = [_test(row["conversations_before"], row["conversations"], *totals) for row in rows]
-        # A problem too rare to pass even if all its cases fell in one week would only blunt the test for the rest.
-        limit = threshold([test for test, row in zip(tests, rows, strict=True) if _could_pass(row, *totals)])
-        p_values = list(tests)
-
+    """Give each row of `side_by_side` its trend. Those that moved come first, then the most harmful."""
+    totals = before.conversations if before else 0, now.conversations
+    tests = [_test(row["conversations_before"], row["conversations"], *totals) for row in rows]
+    # A problem too rare to pass even if all its cases fell in one week would only blunt the test for the rest.
+    limit = threshold([test for test, row in zip(tests, rows, strict=True) if _could_pass(row, *totals)])
     problems = []
-    for row, test in zip(rows, p_values, strict=True):
-        if not before or test is None:
-            trend = "not compared"
+    for row, test in zip(rows, tests, strict=True):
+        if before and test <= limit:
+            trend = _trend(row, before, now, removed_tools)
         else:
-            trend = _trend(row, before, now, removed_tools) if test <= limit else "no clear change"
+            trend = "no clear change" if before and not _is_hidden_by_size(row, *totals) else "not compared"
         tools = {row["tool_id"], row["intended_tool_id"]}
         related = [change.summary for change in changes if tools.intersection(change.tool_ids)]
-        judged = {
+        values = {
+            **row,
             "title": phrase(row),
+            "description": row["title"],
             "trend": trend,
             "p_value": test,
             "related_change": related[-1] if related else None,
+            **({} if before else {"conversations_before": None, "is_first_seen": False, "p_value": None}),
         }
-        unknown = {} if before else {"conversations_before": None, "is_first_seen": False}
-        problems.append(Problem(**{**row, **judged, **unknown}))
+        problems.append(Problem(**{name: values[name] for name in Problem.__struct_fields__}))
     return sorted(
         problems,
         key=lambda problem: (
-            TRENDS.index(problem.trend),
+            min(TRENDS.index(problem.trend), TRENDS.index("no clear change")),
             -problem.conversations,
             -(problem.conversations_before or 0),
             -(problem.wasted_tokens or 0),
+            problem.problem_id,
         ),
+    )
+
+
+def _is_hidden_by_size(row: Mapping[str, Any], total_before: int, total_now: int) -> bool:
+    """One period is far the quieter, and the same shares would differ clearly were it as busy as the other."""
+    larger = max(total_before, total_now)
+    if 2 * min(total_before, total_now) > larger:
+        return False
+    shares = Share(row["conversations_before"], total_before), Share(row["conversations"], total_now)
+    return (
+        p_value(*(Share(min(round(share.rate * larger), larger), larger) for share in shares)) <= FALSE_DISCOVERY_RATE
     )
 
 

@@ -39,7 +39,7 @@ def show(view: View) -> None:
         *([calls_of_tool("dispatched_calls", "Dispatched", via="any")] if tools["dispatched_calls"].sum() else []),
         "share",
         Column("cumulative_share", "Running share"),
-        "conversations",
+        calls_of_tool("conversations", tab="conversations"),
         calls_of_tool("error_rate", outcome="error"),
         calls_of_tool("findings", pattern="any"),
         Column("median_ms", to=lambda row: calls_address(row, order="slowest")),

@@ -1,66 +1,85 @@
-"""The four patterns of misuse: the problems to fix, which tools get confused, and how often."""
+"""What went wrong: the problems to fix, the kinds of error, and how they go with failed conversations."""
 
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from toolsift import charts
-from toolsift.charts.style import title_of
-from toolsift.dashboard import layout, tables
+from toolsift.dashboard import layout, report, tables
 from toolsift.dashboard.address import chosen, here, link
-from toolsift.dashboard.layout import Stat
-from toolsift.dashboard.markup import anchor, badge, card, fields, html, joined, name, small, tool_link
-from toolsift.dashboard.tables import CONVERSATION, Column, Row, calls_of_tool
+from toolsift.dashboard.markup import anchor, badge, card, fields, glimpse, html, name, small, tool_link
+from toolsift.dashboard.pages.calls import CALL_COLUMNS
+from toolsift.dashboard.tables import CONVERSATION, Column, Row, calls_of_tool, conversation_address, count_columns
 from toolsift.dashboard.view import View
-from toolsift.dashboard.wording import percent
+from toolsift.reports.document import Stat
+from toolsift.reports.problems import outcome_blocks, problems_sentence
+from toolsift.wording import percent, title_of
 from toolsift_ingest.wording import counted
+from toolsift_queries.review.wording import phrase
 
-NEWEST_FINDINGS = 1_000
+NEWEST_CASES = 15
+NEXT_STEPS = {
+    "retried": "retried unchanged",
+    "changed_arguments": "changed the arguments",
+    "switched_tool": "switched tools",
+    "stopped": "stopped",
+}
 
 
 def _problem_address(row: Row) -> str:
     return link("findings", problem=row["problem_id"])
 
 
-def _subject(row: Row) -> Any:
-    detail = [
-        row["action"] and html("action {}", name(row["action"])),
-        row["parameter"] and html("parameter {}", name(row["parameter"])),
-        row["intended_tool_id"] and html("for {}", tool_link(row["intended_tool_id"])),
-    ]
-    return html("{}{}", tool_link(row["tool_id"]), small(joined(detail, ", ")))
-
-
-def _kind(row: Row) -> Any:
-    doubt = ", suspected" if row["confidence"] == "suspected" else ""
-    return html("{}{}", badge(row["pattern"]), small(f"{title_of(row['rule'])}{doubt}"))
+def _description(row: Row) -> str:
+    return f"{row['title']}{' (suspected)' if row['confidence'] == 'suspected' else ''}."
 
 
 def _advice(row: Row) -> Any:
-    return html("{}{}", row["fix"], small(f"For example: {row['evidence']}"))
+    return html("{}{}", row["fix"], small(row["evidence"] and html("For example: {}", glimpse(row["evidence"], 260))))
 
 
+def _next_steps(row: Row) -> str:
+    taken = sorted((step for step in NEXT_STEPS if row[step]), key=lambda step: -row[step])
+    return ", ".join(f"{row[step]:,} {NEXT_STEPS[step]}" for step in taken)
+
+
+PROBLEM = Column(
+    "tool_id",
+    "Problem",
+    draw=lambda row: html("{}{}", anchor(phrase(row), _problem_address(row)), small(_description(row))),
+    is_long=True,
+)
+LAST_DAY = Column("last_at", draw=lambda row: row["last_at"] and f"{row['last_at']:%Y-%m-%d}")
 PROBLEM_COLUMNS: list[str | Column] = [
-    Column("pattern", draw=_kind),
-    Column("tool_id", draw=_subject),
+    PROBLEM,
+    "pattern",
     Column("fix", draw=_advice, is_long=True),
-    Column("conversations", to=_problem_address),
-    Column("wasted_tokens", to=_problem_address),
-    Column("last_at", to=_problem_address, draw=lambda row: f"{row['last_at']:%Y-%m-%d}" if row["last_at"] else None),
+    *count_columns(lambda row: {"problem": row["problem_id"]}),
+    "wasted_tokens",
+    LAST_DAY,
+]
+FAILURE_COLUMNS: list[str | Column] = [
+    Column("tool_id", draw=lambda row: html("{}{}", tool_link(row["tool_id"]), small(row["action"]))),
+    Column("message", "Example", conversation_address, lambda row: glimpse(row["message"], 200), is_long=True),
+    Column("cause", draw=lambda row: row["cause"] and badge(row["cause"])),
+    *count_columns(lambda row: {"failure": row["problem_id"]}),
+    "recovered",
+    Column("retried", "What agents did next", draw=_next_steps, is_long=True),
+    LAST_DAY,
 ]
 CONFUSION_COLUMNS: list[str | Column] = [
     Column("tool_id", "Called"),
     "intended_tool_id",
-    Column("findings", to=lambda row: link("calls", tool=row["tool_id"], intended=row["intended_tool_id"])),
-    "conversations",
+    *count_columns(lambda row: {"tool": row["tool_id"], "intended": row["intended_tool_id"]}, "findings"),
     "recovered",
     "wasted_tokens",
     "wasted_usd",
 ]
 
 
-def rate_stats(rates: pl.DataFrame, **parameters: str) -> None:
-    """One figure per pattern, with its denominator."""
+def rate_stats(rates: pl.DataFrame, problems: pl.DataFrame, **parameters: str) -> None:
+    """One figure per pattern, with its denominator, and one for the failures that no finding explains."""
 
     def stat(row: Row) -> Stat:
         unit = "write" if row["pattern"] == "silent_no_op" else "call"
@@ -80,33 +99,35 @@ def rate_stats(rates: pl.DataFrame, **parameters: str) -> None:
             link("sources") if unchecked else None,
         )
 
-    layout.stats(*map(stat, rates.iter_rows(named=True)))
+    failures = problems.filter(pattern="failure")
+    address = link("calls", pattern="failure", **parameters) if failures.height else None
+    failed = Stat(
+        "Other failed calls", f"{failures['findings'].sum():,}", f"of {counted(failures.height, 'kind')}", address
+    )
+    layout.stats(*map(stat, rates.iter_rows(named=True)), failed)
 
 
-def no_mistakes(rates: pl.DataFrame) -> str:
-    if not rates["calls_checked"].sum():
-        return "No call could be checked for mistakes."
-    return f"No mistake was found{' in the calls that could be checked' if rates['calls_not_checked'].sum() else ''}."
+def outage_notes(view: View) -> None:
+    for outage in view.ask(view.store.outages):
+        calls = anchor("See the failed calls", link("calls", failure=",".join(outage.problem_ids)))
+        title = f"{outage.subject} {'had an outage' if outage.has_worked_since else 'is failing'}."
+        when = "In the last week shown, " if outage.has_worked_since is not None else ""
+        layout.note(html("<b>{}</b> {}{} {}", title, when, outage.evidence, calls), "outage")
 
 
 def show(view: View) -> None:
     if problem_id := chosen("problem"):
         _one_problem(view, problem_id)
         return
-    rates = view.ask(view.store.rates)
-    findings = int(rates["findings"].sum())
-    if findings:
-        commonest = rates.sort("findings", descending=True, maintain_order=True).row(0, named=True)
-        sentence = (
-            f"{counted(findings, 'mistake')} wasted {rates['wasted_tokens'].sum():,} tokens. "
-            f"The commonest is {title_of(commonest['pattern']).lower()}, with {commonest['findings']:,}."
-        )
-    else:
-        sentence = no_mistakes(rates)
-    layout.answer(sentence, view.coverage.sentence())
-    rate_stats(rates)
+    rates, problems = view.ask(view.store.rates), view.ask_local(view.store.problems)
+    wasted = f" The mistakes wasted {tokens:,} tokens." if (tokens := rates["wasted_tokens"].sum()) else ""
+    layout.answer(problems_sentence(problems, rates) + wasted, view.coverage.sentence())
+    outage_notes(view)
+    rate_stats(rates, problems)
     tabs = {
         "problems": ("Problems", _problems),
+        "failures": ("Kinds of error", _failures),
+        "outcomes": ("Outcomes", _outcomes),
         "confusions": ("Confused tools", _confusions),
         "rates": ("Rates", _rates),
         "blind": ("Blind writes", _blind_writes),
@@ -125,6 +146,23 @@ def _problems(view: View) -> None:
     tables.table("problems", problems, PROBLEM_COLUMNS, rows=15)
 
 
+def _failures(view: View) -> None:
+    failures = view.ask_local(view.store.failures)
+    if failures.is_empty():
+        layout.empty("No failed calls", "None is recorded here.")
+        return
+    layout.put(small("Every failed call, by tool and message. Some are part of a mistake, and some a user refused."))
+    tables.table("failures", failures, FAILURE_COLUMNS, rows=15)
+
+
+def _outcomes(view: View) -> None:
+    by_problem, by_tool = (view.ask(view.store.outcomes, by) for by in ("problem", "tool"))
+    if blocks := outcome_blocks(by_problem, by_tool, view.filters):
+        report.draw(blocks)
+    else:
+        layout.empty("No outcomes to compare", "Load whether each conversation succeeded. docs/outcomes.md shows how.")
+
+
 def _confusions(view: View) -> None:
     confusions = view.ask(view.store.confusions)
     if confusions.is_empty():
@@ -135,20 +173,13 @@ def _confusions(view: View) -> None:
 
 
 def _rates(view: View) -> None:
-    by_day = view.ask(view.store.rates_by_day)
+    by_day = view.ask(view.store.problems_by_day)
     if by_day["findings"].sum():
-        layout.chart(charts.findings_by_day(by_day), "rates", days_to=link("calls", pattern="any"))
-    findings = Column("findings", to=lambda row: link("calls", pattern=row["pattern"]))
-    columns = [
-        "calls_checked",
-        "rate",
-        "calls_not_checked",
-        "conversations",
-        "recovered",
-        "wasted_tokens",
-        "wasted_usd",
-    ]
-    tables.table("rates", view.ask(view.store.rates), ["pattern", findings, *columns])
+        layout.chart(charts.findings_by_day(by_day), "rates", days_to=link("calls", pattern="any_problem"))
+    findings, conversations = count_columns(lambda row: {"pattern": row["pattern"]}, "findings")
+    checked = ["calls_checked", "rate", "calls_not_checked"]
+    columns: list[Any] = ["pattern", findings, *checked, conversations, "recovered", "wasted_tokens", "wasted_usd"]
+    tables.table("rates", view.ask(view.store.rates), columns)
 
 
 def _blind_writes(view: View) -> None:
@@ -157,7 +188,7 @@ def _blind_writes(view: View) -> None:
         layout.empty("No blind writes", "No write was seen whose results could never show a no-op.")
         return
     layout.put(small("These writes answer the same way whether or not they changed anything, so a no-op cannot show."))
-    tables.table("blind_writes", writes, ["tool_id", "action", calls_of_tool("calls"), "result", "fix"])
+    tables.table("blind_writes", writes, ["tool_id", "action", calls_of_tool("calls", blind="yes"), "result", "fix"])
 
 
 def _muted(view: View) -> None:
@@ -165,7 +196,11 @@ def _muted(view: View) -> None:
     if muted.is_empty():
         layout.empty("Nothing is muted", "Mute a problem, with a reason, in toolsift.toml. docs/patterns.md shows how.")
         return
-    tables.table("muted", muted, [*PROBLEM_COLUMNS[:2], "reason", "conversations", "findings", "wasted_tokens"])
+    tables.table(
+        "muted",
+        muted,
+        [replace(PROBLEM, draw=phrase), "pattern", "reason", "conversations", "findings", "wasted_tokens"],
+    )
 
 
 def _one_problem(view: View, problem_id: str) -> None:
@@ -175,29 +210,30 @@ def _one_problem(view: View, problem_id: str) -> None:
         layout.empty("This problem has no findings here", anchor("Look at all time", here(since=None, until=None)))
         return
     problem = matching.row(0, named=True)
-    sentence = html(
-        "{} {} hurt {}. The agent recovered from {:,} of {}.",
-        badge(problem["pattern"]),
-        tool_link(problem["tool_id"]),
-        counted(problem["conversations"], "conversation"),
-        problem["recovered"],
-        anchor(counted(problem["findings"], "finding"), link("calls", problem=problem_id)),
+    hurt = anchor(
+        counted(problem["conversations"], "conversation"), link("calls", tab="conversations", problem=problem_id)
     )
-    layout.answer(sentence, view.coverage.sentence())
+    calls = anchor(counted(problem["calls"], "call"), link("calls", problem=problem_id))
+    recovered = f"The agent recovered {problem['recovered']:,} of {counted(problem['findings'], 'time')}."
+    layout.section(html("{} &ensp;{}", phrase(problem), badge(problem["pattern"])))
+    layout.answer(html("It hurt {}, over {}. {}", hurt, calls, recovered), view.coverage.sentence())
     facts = {
+        "What happens": _description(problem),
         "Fix": problem["fix"],
+        "Tool": tool_link(problem["tool_id"]),
         "Should have been": problem["intended_tool_id"] and tool_link(problem["intended_tool_id"]),
-        "Parameter": problem["parameter"] and name(problem["parameter"]),
-        "Rule": name(problem["rule"]),
         "Problem id": name(problem_id),
     }
-    layout.put(card(fields(facts)))
+    postmortem = anchor("Open a postmortem", link("postmortem", id=problem["conversation_id"], problem=problem_id))
+    layout.put(card(fields(facts), small(postmortem)))
     trend = view.ask(view.store.call_trend, problem=problem_id)
     if trend["day"].n_unique() > 1:
         layout.chart(
             charts.calls_by_day(trend).update_layout(height=220), "problem", days_to=link("calls", problem=problem_id)
         )
-    if problem["findings"] > NEWEST_FINDINGS:
-        layout.put(small(f"The newest {NEWEST_FINDINGS:,} findings."))
-    findings = view.ask_local(view.store.findings, problem=problem_id, limit=NEWEST_FINDINGS)
-    tables.table("findings", findings, [CONVERSATION, "started_at", "evidence", "is_recovered", "wasted_tokens"])
+    layout.section("The newest cases", anchor("See all its calls", link("calls", problem=problem_id)))
+    if problem["pattern"] == "failure":
+        tables.grid(view.ask(view.store.calls, problem=problem_id, limit=NEWEST_CASES), CALL_COLUMNS)
+    else:
+        findings = view.ask_local(view.store.findings, problem=problem_id, limit=NEWEST_CASES)
+        tables.grid(findings, [CONVERSATION, "started_at", "evidence", "is_recovered", "wasted_tokens"])

@@ -6,15 +6,17 @@ from toolsift import charts
 from toolsift.api.spend_totals import SpendTotals
 from toolsift.dashboard import layout, tables
 from toolsift.dashboard.address import link
-from toolsift.dashboard.layout import Stat
 from toolsift.dashboard.markup import anchor, html, joined
-from toolsift.dashboard.pages.findings import PROBLEM_COLUMNS, no_mistakes
+from toolsift.dashboard.pages.findings import PROBLEM_COLUMNS, outage_notes
 from toolsift.dashboard.pages.unused import deletable
 from toolsift.dashboard.view import View
-from toolsift.dashboard.wording import compact, dollars, percent
+from toolsift.reports.document import Stat
+from toolsift.reports.problems import problems_sentence, unchecked_sentence
+from toolsift.wording import compact, dollars, percent
 from toolsift_ingest.wording import counted
 
 PROBLEMS_SHOWN = 5
+BARS = 10
 
 
 def show(view: View) -> None:
@@ -30,23 +32,19 @@ def show(view: View) -> None:
         )
         return
     totals = view.ask(view.store.spend_totals)
-    doomed, mistakes = unused.filter(verdict="delete"), int(rates["findings"].sum())
-    is_checked = bool(mistakes or rates["calls_checked"].sum())
-    sentences = [
-        _menu_sentence(unused, doomed) if has_menu else "No tool list was recorded, so unused tools cannot be known.",
-        f"The agents made {counted(mistakes, 'mistake')}." if mistakes else no_mistakes(rates),
-    ]
-    layout.answer(" ".join(sentences), coverage.sentence())
+    doomed, problems = unused.filter(verdict="delete"), view.ask_local(view.store.problems)
+    menu = _menu_sentence(unused, doomed) if has_menu else "No tool list was recorded, so unused tools cannot be known."
+    layout.answer(f"{menu} {problems_sentence(problems, rates)}", coverage.sentence())
+    outage_notes(view)
     if rates["calls_not_checked"].sum() > rates["calls_checked"].sum():
         advice = anchor("See what to record", link("sources"))
-        layout.note(html("Most calls could not be checked for mistakes. {}.", advice), "warning")
-    unchecked = "in the calls checked" if rates["calls_not_checked"].sum() else ""
+        layout.note(html("{} {}.", unchecked_sentence(rates), advice), "warning")
     layout.stats(
         Stat("Calls", f"{coverage.calls:,}", f"in {counted(coverage.conversations, 'conversation')}", link("calls")),
         Stat(
-            "Mistakes",
-            f"{mistakes:,}" if is_checked else "–",
-            unchecked or "of four patterns",
+            "Problems",
+            f"{problems.height:,}" if problems.height or rates["calls_checked"].sum() else "–",
+            "mistakes and failures",
             link("findings"),
         ),
         Stat(
@@ -57,17 +55,19 @@ def show(view: View) -> None:
         ),
         *_spend_stats(totals),
     )
-    if coverage.observed_days > 1 and mistakes:
-        layout.chart(
-            charts.findings_by_day(view.ask(view.store.rates_by_day)), "overview", days_to=link("calls", pattern="any")
-        )
+    if coverage.observed_days > 1 and problems.height:
+        by_day = charts.findings_by_day(view.ask(view.store.problems_by_day))
+        layout.chart(by_day, "overview", days_to=link("calls", pattern="any_problem"))
     elif coverage.calls:
-        layout.chart(charts.call_distribution(view.ask_local(view.store.tools), top=10), "overview")
-    if mistakes:
-        problems = view.ask_local(view.store.problems)
+        busiest = view.ask_local(view.store.tools)
+        addresses = (
+            link("calls", tool=tool_id) for tool_id in busiest.filter(pl.col("calls") > 0)["tool_id"].head(BARS)
+        )
+        layout.chart(charts.call_distribution(busiest, top=BARS), "overview", rows_to=addresses)
+    if problems.height:
         everything = anchor("See them all", link("findings"))
         layout.section(
-            "Problems to fix first", html("Ranked by conversations hurt, then tokens wasted. {}", everything)
+            "The most widespread problems", html("Ranked by conversations hurt, then tokens wasted. {}", everything)
         )
         tables.grid(problems.head(PROBLEMS_SHOWN), PROBLEM_COLUMNS)
 

@@ -10,7 +10,6 @@ from toolsift.api.browse import ARGUMENT_SAMPLE
 from toolsift.dashboard import layout, tables
 from toolsift.dashboard.address import link, select
 from toolsift.dashboard.definitions import parameters, reworded
-from toolsift.dashboard.layout import Stat
 from toolsift.dashboard.markup import (
     anchor,
     badge,
@@ -30,6 +29,8 @@ from toolsift.dashboard.pages.findings import CONFUSION_COLUMNS, PROBLEM_COLUMNS
 from toolsift.dashboard.pages.spend import TOKEN_COLUMNS
 from toolsift.dashboard.tables import Column, Row, calls_of_tool
 from toolsift.dashboard.view import View
+from toolsift.reports.document import Stat
+from toolsift.reports.problems import problems_sentence
 from toolsift.wording import in_units, percent
 from toolsift_ingest.wording import counted
 
@@ -183,8 +184,8 @@ def _version(row: Row, before: Row | None) -> Markup:
 
 
 def _problems(view: View, tool_id: str) -> None:
-    rate_stats(view.ask(view.store.rates, tool=tool_id), tool=tool_id)
-    problems = view.ask_local(view.store.problems, tool=tool_id)
+    rates, problems = view.ask(view.store.rates, tool=tool_id), view.ask_local(view.store.problems, tool=tool_id)
+    rate_stats(rates, problems, tool=tool_id)
     confusions = view.ask(view.store.confusions).filter(
         (pl.col("tool_id") == tool_id) | (pl.col("intended_tool_id") == tool_id)
     )
@@ -194,7 +195,7 @@ def _problems(view: View, tool_id: str) -> None:
         layout.section("Confused with")
         tables.table("confusions", confusions, CONFUSION_COLUMNS, rows=10)
     if not problems.height and not confusions.height:
-        layout.empty("No problems", "No mistake was found in the calls that could be checked.")
+        layout.empty(problems_sentence(problems, rates))
 
 
 def _spend(spend: pl.DataFrame) -> None:
