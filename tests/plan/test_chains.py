@@ -29,7 +29,10 @@ def test_a_chain_names_the_ids_carried_and_the_round_trips_saved(store):
     assert chain["carried"] == ["contract_id", "ledger"]
     assert (chain["walks"], chain["follow_share"], chain["round_trips_saved"]) == (9, 0.9, 19)
     schema = drafted(chain)["inputSchema"]
-    assert (list(schema["properties"]), schema["required"]) == (["email", "currency"], ["email"])
+    assert (list(schema["properties"]), schema["required"]) == (
+        ["email", "contract_id", "ledger", "currency"],
+        ["email"],
+    )
 
 
 def test_a_chain_ends_where_the_model_starts_to_choose(store):

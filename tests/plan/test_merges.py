@@ -195,7 +195,7 @@ def test_a_draft_keeps_cautions_and_the_arguments_of_a_docstring(store):
     load(store, catalog(tool("update_ticket", docstring, title="string"), desk()[5]))
     definition = drafted(store.collapse().row(0, named=True))
     assert "Never edit a closed one." in definition["description"]
-    assert "guide" not in definition["description"]
+    assert "Args" not in definition["description"]
     assert definition["inputSchema"]["properties"]["title"]["description"] == "The new title."
 
 

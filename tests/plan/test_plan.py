@@ -72,14 +72,12 @@ def test_a_skipped_step_keeps_its_row_and_saves_nothing(shop):
         shop.plan(skip=["delete:list_moon"])
 
 
-def test_the_first_chosen_deferral_pays_for_the_discovery_tools(shop):
+def test_the_chosen_deferrals_share_the_cost_of_the_discovery_tools(shop):
     first, second = shop.plan().filter(kind="defer").to_dicts()
-    assert first["tokens_saved"] < size(shop, first["tools"][0])
-    assert (second["tokens_saved"], second["round_trips_saved"]) == (size(shop, second["tools"][0]), -2)
-    assert (
-        "also pays for find_capability"
-        in by(shop.plan(skip=[first["step_id"]]), "step_id")[second["step_id"]]["summary"]
-    )
+    assert all(0 < step["tokens_saved"] < size(shop, step["tools"][0]) for step in (first, second))
+    alone = by(shop.plan(skip=[first["step_id"]]), "step_id")[second["step_id"]]
+    assert 0 < alone["tokens_saved"] < second["tokens_saved"]
+    assert second["round_trips_saved"] == -2
 
 
 def test_the_long_tail_is_what_falls_below_its_break_even(shop):
@@ -232,12 +230,17 @@ def test_a_log_of_calls_with_a_catalog_gets_toolsets_and_no_replay(store):
     assert planned.steps.select("replayed_tokens_saved", "conversations_lacking").rows() == [(None, 0)] * 2
 
 
-def test_a_catalog_behind_a_dispatcher_is_not_deferred_again(store):
+def test_a_catalog_behind_a_dispatcher_saves_nothing(store):
     runs = [[("execute_tool", {"tool_name": SHOP[n % 2], "arguments": {}}, "fine")] for n in range(100)]
     load(store, catalog(*TOOLS), *history(None, [*runs, *[["think"]] * 60]))
     planned = store.planned()
-    assert not {"defer", "scope"} & set(planned.steps["kind"])
-    assert "No request shows its menu" in planned.sentence()
+    assert set(planned.steps["kind"]) <= {"delete"}
+    assert (planned.tokens_before, planned.steps["tokens_saved"].sum(), store.collapse()["tokens_saved"].sum()) == (
+        0,
+        0,
+        0,
+    )
+    assert "would save nothing" in planned.sentence()
 
 
 def test_a_reworded_menu_keeps_the_weight_of_the_one_that_it_replaced(store):

@@ -6,11 +6,12 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Exit, Option
 
 from toolsift.cli.options import Database, Output, Scope
 from toolsift.cli.output import asking, note, show, write
 from toolsift_ingest.errors import ToolsiftError
+from toolsift_queries.collapse.words import joined
 
 if TYPE_CHECKING:
     import polars as pl
@@ -32,17 +33,17 @@ class PlanListing(StrEnum):
     TAIL = "tail"
     TOOLSETS = "toolsets"
     MAPPING = "mapping"
+    BREAKS = "breaks"
 
 
-# The plan's own column names would leave a terminal no room for the summary.
-SHORT_HEADINGS = {
-    "tokens_saved": "saves",
-    "tokens_after": "leaves",
-    "replayed_tokens_saved": "past_tokens",
-    "replayed_saved_usd": "past_usd",
-    "round_trips_saved": "trips_saved",
-    "conversations_lacking": "lacking",
-}
+class McpClient(StrEnum):
+    CLAUDE_CODE = "claude-code"
+    CODEX = "codex"
+
+
+REPLAYED_CALLS = 20_000  # Unless the breaks are asked for. More would keep a large store's plan waiting.
+BREAKS_SHOWN = 5
+FIGURES = ("tokens_saved", "tokens_after", "replayed_saved_usd", "round_trips_saved", "conversations_lacking")
 StyleOption = Annotated[DraftStyle, Option(help="Draft merged tools with an `action` enum, or `type` with `help`.")]
 
 
@@ -96,10 +97,20 @@ def plan(
     scope: Scope,
     output: Output,
     listing: Annotated[
-        PlanListing, Option("--show", help="The steps, the long tail, toolsets, or what becomes of each tool.")
+        PlanListing,
+        Option("--show", help="The steps, the long tail, toolsets, each tool's fate, or the calls that would break."),
     ] = PlanListing.STEPS,
     skip: Annotated[list[str] | None, Option(help="Leave out a step, or a kind of step. May be repeated.")] = None,
-    export: Annotated[Path | None, Option(help="Write the new catalog and toolsets into this folder.")] = None,
+    export: Annotated[Path | None, Option(help="Write the plan into this folder, for `toolsift proxy`.")] = None,
+    client: Annotated[
+        McpClient | None, Option(help="Print the settings that carry the plan out in this client.")
+    ] = None,
+    mcp_config: Annotated[
+        Path | None, Option(help="For --client: its configuration, to read the servers' commands from.")
+    ] = None,
+    replay: Annotated[
+        Path | None, Option(help="Only replay the calls through this export. Exits 1 if any would break.")
+    ] = None,
     style: StyleOption = DraftStyle.ACTION,
 ) -> None:
     """Plan a smaller menu: delete, merge, chain, defer and scope, with each step replayed on the history.
@@ -107,28 +118,42 @@ def plan(
     Example: toolsift plan --skip defer --export new-menu
     """
     store = database.open()
+    if replay:
+        with asking(store, scope):
+            replayed = store.replay(replay, **scope.filters)
+        note(replayed.sentence())
+        show(replayed.breaks, output)
+        raise Exit(int(not replayed.breaks.is_empty()))
     with asking(store, scope):
-        needs_plan = export or listing in (PlanListing.STEPS, PlanListing.MAPPING)
-        planned = store.planned(skip=skip or (), style=style.value, **scope.filters) if needs_plan else None
-    if planned:
-        note(planned.sentence())
-        for path in planned.write(export) if export else ():
-            note(f"Wrote {path}.")
-    if listing is PlanListing.TAIL:
+        planned = store.planned(skip=skip or (), style=style.value, **scope.filters)
+        replayed = store.replay(
+            planned, limit=None if listing is PlanListing.BREAKS else REPLAYED_CALLS, **scope.filters
+        )
+    note(planned.sentence())
+    if planned.steps["is_chosen"].any() and replayed.calls:
+        note(replayed.sentence())
+    if listing is not PlanListing.BREAKS and replayed.breaks.height:
+        for row in replayed.breaks.unique("tool_id", keep="first", maintain_order=True).head(BREAKS_SHOWN).to_dicts():
+            note(f"  {row['conversation_id']}, call {row['call_index']}: {row['cause']}")
+        note("--show breaks lists them all, and --skip leaves a step out.")
+    if export:
+        note(f"Wrote {joined([path.name for path in planned.write(export)], 10)} in {export}.")
+    if client:
+        write(planned.client_settings(client.value, export or "PLAN_FOLDER", mcp_config), output.output)
+    elif listing is PlanListing.TAIL:
         columns = ["tool", "server", "verdict", "use_share", "break_even_share", "definition_tokens", "reason"]
         show(store.long_tail(**scope.filters), output, columns)
     elif listing is PlanListing.TOOLSETS:
         columns = ["toolset", "basis", "tools", "tokens_before", "tokens_after", "conversations", "served_share"]
         show(store.toolsets(**scope.filters), output, [*columns, "has_evidence"])
-    elif planned and listing is PlanListing.MAPPING:
+    elif listing is PlanListing.MAPPING:
         show(planned.mapping, output, ["tool", "server", "fate", "new_tool", "action", "is_deferred"])
-    elif planned and _is_table(output):
-        steps = planned.steps.rename(SHORT_HEADINGS)
-        known = [name for name in SHORT_HEADINGS.values() if steps[name].count()]
+    elif listing is PlanListing.BREAKS:
+        show(replayed.breaks, output, ["conversation_id", "call_index", "tool", "step_id", "cause"])
+    else:
+        steps = planned.steps
         chosen = [] if steps["is_chosen"].all() else ["is_chosen"]
-        show(steps, output, ["step_id", *chosen, *known, "summary"])
-    elif planned:
-        show(planned.steps, output)
+        show(steps, output, ["step_id", *chosen, *(name for name in FIGURES if steps[name].count()), "summary"])
 
 
 def _is_table(output: Output) -> bool:

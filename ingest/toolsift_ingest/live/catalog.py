@@ -2,31 +2,23 @@
 
 import asyncio
 import logging
-import os
-import shlex
 import time
-from collections.abc import Coroutine, Mapping, Sequence
+from collections.abc import Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 import msgspec
 
 from toolsift_ingest.engine.batch import Sealer
 from toolsift_ingest.engine.load import commit
 from toolsift_ingest.errors import BadRecord, ToolsiftError
+from toolsift_ingest.live.upstream import Pages, Upstream, first_cause
 from toolsift_ingest.masking import Masker, MaskingSettings
 from toolsift_ingest.read.messages import read_menu
 from toolsift_ingest.records import Catalog, Menu
 from toolsift_ingest.store.arrivals import Arrivals
 from toolsift_ingest.store.file import StoreFile
 
-MAX_PAGES = 10_000
-MAX_TOOLS = 50_000
-MAX_EVENT_BYTES = 64 * 2**20  # One page of tools.
 PARTS = ("description", "schema", "annotations")
 LAST_CATALOG = """
     select name, description, input_schema, annotations from definitions
@@ -41,7 +33,7 @@ LAST_CATALOG = """
 
 
 class Listing(NamedTuple):
-    origin: str  # The host or the program's name: a URL's path and a command's arguments can hold credentials.
+    origin: str
     server: str
     tools: list[dict[str, Any]]
 
@@ -52,25 +44,15 @@ class Change(NamedTuple):
     parts: list[str]  # What differs in a reworded tool.
 
 
-def list_tools(target: str | Sequence[str], headers: Mapping[str, str], timeout: float) -> Listing:
-    """`target` is a URL, or a command: one line, or a list of words."""
-    if find_spec("mcp") is None:
-        raise ToolsiftError("Reading a live server needs the MCP SDK: pip install 'toolsift[mcp]'.")
-    try:
-        session = _Session(shlex.split(target) if isinstance(target, str) else target, headers)
-    except ValueError as error:
-        raise ToolsiftError(f"The URL or command is not valid: {error}.") from error
+def list_tools(upstream: Upstream, timeout: float) -> Listing:
     logging.getLogger("mcp").addHandler(logging.NullHandler())  # It logs a traceback for each error that it raises.
     try:
-        return _run(asyncio.wait_for(session.list_tools(), timeout))
+        return _run(asyncio.wait_for(_list_tools(upstream), timeout))
     except Exception as error:
-        cause: BaseException = error
-        while isinstance(cause, BaseExceptionGroup):
-            cause = cause.exceptions[0]
-        if isinstance(cause, TimeoutError):
+        if isinstance(first_cause(error), TimeoutError):
             advice = "Check that it is an MCP server, or raise --timeout."
-            raise ToolsiftError(f"{session.origin}: no tool list within {timeout:g} s. {advice}") from None
-        raise ToolsiftError(f"{session.origin}: {session.explain(cause)}") from None
+            raise ToolsiftError(f"{upstream.origin}: no tool list within {timeout:g} s. {advice}") from None
+        raise ToolsiftError(upstream.explain(error, "gave no tool list")) from None
 
 
 def _run(work: Coroutine[Any, Any, Listing]) -> Listing:
@@ -82,75 +64,18 @@ def _run(work: Coroutine[Any, Any, Listing]) -> Listing:
         return pool.submit(asyncio.run, work).result()
 
 
-class _Session:
-    def __init__(self, target: Sequence[str], headers: Mapping[str, str]) -> None:
-        self._target = target
-        self._headers = dict(headers)
-        self._status = 0  # Of the last HTTP response, which the SDK's errors leave out.
-        self._is_url = len(target) == 1 and target[0].lower().startswith(("http://", "https://"))
-        if not target or (headers and not self._is_url):
-            raise ToolsiftError("Name an http(s) URL, or a command after `--`. Only a URL takes --header.")
-        self.origin = urlsplit(target[0]).netloc.rpartition("@")[2] if self._is_url else Path(target[0]).name
+async def _list_tools(upstream: Upstream) -> Listing:
+    from mcp import Client
 
-    async def list_tools(self) -> Listing:
-        from mcp import Client
-
-        async with AsyncExitStack() as stack:
-            client = await stack.enter_async_context(Client(await self._transport(stack)))
-            tools: list[dict[str, Any]] = []
-            cursors: set[str] = set()
-            cursor = None
-            while client.server_capabilities.tools is not None:
-                page = await client.list_tools(cursor=cursor)
-                tools += [tool.model_dump(mode="json", by_alias=True, exclude_unset=True) for tool in page.tools]
-                if not (cursor := page.next_cursor):
-                    break
-                if cursor in cursors or len(cursors) >= MAX_PAGES or len(tools) > MAX_TOOLS:
-                    raise ToolsiftError(
-                        f"its tool list does not end (a repeated cursor, or over {MAX_PAGES:,} pages or "
-                        f"{MAX_TOOLS:,} tools), so nothing was stored. Fix the server's paging."
-                    )
-                cursors.add(cursor)
-            return Listing(self.origin, (client.server_info and client.server_info.name) or self.origin, tools)
-
-    async def _transport(self, stack: AsyncExitStack) -> Any:
-        import httpx2
-        from mcp.client.sse import sse_client
-        from mcp.client.stdio import StdioServerParameters, stdio_client
-        from mcp.client.streamable_http import streamable_http_client
-
-        first, *arguments = self._target
-        if not self._is_url:
-            # The command gets the environment that a shell would give it; servers read their keys there.
-            return stdio_client(StdioServerParameters(command=first, args=arguments, env=dict(os.environ)))
-        if urlsplit(first).path.rstrip("/").endswith("/sse"):
-            return sse_client(first, headers=self._headers, max_sse_event_size=MAX_EVENT_BYTES)
-
-        async def note_status(response: httpx2.Response) -> None:
-            if response.request.method == "POST":
-                self._status = response.status_code
-
-        http = httpx2.AsyncClient(headers=self._headers, timeout=None, event_hooks={"response": [note_status]})
-        await stack.enter_async_context(http)
-        return streamable_http_client(first, http_client=http, max_sse_event_size=MAX_EVENT_BYTES)
-
-    def explain(self, error: BaseException) -> str:
-        if isinstance(error, ToolsiftError):
-            return str(error)
-        status = getattr(getattr(error, "response", None), "status_code", self._status)
-        if status in (401, 403):
-            return (
-                f"refused the request with HTTP {status}. Pass its credentials: --header 'Authorization: Bearer ...'."
-            )
-        if status >= 300:
-            return f"answered HTTP {status}. Check the URL: most servers' ends in /mcp."
-        if isinstance(error, OSError) and not self._is_url:
-            return f"cannot be started ({error.strerror}). Give the command and its arguments as separate words."
-        [cause] = Masker(MaskingSettings()).mask_all([str(error) or type(error).__name__])
-        advice = (
-            "Check the URL, and that it is running." if self._is_url else "Check that the command serves MCP on stdio."
+    async with Client(upstream.connect()) as client:
+        pages, cursor = Pages(), None
+        while client.server_capabilities.tools is not None:
+            page = await client.list_tools(cursor=cursor)
+            if not (cursor := pages.add(page.model_dump(mode="json", by_alias=True, exclude_unset=True))):
+                break
+        return Listing(
+            upstream.origin, (client.server_info and client.server_info.name) or upstream.origin, pages.tools
         )
-        return f"gave no tool list ({cause[:300]}). {advice}"
 
 
 def store_listing(store: StoreFile, masking: MaskingSettings, listing: Listing, agent: str | None) -> list[Change]:

@@ -1,28 +1,27 @@
 """Judges the tools that already hold several actions."""
 
 from collections import defaultdict
-from typing import Any
 
+from toolsift_ingest.effects import READING_KINDS, effect_of, verb_of
 from toolsift_ingest.wording import counted
 from toolsift_queries import runner
+from toolsift_queries.collapse.rows import BreadthRow
 from toolsift_queries.collapse.settings import PlanSettings
 from toolsift_queries.collapse.survey import Survey
 from toolsift_queries.collapse.tool import Tool
-from toolsift_queries.collapse.traits import READING_KINDS
-from toolsift_queries.collapse.words import IRREVERSIBLE, joined
-from toolsift_queries.patterns.vocabulary import verb_of
-from toolsift_queries.usage.consequences import consequence_of
+from toolsift_queries.collapse.traits import is_irreversible
+from toolsift_queries.collapse.words import joined
 
 # With no call to an action in this many calls of its tool, its true share is below 10%.
 MIN_CALLS = 30
 
 
-def breadth_rows(survey: Survey) -> list[dict[str, Any]]:
+def breadth_rows(survey: Survey) -> list[BreadthRow]:
     called: dict[str, dict[str, int]] = defaultdict(dict)
     for tool_id, action, calls in runner.run(survey.connection, "collapse/questions/actions").fetchall():
         called[tool_id][action] = calls
     rows = [_row(survey, key, called[key]) for key, traits in survey.traits.items() if traits.selector or called[key]]
-    return sorted(rows, key=lambda row: (not row["is_too_broad"], -len(row["actions"]), row["tool_id"]))
+    return sorted(rows, key=lambda row: (not row.is_too_broad, -len(row.actions), row.tool_id))
 
 
 def dangerous_actions(actions: list[str]) -> list[str]:
@@ -31,8 +30,8 @@ def dangerous_actions(actions: list[str]) -> list[str]:
     dangerous = [
         action
         for action, verb in verbs.items()
-        if consequence_of(action, None, None) == "destructive"
-        or (verb and verb.kind not in READING_KINDS and verb.word in IRREVERSIBLE - {"post"})
+        if effect_of(action) == "destroy"
+        or (verb and verb.kind not in READING_KINDS and verb.word != "post" and is_irreversible(verb))
     ]
     return dangerous if len(dangerous) < len(actions) else []
 
@@ -46,7 +45,7 @@ def excess_of(tool: Tool, actions: list[str], settings: PlanSettings) -> str:
     return joined([counted(size, noun) for size, limit, noun in sizes if size > limit])
 
 
-def _row(survey: Survey, tool_id: str, called: dict[str, int]) -> dict[str, Any]:
+def _row(survey: Survey, tool_id: str, called: dict[str, int]) -> BreadthRow:
     tool = survey.tools[tool_id]
     selector, declared = survey.traits[tool_id].selector or (None, [])
     actions = declared or sorted(called)
@@ -60,13 +59,14 @@ def _row(survey: Survey, tool_id: str, called: dict[str, int]) -> dict[str, Any]
     if idle := [action for action in unused or () if action != "help" and action not in dangerous]:
         verdict = "drop what nobody needs" if calls >= MIN_CALLS else "too few to judge by"
         advice.append(f"No use of {joined(idle)} in {counted(calls, 'call')}: {verdict}.")
-    return tool.labels() | {
-        "selector": selector,
-        "actions": actions,
-        "unused_actions": unused,
-        "calls": survey.history.calls[tool_id],
-        "parameters": len(tool.parameters) if tool.is_defined else None,
-        "definition_tokens": survey.history.tokens([tool]) if tool.is_defined else None,
-        "is_too_broad": bool(excess),
-        "advice": " ".join(advice) or None,
-    }
+    return BreadthRow(
+        *tool.labels,
+        selector=selector,
+        actions=actions,
+        unused_actions=unused,
+        calls=survey.history.calls[tool_id],
+        parameters=len(tool.parameters) if tool.is_defined else None,
+        definition_tokens=survey.history.tokens([tool]) if tool.is_defined else None,
+        is_too_broad=bool(excess),
+        advice=" ".join(advice) or None,
+    )

@@ -11,10 +11,13 @@ from toolsift_queries.collapse.drafts import Draft, draft_chain, draft_merge, fi
 from toolsift_queries.collapse.jobs import Job
 from toolsift_queries.collapse.likeness import pair_of
 from toolsift_queries.collapse.merges import Apart, Merger
+from toolsift_queries.collapse.rows import ApartRow, CandidateRow
 from toolsift_queries.collapse.settings import Style
 from toolsift_queries.collapse.survey import Survey
 from toolsift_queries.collapse.tool import Tool, names_of
 from toolsift_queries.collapse.words import joined
+
+MIN_SAVED_SHARE = 0.1  # Of the tokens that a merge replaces.
 
 
 @dataclass
@@ -45,7 +48,7 @@ class Candidate:
 
 
 def find_candidates(survey: Survey, style: Style) -> tuple[list[Candidate], list[Apart]]:
-    """A tool goes to one planned candidate: a person's merge, else a chain of reads, else a merge, else a chain."""
+    """A tool goes to one planned candidate: a person's choice, else a chain of reads, else a merge, else a chain."""
     drafter = _Drafter(survey, style)
     found = [
         drafter.merge(tool_ids, "A person decided to merge them.", into)
@@ -53,8 +56,12 @@ def find_candidates(survey: Survey, style: Style) -> tuple[list[Candidate], list
     ]
     claimed = survey.to_delete | {tool.tool_id for each in found for tool in each.tools}
     chains, unchained = find_chains(survey)
-    reading = [chain for chain in chains if all(survey.traits[key].is_read for key in chain.tool_ids)]
-    reading = [chain for chain in reading if claimed.isdisjoint(chain.tool_ids)]
+    reading = [
+        chain
+        for chain in chains
+        if claimed.isdisjoint(chain.tool_ids)
+        and (_is_decided(chain, survey) or all(survey.traits[key].is_read for key in chain.tool_ids))
+    ]
     claimed.update(*(chain.tool_ids for chain in reading))
 
     merger = Merger(survey, [tool_id for tool_id in survey.tools if tool_id not in claimed])
@@ -68,6 +75,22 @@ def find_candidates(survey: Survey, style: Style) -> tuple[list[Candidate], list
     chained = {tool_id for chain in chains for tool_id in chain.tool_ids}
     apart = [each for each in merger.apart(groups) if each.tool_id not in chained] + unchained
     return sorted(found, key=lambda each: (-_worth(each, survey), each.step_id)), apart
+
+
+def _is_decided(chain: Chain, survey: Survey) -> bool:
+    return survey.chain_into.keys() >= set(chain.tool_ids)
+
+
+def _tokens_saved(candidate: Candidate, survey: Survey) -> int:
+    """In the mean request, as the plan counts it: nothing where no request carries the tools."""
+    loads, draft = survey.history.today, candidate.draft.tool
+    saved = (
+        load.requests
+        * (sum(load.sizes.get(tool.tool_id, 0) for tool in candidate.replaced) - draft.tokens(load.family))
+        for load in loads
+        if any(tool.tool_id in load.sizes for tool in (*candidate.replaced, candidate.tools[0]))
+    )
+    return round(sum(saved) / sum(load.requests for load in loads))
 
 
 def _is_worth_reading(merge: Candidate, survey: Survey) -> bool:
@@ -99,14 +122,19 @@ class _Drafter:
         draft = draft_merge([self.survey.traits[key] for key in tool_ids], self.style, self.names, name)
         self.names.add(draft.tool.name)
         candidate = Candidate(tools, draft, reason, is_decided=not self.survey.merge_into.keys().isdisjoint(tool_ids))
-        saves = self.survey.history.tokens(tools) > self.survey.history.tokens([draft.tool])
-        is_sent = any(self.survey.holders[key] for key in tool_ids)
-        candidate.is_planned = candidate.is_defined and ((saves and is_sent) or candidate.is_decided)
+        before = self.survey.history.tokens(tools)
+        saved = before - self.survey.history.tokens([draft.tool])
+        is_worth_it = saved >= max(self.survey.settings.min_saved_tokens, MIN_SAVED_SHARE * before)
+        is_sent = _tokens_saved(candidate, self.survey) > 0
+        candidate.is_planned = candidate.is_defined and ((is_worth_it and is_sent) or candidate.is_decided)
         return candidate
 
     def chain(self, chain: Chain, is_free: bool) -> Candidate:
         members = [self.survey.traits[key] for key in chain.tool_ids]
-        draft = draft_chain(members, [link.carried for link in chain.links], self.names)
+        is_decided = _is_decided(chain, self.survey)
+        into = self.survey.chain_into[chain.first_id] if is_decided else None
+        name = into and first_free([into.rpartition("/")[2]], self.names)
+        draft = draft_chain(members, chain.links, self.names, name)
         self.names.add(draft.tool.name)
         passed = list(dict.fromkeys(name for link in chain.links for name in link.carried))
         reason = (
@@ -117,11 +145,13 @@ class _Drafter:
         candidate = Candidate([each.tool for each in members], draft, reason, chain, chain.runs_outside(self.survey))
         if staying := [tool.name for tool in candidate.tools if tool not in candidate.replaced]:
             candidate.reason += f" Some runs also need {joined(staying)} outside the chain."
-        candidate.is_planned = is_free and candidate.is_defined and _worth(candidate, self.survey) >= 0
+        is_worth_it = _tokens_saved(candidate, self.survey) > 0 and _worth(candidate, self.survey) > 0
+        candidate.is_decided = is_decided
+        candidate.is_planned = is_free and candidate.is_defined and (is_worth_it or is_decided)
         return candidate
 
 
-def candidate_row(candidate: Candidate, survey: Survey) -> dict[str, Any]:
+def candidate_row(candidate: Candidate, survey: Survey) -> CandidateRow:
     history, draft, chain = survey.history, candidate.draft, candidate.chain
     row: dict[str, Any] = {
         "kind": candidate.kind,
@@ -135,8 +165,8 @@ def candidate_row(candidate: Candidate, survey: Survey) -> dict[str, Any]:
         "step_id": candidate.step_id if candidate.is_planned else None,
     }
     if candidate.is_defined:
-        before, after = history.tokens(candidate.tools), history.tokens([draft.tool])
-        row |= {"tokens_before": before, "tokens_after": after, "tokens_saved": before - after}
+        before, after = history.tokens(candidate.replaced), history.tokens([draft.tool])
+        row |= {"tokens_before": before, "tokens_after": after, "tokens_saved": _tokens_saved(candidate, survey)}
         row |= {"definition": json.dumps(draft.tool.as_mcp(), ensure_ascii=False), "help": draft.help}
     if chain:
         row |= {
@@ -145,9 +175,9 @@ def candidate_row(candidate: Candidate, survey: Survey) -> dict[str, Any]:
             "carried": [", ".join(link.carried) for link in chain.links],
             "round_trips_saved": chain.round_trips.total(),
         }
-    return row
+    return CandidateRow(**row)
 
 
-def apart_row(apart: Apart, survey: Survey) -> dict[str, Any]:
+def apart_row(apart: Apart, survey: Survey) -> ApartRow:
     others = names_of(survey.tools[key] for key in apart.others)
-    return survey.tools[apart.tool_id].labels() | {"apart_from": others, "cause": apart.cause, "reason": apart.reason}
+    return ApartRow(*survey.tools[apart.tool_id].labels, others, apart.cause, apart.reason)

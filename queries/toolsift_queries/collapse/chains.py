@@ -5,14 +5,18 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from toolsift_queries import runner
+from toolsift_queries.collapse.carrying import Source
 from toolsift_queries.collapse.jobs import Job, Opening
 from toolsift_queries.collapse.merges import Apart
 from toolsift_queries.collapse.survey import Survey, Why
+from toolsift_queries.collapse.walks import Recorded, origins_of, recorded, strides
+from toolsift_queries.collapse.words import joined
 from toolsift_queries.patterns.vocabulary import role_of
 
 MAX_LENGTH = 5
 ONLY_A_START = 0.95  # A first tool that leads on this often has no use of its own.
-CARRIED_SHARE = 0.6  # Of the walks, those in which an argument must be seen to come from the result before.
+SAMPLE_WALKS = 60
+SAMPLE_CALLS = 600
 
 
 @dataclass
@@ -23,8 +27,8 @@ class Link:
     walks: Counter[Job] = field(default_factory=Counter)
     runs: Counter[Job] = field(default_factory=Counter)  # Those whose first use of the tool was such a walk.
     round_trips: Counter[Job] = field(default_factory=Counter)
-    seen_carried: Counter[str] = field(default_factory=Counter)
-    carried: list[str] = field(default_factory=list)
+    carried: dict[str, Source] = field(default_factory=dict)
+    own: set[str] = field(default_factory=set)  # Parameters that do not follow their namesakes in earlier steps.
 
 
 @dataclass
@@ -49,6 +53,9 @@ class Chain:
         """For each tool, the runs that one tool for the whole chain would not have served."""
         using, tools = survey.history.runs_using, survey.tools
         outside = {link.tool_id: using[link.tool_id] - link.runs for link in self.links}
+        for link in self.links:  # A run may walk the chain first, and use the tool alone later.
+            if link.walks.total() < survey.history.use_counts[link.tool_id]:
+                outside[link.tool_id] = outside[link.tool_id] or Counter([*using[link.tool_id]][:1])
         at_hand = set(tools[self.first_id].required)
         # A run that stops early loses nothing by the extra reads, so long as they ask nothing more of it.
         is_harmless = all(
@@ -59,14 +66,15 @@ class Chain:
             alone = using[self.first_id] - self.links[0].runs
             is_only_a_start = alone.total() <= (1 - ONLY_A_START) * using[self.first_id].total()
             return {self.first_id: Counter() if is_only_a_start else alone} | outside
-        return {key: using[key] - self.links[-1].runs for key in self.tool_ids}
+        return {key: using[key] - self.links[-1].runs | outside.get(key, Counter()) for key in self.tool_ids}
 
 
 def find_chains(survey: Survey) -> tuple[list[Chain], list[Apart]]:
     """Chains that share no tool, and the tools that nearly always follow another but may not be joined to it."""
     chains, apart = [], {}
-    for chain in _count_walks(survey, _likely_paths(survey)):
-        if refusal := _cut(chain, survey):
+    likely = _count_walks(survey, _likely_paths(survey))
+    for chain, calls in zip(likely, _sample_calls(survey, likely), strict=True):
+        if refusal := _cut(chain, calls, survey):
             apart[refusal.tool_id] = refusal
         if chain.links and chain.round_trips:
             chains.append(chain)
@@ -110,40 +118,43 @@ def _count_walks(survey: Survey, paths: list[list[str]]) -> list[Chain]:
             wanted.append({"number": len(links), "tool_id": link.tool_id, **back})
             links.append(link)
     rows = runner.run(survey.connection, "collapse/questions/walks", paths=wanted).fetchall() if wanted else []
-    for number, agent, flow, opener_id, carried, walks, runs, round_trips in rows:
+    for number, agent, flow, opener_id, walks, runs, round_trips in rows:
         job, link = survey.history.job_of[Opening(agent, flow, opener_id)], links[number]
         link.walks[job] += walks
         link.runs[job] += runs
         link.round_trips[job] += round_trips
-        link.seen_carried.update(dict.fromkeys(carried.split(",") if carried else (), walks))
     return chains
 
 
-def _cut(chain: Chain, survey: Survey) -> Apart | None:
+def _sample_calls(survey: Survey, chains: list[Chain]) -> list[list[Recorded]]:
+    samples: list[list[Recorded]] = [[] for _ in chains]
+    if wanted := [{"number": number, "tool_ids": chain.tool_ids} for number, chain in enumerate(chains)]:
+        sizes = {"walks": SAMPLE_WALKS, "most_calls": SAMPLE_CALLS}
+        rows = runner.run(survey.connection, "collapse/questions/walked_calls", chains=wanted, **sizes).fetchall()
+        for number, *row in rows:
+            samples[number].append(recorded(row))
+    return samples
+
+
+def _cut(chain: Chain, calls: list[Recorded], survey: Survey) -> Apart | None:
     """Ends the chain at its first link that is not walked often enough, needs the model, or crosses a bound."""
+    walked = [each for each in strides(calls, chain.tool_ids) if each.start < len(each.before)]
     links, chain.links = chain.links, []
     counts = [chain.first_uses, *(link.walks.total() for link in links)]
     for link, (before, walks) in zip(links, pairwise(counts), strict=True):
         if walks < max(survey.settings.min_walks, survey.settings.chain_share * before):
             return None
-        link.carried = _carried(link, chain, survey)
-        if not _needs_no_model(link, chain, survey):
+        sample = [each for each in walked if each.call.tool_id == link.tool_id and each.call.arguments is not None]
+        earlier = [survey.tools[key] for key in chain.tool_ids]
+        link.carried, picked, link.own = origins_of(survey.tools[link.tool_id], earlier, sample)
+        if not picked and not _needs_no_model(link, chain, survey):
             return None
-        if why := _why_unjoinable(link.tool_id, chain, survey):
+        choice = ("choice", f"The model picks {joined(picked)} from what it has read, which code could not do for it.")
+        if why := _why_unjoinable(link.tool_id, chain, survey) or (choice if picked else None):
             lead = f"It follows {survey.tools[chain.tool_ids[-1]].name} {walks / before:.0%} of the time. "
             return Apart(link.tool_id, chain.tool_ids, why[0], lead + why[1])
         chain.links.append(link)
     return None
-
-
-def _carried(link: Link, chain: Chain, survey: Survey) -> list[str]:
-    tool = survey.tools[link.tool_id]
-    seen = {name for name, count in link.seen_carried.items() if count >= CARRIED_SHARE * link.walks.total()}
-    if not tool.is_defined:
-        return sorted(seen)
-    passed_on = {name for earlier in chain.links for name in earlier.carried}.intersection(tool.required)
-    # A word from a fixed list, such as `open`, is in many results without having been taken from them.
-    return [name for name, schema in tool.parameters.items() if name in seen | passed_on and "enum" not in schema]
 
 
 def _needs_no_model(link: Link, chain: Chain, survey: Survey) -> bool:
@@ -163,6 +174,8 @@ def _why_unjoinable(tool_id: str, chain: Chain, survey: Survey) -> Why | None:
         return why[0], f"That tool stays on its own. {why[1]}"
     if not survey.traits[tool_id].is_read and survey.traits[chain.tool_ids[-1]].is_read:
         return "permission", "The model decides on the write after reading, so the two stay separate steps."
+    if survey.tools[chain.first_id].server != survey.tools[tool_id].server:
+        return "server", "They are on different servers, which fail and are deployed separately."
     if survey.holders[chain.first_id] - survey.holders[tool_id]:
         return "agents", "Some agents are offered the first tool without it."
     return None

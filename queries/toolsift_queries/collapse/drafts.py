@@ -10,15 +10,19 @@ from itertools import count
 from toolsift_ingest.records import Definition
 from toolsift_ingest.tokens.count import count_tokens
 from toolsift_ingest.wording import counted
+from toolsift_ingest.words import name_words
+from toolsift_queries.collapse.carrying import Step
+from toolsift_queries.collapse.chains import Link
 from toolsift_queries.collapse.merges import subject_of
-from toolsift_queries.collapse.parameters import shared_parameters, without
+from toolsift_queries.collapse.parameters import NOTES, cautions, plain_parameters, shared_parameters, without
 from toolsift_queries.collapse.settings import Style
 from toolsift_queries.collapse.tool import Schema, Tool, new_tool
 from toolsift_queries.collapse.traits import Traits
-from toolsift_queries.collapse.words import CAUTION, PREPOSITIONS, STEERING, joined, sentences, singular, stems
-from toolsift_queries.patterns.vocabulary import name_words
+from toolsift_queries.collapse.words import PREPOSITIONS, joined, sentences, singular, stems
 
 MAX_NAME = 64  # What OpenAI accepts.
+MAX_NAMED_THINGS = 4
+_HEADING = re.compile(r"\w+:").fullmatch  # Of a docstring's arguments, which the parameters have taken in.
 HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 
 
@@ -29,6 +33,7 @@ class Draft:
     selector: str | None = None
     actions: dict[str, str] = field(default_factory=dict)  # By the tool_id that each replaces.
     help: str | None = None
+    steps: list[Step] = field(default_factory=list)  # Of a chain.
 
 
 def draft_merge(members: list[Traits], style: Style, taken: Collection[str], name: str | None = None) -> Draft:
@@ -46,16 +51,19 @@ def draft_merge(members: list[Traits], style: Style, taken: Collection[str], nam
     if differing:
         losses.append(f"The schema of {joined(differing)} differs by action, and the draft accepts any of them.")
     losses.append("Permissions and approvals can no longer be set for each action by tool name.")
+    if any(tool.definition.is_strict or "outputSchema" in (tool.definition.extras or {}) for tool in tools):
+        losses.append("It is not `strict` and declares no `outputSchema`, though results stay as they are.")
 
     if style == "type":
         actions = ["show_help" if action == "help" else action for action in actions]
         lead = f"{_purpose(members, subject)} `{selector}` picks the operation."
-        description = f"{lead} If unsure of its arguments, call with {selector}=help first."
+        warned = _labelled({action: _warnings(each) for action, each in zip(actions, members, strict=True)})
+        description = "\n".join([f"{lead} If unsure of its arguments, call with {selector}=help first.", *warned])
         properties, choices, required = without(properties, "description"), ["help", *actions], [selector]
         losses.append(f"Only `{selector}` is required, and the model learns the rest from a call for help.")
         help_text = "\n\n".join(_help(selector, action, tool) for action, tool in zip(actions, tools, strict=True))
     else:
-        gists, notes, dropped = _gists(tools)
+        gists, notes, dropped = _gists(dict(zip(actions, members, strict=True)))
         everywhere = [name for name in properties if all(name in tool.parameters for tool in tools)]
         lines = [
             f"- {action}{_signature(tool, always, everywhere)}{': ' if gist else ''}{gist}"
@@ -73,14 +81,31 @@ def draft_merge(members: list[Traits], style: Style, taken: Collection[str], nam
     return Draft(new_tool(definition, tools[0].server), " ".join(losses), selector, by_tool, help_text)
 
 
-def draft_chain(members: list[Traits], carried: list[list[str]], taken: Collection[str]) -> Draft:
-    """`carried` holds, for each tool after the first, the parameters that the handler fills from earlier results."""
+def draft_chain(members: list[Traits], links: list[Link], taken: Collection[str], name: str | None = None) -> Draft:
+    """It takes every value that the model chose. It takes carried values too, to resume a walk that had to stop."""
     tools = [each.tool for each in members]
-    filled = [[], *carried]
-    properties, _ = shared_parameters({tool.name: tool for tool in tools}, dict(zip(tools, filled, strict=True)))
-    needed = (name for tool, known in zip(tools, filled, strict=True) for name in tool.required if name not in known)
-    gists, notes, dropped = _gists(tools)
+    properties: dict[str, Schema] = {}
+    steps, required, resuming = [], [], set()
+    for tool, link in zip(tools, [Link(tools[0].tool_id), *links], strict=True):
+        step = Step(tool.name, {}, link.carried)
+        for parameter, schema in ({key: {} for key in link.carried} | plain_parameters(tool)).items():
+            is_carried = parameter in link.carried
+            is_shared = (
+                not is_carried and parameter not in link.own | resuming and _is_like(properties.get(parameter), schema)
+            )
+            known = parameter if is_shared else first_free([parameter, f"{tool.bare_name}_{parameter}"], properties)
+            step.takes[parameter] = known
+            if is_carried:
+                resuming.add(known)
+                properties[known] = without({known: schema}, *NOTES)[known]
+            else:
+                properties.setdefault(known, schema)
+                required += [known] * (parameter in tool.required and known not in required)
+        steps.append(step)
+    gists, notes, dropped = _gists({f"step {number}": each for number, each in enumerate(members, 1)})
     lines = [f"{number}. {gist or tool.name}" for number, (tool, gist) in enumerate(zip(tools, gists, strict=True), 1)]
+    if resuming:
+        notes.append(f"Give {joined([key for key in properties if key in resuming], 12)} only if a result asks you to.")
     description = "\n".join(["Does these in one call, passing ids along, and returns every result:", *lines, *notes])
 
     first, last = members[0], members[-1]
@@ -89,10 +114,15 @@ def draft_chain(members: list[Traits], carried: list[list[str]], taken: Collecti
         words = ["get", *(word for word in last.words if word != last.verb), *source]
     else:
         words = [*first.words, "and", *(word for word in last.words if singular(word) not in first.nouns)]
-    schema = _object(properties, list(dict.fromkeys(needed)), tools)
-    definition = _definition(_name(members, [words], taken), description, schema, tools)
-    losses = ["The handler, not the model, picks which result to follow, and must say which step failed."]
-    return Draft(new_tool(definition, tools[0].server), " ".join(losses + _dropped_prose(dropped)))
+    definition = _definition(
+        name or _name(members, [words], taken), description, _object(properties, required, tools), tools
+    )
+    losses = ["Where a result holds several ids or none, the chain stops there and asks the model."]
+    return Draft(new_tool(definition, tools[0].server), " ".join(losses + _dropped_prose(dropped)), steps=steps)
+
+
+def _is_like(known: Schema | None, schema: Schema) -> bool:
+    return known is not None and without({"": known}, *NOTES) == without({"": schema}, *NOTES)
 
 
 def _object(properties: dict[str, Schema], required: list[str], tools: list[Tool]) -> Schema:
@@ -110,16 +140,47 @@ def _definition(name: str, description: str, schema: Schema, tools: list[Tool]) 
     return Definition(name, description, schema, hints or None, tools[0].server, is_deferred)
 
 
-def _gists(tools: list[Tool]) -> tuple[list[str], list[str], list[str]]:
-    """Each tool's first sentence and cautions, the cautions that several share, and the sentences left out."""
-    texts = [sentences(tool.prose) for tool in tools]
-    repeats = Counter(sentence for text in texts for sentence in dict.fromkeys(text[1:]))
-    kept = {sentence for sentence in repeats if STEERING.search(sentence) or CAUTION.search(sentence)}
-    # Advice to use one member in place of another has nothing left to steer between.
-    kept -= {sentence for sentence in kept for tool in tools if len(stems(tool.name)) > 1 and tool.name in sentence}
-    gists = [" ".join(text[:1] + [each for each in text[1:] if each in kept and repeats[each] == 1]) for text in texts]
-    shared = [each for each, times in repeats.items() if each in kept and times > 1]
-    return gists, shared, [each for each in repeats if each not in kept]
+def _gists(members: dict[str, Traits]) -> tuple[list[str], list[str], list[str]]:
+    """What the draft says of each tool, what it says once of several, and the sentences that it leaves out.
+
+    A tool that only reads keeps its first sentence and its cautions. Any other keeps every sentence: no list of
+    words could find all the warnings about what a write does.
+    """
+    said, dropped = {}, []
+    for label, each in members.items():
+        first, *rest = [text for text in sentences(each.tool.prose) if not _HEADING(text)] or [""]
+        kept = [sentence for sentence in rest if not each.is_read or cautions(sentence)]
+        said[label] = [_renamed(sentence, members) for sentence in (first, *kept)]
+        dropped += [sentence for sentence in rest if sentence not in kept]
+    repeats = Counter(sentence for text in said.values() for sentence in set(text[1:]))
+    gists = [" ".join([first, *(each for each in rest if repeats[each] == 1)]) for first, *rest in said.values()]
+    shared = _labelled({label: [each for each in text[1:] if repeats[each] > 1] for label, text in said.items()})
+    return gists, shared, list(dict.fromkeys(dropped))
+
+
+def _renamed(sentence: str, members: dict[str, Traits]) -> str:
+    """Advice to use another member must name it as the draft does."""
+    labels = {each.tool.bare_name: label for label, each in members.items() if len(stems(each.tool.bare_name)) > 1}
+    return re.sub(r"[\w-]+", lambda word: labels.get(word[0], word[0]), sentence)
+
+
+def _warnings(traits: Traits) -> list[str]:
+    """What a model must know of a write even if it never asks for help."""
+    texts = {"": traits.tool.prose} | {
+        f"`{key}`: ": each.get("description") for key, each in traits.tool.parameters.items()
+    }
+    return [] if traits.is_read else [lead + each for lead, text in texts.items() for each in cautions(str(text or ""))]
+
+
+def _labelled(said: dict[str, list[str]]) -> list[str]:
+    """Each sentence once, with the labels that it holds for unless it holds for all."""
+    by_labels: dict[tuple[str, ...], list[str]] = {}
+    for sentence in dict.fromkeys(sentence for text in said.values() for sentence in text):
+        by_labels.setdefault(tuple(label for label, text in said.items() if sentence in text), []).append(sentence)
+    return [
+        ("" if len(labels) == len(said) else f"For {', '.join(labels)}: ") + " ".join(text)
+        for labels, text in by_labels.items()
+    ]
 
 
 def _dropped_prose(dropped: list[str]) -> list[str]:
@@ -164,11 +225,19 @@ def _merge_wordings(members: list[Traits], subject: list[str]) -> list[list[str]
     sides = ("read", "lookup") if all(m.is_read for m in members) else sides
     topic = subject or ([] if first.namespace else _server_words(first)[:2] or list(first.nouns[:1]))
     wordings = [[*topic, side] for side in sides]
-    if verb and not subject and first.tool.required:
-        return [[verb, "by", *name_words(first.tool.required[0])], *wordings]
+    if verb and not subject:  # One operation on several things is named for the things.
+        things = list(dict.fromkeys(_thing(each) for each in members if each.head))
+        is_short = 1 < len(things) <= MAX_NAMED_THINGS
+        named = [*things[:-1], "or", things[-1]] if is_short else things[:1] if len(things) == 1 else topic
+        return [[verb, *named], *wordings] if named else wordings
     if verb:
         return [[*topic, verb] if all(each.words[0] != verb for each in members) else [verb, *topic], *wordings]
     return [subject, *wordings] if sides == ("actions",) and first.namespace and subject else wordings
+
+
+def _thing(traits: Traits) -> str:
+    """The thing that a tool acts on, as its name spells it."""
+    return next(word for word in traits.words if singular(word) == traits.head)
 
 
 def _server_words(traits: Traits) -> list[str]:

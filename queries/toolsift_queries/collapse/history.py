@@ -117,31 +117,31 @@ class History:
 
 def read_history(connection: DuckDBPyConnection, settings: PlanSettings) -> History:
     """The connection has the temp tables of usage/offers.sql."""
-    uses, dispatchers = _read_uses(connection)
-    dispatching = sorted({use.opening.agent or "" for use in uses if use.tool_id in dispatchers})
+    uses, dispatchers, dispatched = _read_uses(connection)
     # One record dated in the future must not retire every real menu.
     horizon = datetime.now(UTC).replace(tzinfo=None) + timedelta(days=1)
-    rows = runner.run(connection, "collapse/questions/loads", horizon=horizon, dispatching=dispatching).fetchall()
+    rows = runner.run(connection, "collapse/questions/loads", horizon=horizon).fetchall()
     menus = {
-        (menu, family): dict(zip(tool_ids, tokens, strict=True))
-        for menu, family, tool_ids, tokens in runner.run(connection, "collapse/questions/menus").fetchall()
+        tuple(key): dict(zip(tool_ids, tokens, strict=True))
+        for *key, tool_ids, tokens in runner.run(connection, "collapse/questions/menus").fetchall()
     }
     profiles: dict[Opening, Counter[str]] = {Opening(*row[:3]): Counter() for row in rows}
     for use in uses:
         profiles.setdefault(use.opening, Counter())[use.tool_id] += use.runs
     job_of = name_jobs(profiles, settings)
 
-    past: dict[tuple[Job, int | None, str], Load] = {}
+    past: dict[tuple[Job, int | None, str, tuple[int, ...]], Load] = {}
     sightings: dict[tuple[str | None, str | None], list[_Sighting]] = defaultdict(list)
-    for agent, flow, opener, menu, family, *sums, first, last in rows:
+    for agent, flow, opener, label_set, menu, family, *sums, first, last in rows:
         job = job_of[Opening(agent, flow, opener)]
-        load = past.setdefault((job, menu, family), Load(job, family, menus.get((menu, family), {})))
+        sizes = menus.get((agent, label_set, menu, family), {})
+        load = past.setdefault((job, menu, family, tuple(sizes.values())), Load(job, family, sizes))
         for name, value in zip(_SUMS, sums, strict=True):
             setattr(load, name, getattr(load, name) + value)
         if load.sizes:
             sightings[agent, flow].append(_Sighting(menu, sums[0], first, last))
     live = {labels: _live_menus(seen) for labels, seen in sightings.items()}
-    current = [load for (job, menu, _), load in past.items() if menu in live.get((job.agent, job.flow), ())]
+    current = [load for (job, menu, *_), load in past.items() if load.sizes and menu in live.get(job[:2], ())]
 
     tools, listed, family = _read_tools(connection)
     # Where a menu is known, a called name that is not on it is a mistake or a removed tool.
@@ -157,7 +157,9 @@ def read_history(connection: DuckDBPyConnection, settings: PlanSettings) -> Hist
     loads = list(past.values())
     if current:
         today = _as_of_today(current, loads, tools)
-    elif listed and uses and not rows and not dispatchers:
+    elif listed and (rows or not dispatched.isdisjoint(listed)):  # The traces show that the catalog was not sent.
+        today = [Load(Job(None, None), family, {}, requests=1)]
+    elif listed and uses:
         loads = today = _guessed_loads(uses, job_of, family, catalog_of)
     else:
         agents: list[str | None] = [*sorted(filter(None, set().union(*listed.values())))]
@@ -250,16 +252,18 @@ def _growth(live: _MenuRequests, ever: _MenuRequests) -> _MenuRequests:
     return growth
 
 
-def _read_uses(connection: DuckDBPyConnection) -> tuple[list[Use], set[str]]:
-    """A dispatched call is a use of its target and of its dispatcher."""
-    uses, dispatchers = [], set()
+def _read_uses(connection: DuckDBPyConnection) -> tuple[list[Use], set[str], set[str]]:
+    """A dispatched call is a use of its target and of its dispatcher. Also returns those two sets of tools."""
+    uses, dispatchers, dispatched = [], set(), set()
     for *opening, tool_id, dispatcher, count, calls, runs, conversations in runner.run(
         connection, "collapse/questions/uses"
     ).fetchall():
         for used in filter(None, (tool_id, dispatcher)):
             uses.append(Use(Opening(*opening), used, count, calls, runs, conversations))
-        dispatchers.add(dispatcher)
-    return uses, dispatchers - {None}
+        if dispatcher:
+            dispatchers.add(dispatcher)
+            dispatched.add(tool_id)
+    return uses, dispatchers, dispatched
 
 
 def _read_tools(connection: DuckDBPyConnection) -> tuple[dict[str, Tool], dict[str, set[str | None]], str]:
@@ -269,7 +273,8 @@ def _read_tools(connection: DuckDBPyConnection) -> tuple[dict[str, Tool], dict[s
         tool_id, name, bare_name, server, offered_as, description, schema, hints, *flags = row
         schema, hints = (text and msgspec.json.decode(text) for text in (schema, hints))
         definition = Definition(offered_as or name, description, schema, hints, server, *flags)
-        tools[tool_id] = Tool(tool_id, name, bare_name, server, definition, prose_tokens, dict(sizes or ()))
+        tokens = {} if definition.is_deferred else dict(sizes or ())
+        tools[tool_id] = Tool(tool_id, name, bare_name, server, definition, prose_tokens, tokens)
         family = sized_for or family
         if agents:
             listed[tool_id] = set(agents)

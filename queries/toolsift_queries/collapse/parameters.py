@@ -2,28 +2,24 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from copy import deepcopy
 
 from toolsift_ingest.tokens.rendering import subschemas
 from toolsift_queries.collapse.tool import Schema, Tool
-from toolsift_queries.collapse.words import overlap, terms
+from toolsift_queries.collapse.words import CAUTION, STEERING, overlap, sentences, terms
 
 SAME_MEANING = 0.25  # The overlap of words from which two descriptions of a parameter say the same.
 MAX_MEANINGS = 3
 NOTES = ("description", "default", "examples")
 
 
-def shared_parameters(
-    tools: Mapping[str, Tool], left_out: Mapping[Tool, Collection[str]] | None = None
-) -> tuple[dict[str, Schema], list[str]]:
+def shared_parameters(tools: Mapping[str, Tool]) -> tuple[dict[str, Schema], list[str]]:
     """The parameters of tools given by action, and the names of those whose schemas disagree."""
     versions: dict[str, dict[str, Schema]] = defaultdict(dict)
     for action, tool in tools.items():
-        # Generators title each field after its own name.
-        for name, schema in without(tool.parameters, "title", "$schema", "$id").items():
-            if name not in (left_out or {}).get(tool, ()):
-                versions[name][action] = schema
+        for name, schema in plain_parameters(tool).items():
+            versions[name][action] = schema
     properties, differing = {}, []
     for name, by_action in versions.items():
         shapes: dict[str, tuple[Schema, list[str]]] = {}
@@ -36,12 +32,21 @@ def shared_parameters(
     return properties, differing
 
 
+def plain_parameters(tool: Tool) -> dict[str, Schema]:
+    """Without the titles that generators give each field, and what holds only in the tool's own schema."""
+    return without(tool.parameters, "title", "$schema", "$id", "x-mcp-header")
+
+
 def without(properties: Mapping[str, Schema], *keywords: str) -> dict[str, Schema]:
     copied = deepcopy(dict(properties))
     for schema in subschemas(list(copied.values())):
         for keyword in keywords:
             schema.pop(keyword, None)
     return copied
+
+
+def cautions(text: str) -> list[str]:
+    return [each for each in sentences(text) if CAUTION.search(each) or STEERING.search(each)]
 
 
 def _either(versions: list[tuple[Schema, list[str]]]) -> Schema:
@@ -69,11 +74,17 @@ def _notes(by_action: dict[str, Schema]) -> Schema:
         same = (known for known in meanings if known == text or overlap(terms(known), terms(text)) >= SAME_MEANING)
         meanings.setdefault(next(same, text), []).append(action)
     notes: Schema = {}
-    if len(meanings) == 1:
-        notes["description"] = next(iter(meanings))
-    elif meanings:
-        commonest = sorted(meanings.items(), key=lambda each: -len(each[1]))[:MAX_MEANINGS]
-        notes["description"] = "; ".join(f"{', '.join(actions)}: {text.rstrip('.')}" for text, actions in commonest)
+    commonest = sorted(meanings.items(), key=lambda each: -len(each[1]))[:MAX_MEANINGS]
+    parts = [text if len(meanings) == 1 else f"{', '.join(actions)}: {text.rstrip('.')}" for text, actions in commonest]
+    warned: dict[str, list[str]] = {}
+    for text, action in described:
+        told = next((known for known, actions in commonest if action in actions), "")
+        for sentence in cautions(text):
+            if sentence not in told:
+                warned.setdefault(sentence, []).append(action)
+    parts += [f"{', '.join(actions)}: {sentence}" for sentence, actions in warned.items()]
+    if parts:
+        notes["description"] = "; ".join([*(part.rstrip(".") for part in parts[:-1]), parts[-1]])
     defaults = [schema.get("default") for schema in by_action.values()]
     if defaults[0] is not None and defaults.count(defaults[0]) == len(defaults):
         notes["default"] = defaults[0]

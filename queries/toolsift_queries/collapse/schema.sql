@@ -13,7 +13,6 @@ create table tool_steps (
     earlier_2 varchar,  -- the one before that
     earlier_3 varchar,  -- and so on
     earlier_4 varchar,  -- as far back as the longest chain needs
-    carried varchar,  -- its arguments, joined by commas, whose values first appear in the result of earlier_1
     is_round_trip boolean,  -- the model was asked again between earlier_1 and this
     opener_id varchar,  -- the first tool of its run
     started_at timestamp,  -- as in `calls`

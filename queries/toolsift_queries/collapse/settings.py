@@ -14,6 +14,7 @@ class PlanSettings(Struct, frozen=True, forbid_unknown_fields=True):
     separately_approved: tuple[str, ...] = ()  # Names or globs of tools with an approval path of their own.
     max_actions: Annotated[int, Meta(ge=2)] = 10
     max_parameters: Annotated[int, Meta(ge=1)] = 24
+    min_saved_tokens: Annotated[int, Meta(ge=1)] = 50
     chain_share: Annotated[float, Meta(gt=0.5, le=1)] = 0.8
     min_walks: Annotated[int, Meta(ge=1)] = 5
     min_conversations: Annotated[int, Meta(ge=1)] = 50

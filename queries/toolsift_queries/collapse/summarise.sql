@@ -1,10 +1,4 @@
 -- Fills tool_steps and run_requests for the conversations of a batch.
--- A short value turns up anywhere by chance, so it counts only under a name that says it is an id.
-create or replace temp macro was_carried(parameter, passed, earlier_arguments, earlier_result) as
-(length(passed) > 3 or regexp_matches(parameter, '(?i)(id|key|number)s?$'))
-and passed not in ('true', 'false', 'null', '')
-and contains(earlier_result, passed) and not contains(coalesce(earlier_arguments, ''), passed);
-
 create or replace temp table batch_uses as
 with labelled as (
     -- A call is judged against the menu of the request that asked for it, so it takes that request's labels.
@@ -14,8 +8,6 @@ with labelled as (
         made.thread_index,
         made.turn_index,
         made.request_index,
-        made.arguments_hash,
-        made.result_hash,
         made.started_at,
         made.model,
         made.label_set,
@@ -32,8 +24,6 @@ followers as (
     select
         *,
         lag(tool_id) over turn as earlier_1,
-        lag(arguments_hash) over turn as earlier_arguments_hash,
-        lag(result_hash) over turn as earlier_result_hash,
         coalesce(request_index != lag(request_index) over turn, true) as is_round_trip,
         row_number() over turn as place,
         count(*) over (turn rows between unbounded preceding and unbounded following) as turn_calls
@@ -61,39 +51,7 @@ from batch_uses
 group by all;
 
 insert into tool_steps by name
-with values_passed as (
-    -- Short scalar arguments, as `"name": value`. The count is capped, since each is searched for in a whole result.
-    select
-        uses.conversation_id,
-        uses.call_index,
-        uses.earlier_arguments_hash,
-        uses.earlier_result_hash,
-        regexp_extract_all(arguments.text, '"[^",]{1,64}": ?\[?"?[^\s",{}\[\]]{1,200}["\],}]')[:12] as pairs
-    from batch_uses as uses
-    inner join batch_texts as arguments on uses.arguments_hash = arguments.text_hash
-    where uses.earlier_result_hash is not null
-),
-
-carried_values as (
-    select
-        values_passed.conversation_id,
-        values_passed.call_index,
-        array_to_string(list_sort(list_distinct([
-            split_part(pair, '"', 2)
-            for pair in values_passed.pairs
-            if was_carried(
-                split_part(pair, '"', 2),
-                trim(substr(pair, instr(pair, '":') + 2), ' "[],}'),
-                earlier_arguments.text,
-                earlier_result.text
-            )
-        ])), ',') as carried
-    from values_passed
-    inner join batch_texts as earlier_result on values_passed.earlier_result_hash = earlier_result.text_hash
-    left join batch_texts as earlier_arguments on values_passed.earlier_arguments_hash = earlier_arguments.text_hash
-),
-
-firsts as (
+with firsts as (
     select
         conversation_id,
         agent,
@@ -117,7 +75,6 @@ select
     uses.earlier_2,
     uses.earlier_3,
     uses.earlier_4,
-    nullif(carried_values.carried, '') as carried,
     uses.is_round_trip,
     openers.opener_id,
     uses.started_at,
@@ -133,9 +90,7 @@ inner join firsts
 inner join batch_openers as openers
     on
         uses.conversation_id = openers.conversation_id
-        and uses.agent is not distinct from openers.agent and uses.flow is not distinct from openers.flow
-left join carried_values
-    on uses.conversation_id = carried_values.conversation_id and uses.call_index = carried_values.call_index;
+        and uses.agent is not distinct from openers.agent and uses.flow is not distinct from openers.flow;
 
 insert into run_requests by name
 with sums as (

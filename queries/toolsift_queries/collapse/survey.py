@@ -14,7 +14,7 @@ from toolsift_queries.collapse.likeness import Likeness, Pair, pair_of
 from toolsift_queries.collapse.settings import PlanSettings
 from toolsift_queries.collapse.tool import Tool
 from toolsift_queries.collapse.traits import Traits, read_traits
-from toolsift_queries.collapse.words import APPROVAL, singular
+from toolsift_queries.collapse.words import APPROVAL, singular, stems
 from toolsift_queries.patterns.schemas import schema_error
 from toolsift_queries.patterns.vocabulary import role_of
 from toolsift_queries.usage.consequences import is_pinned
@@ -23,7 +23,7 @@ Why = tuple[str, str]  # A cause, and a sentence.
 # Keywords that bind a tool's arguments as a whole, which a shared list of properties cannot express.
 WHOLE_SCHEMA_KEYWORDS = frozenset({"anyOf", "oneOf", "allOf", "if", "not", "patternProperties"})
 # Grounds of `unused` on which a lack of calls says nothing of how much a tool is needed.
-UNSEEN_GROUNDS = frozenset({"new", "alias", "hosted", "blind", "blind_dispatch", "undated"})
+UNSEEN_GROUNDS = frozenset({"new", "hidden", "undated"})
 
 
 class Verdict(NamedTuple):
@@ -41,8 +41,9 @@ class Survey:
     history: History
     verdicts: Mapping[str, Verdict]
     consequences: Mapping[str, str]  # `pinned`, `recovery` or `destructive`.
-    choices: Mapping[str, str]  # What people decided: `delete`, `keep`, `merge` or `defer`.
+    choices: Mapping[str, str]  # What people decided: `delete`, `keep`, `merge`, `chain` or `defer`.
     merge_into: Mapping[str, str | None]
+    chain_into: Mapping[str, str | None]
 
     @property
     def tools(self) -> dict[str, Tool]:
@@ -112,7 +113,8 @@ class Survey:
         """It finds or runs other tools, which would be lost with it."""
         traits = self.traits[tool_id]
         is_about_tools = {"tool", "capability"}.intersection(map(singular, traits.words))
-        return tool_id in self.history.dispatchers or bool(is_about_tools and set(traits.nouns) <= {"capability"})
+        is_about_no_more = set(traits.nouns) <= {"capability", *stems(traits.tool.server or "")}
+        return tool_id in self.history.dispatchers or bool(is_about_tools and is_about_no_more)
 
     def needs_approval(self, tool_id: str) -> bool:
         tool = self.tools[tool_id]
@@ -133,7 +135,7 @@ class Survey:
     def why_untouchable(self, tool_id: str) -> Why | None:
         """Why a tool may be part of no other, whether merged or chained."""
         traits, definition = self.traits[tool_id], self.tools[tool_id].definition
-        if self.choices.get(tool_id, "merge") != "merge":
+        if self.choices.get(tool_id, "merge") not in ("merge", "chain"):
             return "decision", f"A person decided to {self.choices[tool_id]} it."
         if self.consequences.get(tool_id) == "pinned":
             return "decision", "It is pinned in the settings."
@@ -149,6 +151,9 @@ class Survey:
             return "permission", "It runs any statement or command, which is a permission of its own."
         if definition.is_hosted or definition.is_free_form or self.is_discovery(tool_id):
             return "shape", "It is run by the provider, takes free text, or reaches other tools."
+        extras = definition.extras or {}
+        if "required" in str(extras.get("execution")) or extras.get("_meta", {}).keys() & {"ui", "ui/resourceUri"}:
+            return "shape", "It runs as a task or shows an interface, which clients set up by its name."
         # A draft is in today's JSON Schema, whichever version its tools declared.
         schema = {keyword: value for keyword, value in traits.tool.schema.items() if keyword != "$schema"}
         if not WHOLE_SCHEMA_KEYWORDS.isdisjoint(schema) or schema_error(schema):

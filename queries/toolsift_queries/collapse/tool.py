@@ -9,6 +9,7 @@ from typing import Any
 from toolsift_ingest.records import Definition
 from toolsift_ingest.tokens.definitions import definition_tokens
 from toolsift_ingest.tokens.families import FAMILIES
+from toolsift_ingest.tokens.rendering import subschemas
 from toolsift_queries.patterns.schemas import normalise
 
 Schema = dict[str, Any]
@@ -78,17 +79,24 @@ class Tool:
             self._tokens[family] = (is_sent and definition_tokens(self.definition, FAMILIES[family])) or 0
         return self._tokens[family]
 
-    def labels(self) -> dict[str, Any]:
-        """The columns that name a tool in a row."""
-        return {"tool": self.name, "tool_id": self.tool_id, "server": self.server}
+    @property
+    def labels(self) -> tuple[str, str, str | None]:
+        """The columns that name a tool in a row: tool, tool_id and server."""
+        return self.name, self.tool_id, self.server
 
     def as_mcp(self) -> dict[str, Any]:
+        """The definition as it was recorded. Only a schema that MCP would refuse is respelt."""
+        definition, schema = self.definition, self.definition.schema or {}
+        if schema.get("type") != "object" or _has_foreign_types(schema):
+            schema = normalise(schema) | {"type": "object"}
         fields = {
             "name": self.name,
-            "description": self.definition.description,
-            "inputSchema": self.definition.schema,
-            "annotations": self.definition.annotations,
-            "defer_loading": self.definition.is_deferred or None,
+            "description": definition.description,
+            "inputSchema": schema,
+            "annotations": definition.annotations,
+            **(definition.extras or {}),
+            "strict": definition.is_strict or None,
+            "defer_loading": definition.is_deferred or None,
         }
         return {key: value for key, value in fields.items() if value is not None}
 
@@ -100,6 +108,12 @@ def new_tool(definition: Definition, server: str | None) -> Tool:
 
 def names_of(tools: Iterable[Tool]) -> list[str]:
     return [tool.name for tool in tools]
+
+
+def _has_foreign_types(schema: Schema) -> bool:
+    """As `dict` and `STRING` are."""
+    kinds = (each["type"] for each in subschemas(schema) if isinstance(each.get("type"), str))
+    return any(normalise({"type": kind}) != {"type": kind} for kind in kinds)
 
 
 def _without_references(root: Schema) -> Schema:

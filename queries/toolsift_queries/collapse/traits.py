@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
+from toolsift_ingest.effects import READING_KINDS, WRITING_KINDS, Verb, effect_of, is_recovery, kinds, verb_of
 from toolsift_ingest.match.actions import ACTION_KEYS, action_parameter
+from toolsift_ingest.words import name_words
 from toolsift_queries.collapse.tool import Tool
 from toolsift_queries.collapse.words import (
     DOERS,
-    IRREVERSIBLE,
     MODIFIERS,
     MONEY,
     PREPOSITIONS,
@@ -19,15 +20,12 @@ from toolsift_queries.collapse.words import (
     singular,
     stems,
 )
-from toolsift_queries.patterns.vocabulary import WRITING_KINDS, Verb, meanings, role_of, verb_of, without_accents
-from toolsift_queries.usage.consequences import consequence_of
+from toolsift_queries.patterns.vocabulary import role_of
 
-READING_KINDS = frozenset({"get", "list", "search", "wait"})
 MIN_NAMESPACE_TOOLS = 3
 # On a large server, an id that most tools take, such as the account's, says nothing of their subject.
 MIN_AMBIENT_TOOLS = 12
 
-_WORDS = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z][A-Z0-9]*(?![a-z])|[^\W_A-Za-z0-9]+").findall
 _VERSION = re.compile(r"v?\d+").fullmatch
 
 
@@ -117,12 +115,15 @@ class _Server:
 
         does = _verb(verb or "") or verb_of("" if verb else "_".join(words), None, tool.description)
         kind, hint = does and does.kind, tool.annotations.get("readOnlyHint")
-        also_writes = not {"and", "or"}.isdisjoint(words) and any(
-            meanings("verbs").get(word) in WRITING_KINDS for word in words
-        )
+        also_writes = not {"and", "or"}.isdisjoint(words) and any(kinds().get(word) in WRITING_KINDS for word in words)
         says_read_only = kind not in WRITING_KINDS and any(map(READ_ONLY.search, sentences(tool.description)[:1]))
         is_read = hint if isinstance(hint, bool) else (kind in READING_KINDS or says_read_only) and not also_writes
-        is_drastic = kind == "delete" or consequence_of(tool.bare_name, tool.description, tool.annotations) is not None
+        facts = tool.bare_name, tool.annotations
+        is_drastic = (
+            kind == "delete"
+            or effect_of(*facts, description=tool.description) == "destroy"
+            or is_recovery(*facts, description=tool.description)
+        )
         return Traits(
             tool,
             namespace,
@@ -134,15 +135,19 @@ class _Server:
             is_read,
             is_write=not is_read and (hint is False or self.marks_reads or kind in WRITING_KINDS),
             is_destructive=not is_read and is_drastic and tool.annotations.get("destructiveHint") is not False,
-            is_irreversible=not is_read and bool((does and does.word in IRREVERSIBLE) or MONEY.intersection(nouns)),
+            is_irreversible=not is_read and (is_irreversible(does) or not MONEY.isdisjoint(nouns)),
             selector=action_parameter(tool.schema) or _unlisted_selector(tool),
         )
+
+
+def is_irreversible(verb: Verb | None) -> bool:
+    return verb is not None and kinds("risks").get(verb.word) == "irreversible"
 
 
 def _words(name: str) -> tuple[str, ...]:
     """A drafted name needs the digits of `k8s`. Chinese and Japanese leave no gap between a verb and its noun."""
     words: list[str] = []
-    for word in map(str.lower, _WORDS(without_accents(name))):
+    for word in name_words(name, keep_digits=True):
         verb = None if word.isascii() else verb_of(word)
         words += filter(None, word.partition(verb.word)) if verb else [word]
     return tuple(words)
@@ -158,9 +163,7 @@ def _verb(word: str) -> Verb | None:
 
 def _is_verb(word: str) -> bool:
     """Hardly ever a noun, or at least listed as such."""
-    return DOERS.get(word, word) in meanings("verbs") or (
-        word.startswith("re") and meanings("verbs").get(word[2:]) == "run"
-    )
+    return DOERS.get(word, word) in kinds() or (word.startswith("re") and kinds().get(word[2:]) == "run")
 
 
 def _unlisted_selector(tool: Tool) -> tuple[str, list[str]] | None:

@@ -1,10 +1,10 @@
-"""The words that merging and lint know, beside the verbs of patterns/vocabulary.toml, and how prose is cut up."""
+"""The words that merging and lint know, beside the verbs of effects.toml, and how prose is cut up."""
 
 import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from toolsift_queries.patterns.vocabulary import name_words
+from toolsift_ingest.words import name_words
 
 
 def listed(words: str) -> frozenset[str]:
@@ -18,11 +18,6 @@ MODIFIERS = listed(
 )
 PREPOSITIONS = listed("to from for in into of on at by with as via per")
 FILLERS = MODIFIERS | PREPOSITIONS | listed("is are be it its this that use used when you your can will if specific")
-# Writes whose effect leaves the system or cannot be taken back.
-IRREVERSIBLE = listed(
-    "send post publish notify invite email pay charge refund transfer deploy release merge cancel void book purchase "
-    "reset clear restart reboot enviar envoyer senden pagar cancelar annuler stornieren 发送 退款 取消 送信"
-)
 # `article_getter` gets an article.
 DOERS = {
     "getter": "get",
@@ -47,7 +42,13 @@ STEERING = re.compile(
     r"|不要|请勿|不适用|使用しない",
     re.IGNORECASE,
 )
-CAUTION = re.compile(r"\b(?:must|warning|caution|important|expensive|irreversible|cannot)\b|必须|注意", re.IGNORECASE)
+# A sentence that warns of a limit, or of an effect that a caller might not expect.
+CAUTION = re.compile(
+    r"\b(?:must|warning|caution|careful|beware|note|important|expensive|irreversibl\w+|cannot|can't|undone|permanent\w*"
+    r"|replac\w+|overwrit\w+|overrid\w+|existing|delet\w+|remov\w+|clear\w*|discard\w*|los[est]+|resets?|truncat\w+"
+    r"|notif\w+|charg\w+|side effects?|deprecated)\b|必须|注意|覆盖|删除",
+    re.IGNORECASE,
+)
 
 _SENTENCE_END = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<=[.!?])\s+|(?<=[。！？])|\n\s*+(?![a-z*•-])")
 _TERMS = re.compile(r"[\u3000-\u9fff]|[^\W\d_]{2,}").findall

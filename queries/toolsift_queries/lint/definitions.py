@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterator
 from textwrap import shorten
 
+from toolsift_ingest.effects import READING_KINDS, WRITING_KINDS, kinds
+from toolsift_ingest.words import name_words
 from toolsift_queries.collapse.breadth import dangerous_actions, excess_of
 from toolsift_queries.collapse.tool import Schema, Tool
-from toolsift_queries.collapse.traits import READING_KINDS, Traits
+from toolsift_queries.collapse.traits import Traits
 from toolsift_queries.collapse.words import joined, listed, stems, terms
 from toolsift_queries.lint.flaws import Flaw, Harm, Severity
 from toolsift_queries.patterns.schemas import schema_error
-from toolsift_queries.patterns.vocabulary import WRITING_KINDS, meanings, name_words, role_of
+from toolsift_queries.patterns.vocabulary import role_of
 
 MAX_REQUIRED = 3
 MIN_MISTAKES = 2
@@ -68,8 +70,7 @@ def definition_flaws(traits: Traits, harm: Harm) -> Iterator[Flaw]:
 def _naming(traits: Traits, harm: Harm) -> Iterator[Flaw]:
     tool = traits.tool
     wrong = harm.of(tool, "wrong_tool")
-    snake = re.sub(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])", "_", tool.bare_name).lower()
-    if _ENDPOINT.search(snake):
+    if _ENDPOINT.search("_".join(name_words(tool.bare_name, keep_digits=True))):
         fix = "Name it for the job that a user would ask for, such as refund_order."
         yield Flaw(
             "endpoint_name", "warning", tool, "Its name is an API route, with a version or HTTP method.", fix, wrong
@@ -95,7 +96,7 @@ def _prose(traits: Traits, harm: Harm) -> Iterator[Flaw]:
 
 def _danger(traits: Traits, harm: Harm) -> Iterator[Flaw]:
     tool = traits.tool
-    kind = meanings("verbs").get(traits.verb or "")
+    kind = kinds().get(traits.verb or "")
     if tool.annotations.get("readOnlyHint") is True and kind in WRITING_KINDS - {"act"}:
         evidence = f"It is annotated as read-only, yet its name says {traits.verb}."
         yield Flaw("wrong_hint", "warning", tool, evidence, "Correct readOnlyHint: clients skip approval by it.")

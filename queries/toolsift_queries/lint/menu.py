@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
+from toolsift_ingest.effects import verb_of
 from toolsift_ingest.wording import counted
 from toolsift_queries.collapse.chains import find_chains
 from toolsift_queries.collapse.likeness import Pair
@@ -11,7 +12,6 @@ from toolsift_queries.collapse.tool import Tool
 from toolsift_queries.collapse.traits import Traits
 from toolsift_queries.collapse.words import STEERING, joined, listed
 from toolsift_queries.lint.flaws import Flaw, Harm
-from toolsift_queries.patterns.vocabulary import verb_of
 
 MAX_RESIDENT_TOOLS = 15
 MIN_SHARED_JOBS = 3  # Two servers with this many rival tools are reported as one flaw.

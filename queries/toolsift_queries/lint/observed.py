@@ -8,12 +8,13 @@ import msgspec
 
 from toolsift_ingest.masking import MASK
 from toolsift_ingest.wording import counted
+from toolsift_ingest.words import name_words
 from toolsift_queries import runner
 from toolsift_queries.collapse.tool import Tool
 from toolsift_queries.collapse.words import joined, listed, stems
 from toolsift_queries.lint.definitions import is_free_text, listed_values
 from toolsift_queries.lint.flaws import Flaw, Harm, Mistake
-from toolsift_queries.patterns.vocabulary import name_words, phrases, role_of
+from toolsift_queries.patterns.vocabulary import role_of
 
 SAMPLE_CALLS = 400
 MIN_CONVERSATIONS = 20
@@ -23,11 +24,13 @@ MAX_BARE_WORDS = 12  # Longer errors are logs or explanations, which no word lis
 _ENUM_VALUE = re.compile(r"[^\W\d][^\W\d]*(?:[ _-][^\W\d]+){0,2}").fullmatch
 # Few of these may be in use, and there can always be another.
 OPEN_SETS = listed("owner repo repository user assignee author org organization branch team account customer city")
-# Kinds of phrase in patterns/vocabulary.toml that tell the model what to do next.
-HELPFUL_PHRASES = ("demand", "precondition")
-_ADVICE = (
+# An error that tells the model what to do next, or that the world said no and no other call would have done better.
+_ADVICE = re.compile(
     r"\b(?:use|try|retry\w*|call|instead|did you mean|closest|one of|valid|allowed|available|please|hint|ask|but"
-    r"|because|only|e\.g)\b|请"
+    r"|because|only|e\.g|must|should|needs?|requires?|required|missing|expect\w+|format|at (?:most|least)|too \w+"
+    r"|exceeds?|between|maximum|minimum|than|first|before|permissions?|denied|forbidden|unauthori[sz]ed|already"
+    r"|insufficient|not enough|no longer|cannot|declined|expired)\b|请|必须|需要|缺少",
+    re.IGNORECASE,
 )
 
 
@@ -84,9 +87,6 @@ def _watched(tool: Tool) -> list[str]:
 
 def _bare_errors(harm: Harm) -> Iterator[Flaw]:
     survey = harm.survey
-    helpful = re.compile("|".join([_ADVICE, *(phrases()[kind] for kind in HELPFUL_PHRASES)]))
-    # The world said no, and no other call would have done better.
-    final = re.compile("|".join(phrases()[kind] for kind in ("permission", "refusal")))
     names = {name for tool in survey.tools.values() if len(name_words(name := tool.bare_name)) > 1}
     errors: Counter[str] = Counter()
     bare: dict[str, list[tuple[str, Mistake, int]]] = defaultdict(list)
@@ -97,7 +97,7 @@ def _bare_errors(harm: Harm) -> Iterator[Flaw]:
         words = re.findall(r"[\w-]+", text[:1000])
         if len(words) > MAX_BARE_WORDS or len(text) > 1000 or not names.isdisjoint(words):
             continue
-        if not helpful.search(text.lower()) and not final.search(text.lower()):
+        if not _ADVICE.search(text):
             bare[tool_id].append((text, Mistake(tool_id, "", "", None, None, findings, wasted), calls))
     for tool_id, found in bare.items():
         calls = sum(count for *_, count in found)

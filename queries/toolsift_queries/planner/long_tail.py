@@ -1,19 +1,20 @@
 """Weighs what a tool costs in every request against what it costs to look up on the day it is needed."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from toolsift_ingest.records import Definition
 from toolsift_ingest.wording import counted
-from toolsift_queries.collapse.drafts import first_free
+from toolsift_ingest.words import name_words
+from toolsift_queries.collapse.drafts import MAX_NAME, first_free
 from toolsift_queries.collapse.jobs import Job
+from toolsift_queries.collapse.rows import TailRow
 from toolsift_queries.collapse.survey import Survey
 from toolsift_queries.collapse.tool import Tool, names_of, new_tool
-from toolsift_queries.collapse.words import joined
+from toolsift_queries.planner.router import MATCHES
 
-MATCHES = 3  # Definitions that one search returns.
 MAX_NAMED = 30  # Up to this many, the search tool's description names them all: a model cannot ask for the unknown.
 
 
@@ -78,14 +79,18 @@ def judge(trades: list[Trade], survey: Survey) -> list[Trade]:
     """Gives each its verdict, and orders them: the deferred first, by saving."""
     for trade in trades:
         trade.is_deferred, trade.reason = _verdict(trade, survey)
-    tail = [trade for trade in trades if trade.is_deferred]
-    if tail and not any(trade.is_decided for trade in tail):
+    deferred = [trade for trade in trades if trade.is_deferred]
+    for server, entry in discovery_for(deferred, survey).items():
+        tail = [trade for trade in deferred if trade.tool.server == server]
         sources = {tool_id for trade in tail for tool_id in trade.sources}
         requests = sum(load.requests for load in survey.history.past if not sources.isdisjoint(load.sizes))
-        entry = [tool for tool in discovery_for(tail, survey) if tool.tool_id not in survey.tools]
-        if sum(trade.saving for trade in tail) <= survey.history.tokens(entry) * requests:
+        cost = survey.history.tokens(tool for tool in entry if tool.tool_id not in survey.tools)
+        is_smaller = sum(trade.tokens for trade in tail) - cost >= survey.settings.min_saved_tokens
+        is_cheaper = sum(trade.saving for trade in tail) > cost * requests
+        if not (is_smaller and is_cheaper) and not any(trade.is_decided for trade in tail):
             for trade in tail:
-                trade.is_deferred, trade.reason = False, "Rare, but the whole tail costs less than the discovery tools."
+                trade.is_deferred = False
+                trade.reason = "Rare, but its server's rare tools cost no more than the discovery tools would."
     return sorted(trades, key=lambda trade: (not trade.is_deferred, -trade.saving, trade.tool.tool_id))
 
 
@@ -122,24 +127,29 @@ def _why_resident(tool_id: str, survey: Survey) -> str | None:
     return None
 
 
-def discovery_for(tail: Iterable[Trade], survey: Survey) -> list[Tool]:
-    """The dispatcher that these tools' menus already have, or else a drafted pair."""
-    trades = list(tail)
-    sources = {tool_id for trade in trades for tool_id in trade.sources}
-    menus = [load.sizes for load in survey.history.today if not sources.isdisjoint(load.sizes)]
-    for dispatcher in sorted(survey.history.dispatchers & survey.tools.keys()):
-        if all(dispatcher in menu for menu in menus):
-            return [survey.tools[dispatcher]] if trades else []
-    return _draft_discovery([trade.tool for trade in trades], names_of(survey.tools.values())) if trades else []
+def discovery_for(tail: Iterable[Trade], survey: Survey) -> dict[str | None, list[Tool]]:
+    """For each server, the dispatcher that it has, or else a drafted pair. A proxy stands before one server."""
+    by_server = defaultdict(list)
+    for trade in tail:
+        by_server[trade.tool.server].append(trade)
+    entries = {}
+    for server, trades in by_server.items():
+        sources = {tool_id for trade in trades for tool_id in trade.sources}
+        menus = [load.sizes for load in survey.history.today if not sources.isdisjoint(load.sizes)]
+        dispatchers = (survey.tools[key] for key in sorted(survey.history.dispatchers & survey.tools.keys()))
+        own = [tool for tool in dispatchers if tool.server == server and all(tool.tool_id in menu for menu in menus)]
+        infix = name_words(server or "", keep_digits=True) if len(by_server) > 1 else ()
+        entries[server] = own[:1] or _draft_discovery([trade.tool for trade in trades], infix, survey)
+    return entries
 
 
-def _draft_discovery(tools: list[Tool], taken: Collection[str]) -> list[Tool]:
-    find, invoke = (first_free([name], taken) for name in ("find_capability", "invoke_capability"))
+def _draft_discovery(tools: list[Tool], infix: Sequence[str], survey: Survey) -> list[Tool]:
+    server, taken = tools[0].server, names_of(survey.tools.values())
+    names = ("_".join([verb, *infix])[: MAX_NAME - 14] + "_capability" for verb in ("find", "invoke"))
+    find, invoke = (first_free([name], taken) for name in names)
+    reach = f" There are {len(tools)}."
     if len(tools) <= MAX_NAMED:
         reach = f" They include {', '.join(sorted(tool.bare_name for tool in tools))}."
-    else:
-        servers = [server for server, _ in Counter(tool.server for tool in tools if tool.server).most_common()]
-        reach = f" There are {len(tools)}" + (f", on {joined(servers, MAX_NAMED)}." if servers else ".")
 
     def schema(**properties: dict[str, str]) -> dict[str, Any]:
         return {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
@@ -158,18 +168,19 @@ def _draft_discovery(tools: list[Tool], taken: Collection[str]) -> list[Tool]:
             schema(name={"type": "string"}, arguments={"type": "object"}),
         ),
     )
-    return [new_tool(definition, None) for definition in definitions]
+    return [new_tool(definition, server) for definition in definitions]
 
 
-def trade_row(trade: Trade) -> dict[str, Any]:
+def trade_row(trade: Trade) -> TailRow:
     has_history = trade.offered > 0 and trade.survey.history.can_replay
-    return trade.tool.labels() | {
-        "verdict": "defer" if trade.is_deferred else "resident",
-        "reason": trade.reason,
-        "conversations": trade.survey.history.conversations[trade.tool.tool_id],
-        "use_share": trade.share,
-        "break_even_share": trade.break_even,
-        "definition_tokens": trade.tokens,
-        "resident_tokens": round(trade.resident_tokens) if has_history else None,
-        "discovery_tokens": round(trade.discovery_tokens) if has_history else None,
-    }
+    return TailRow(
+        *trade.tool.labels,
+        verdict="defer" if trade.is_deferred else "resident",
+        reason=trade.reason,
+        conversations=trade.survey.history.conversations[trade.tool.tool_id],
+        use_share=trade.share,
+        break_even_share=trade.break_even,
+        definition_tokens=trade.tokens,
+        resident_tokens=round(trade.resident_tokens) if has_history else None,
+        discovery_tokens=round(trade.discovery_tokens) if has_history else None,
+    )

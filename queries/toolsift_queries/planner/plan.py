@@ -6,20 +6,30 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from toolsift_ingest.errors import ToolsiftError
+from toolsift_ingest.masking import MaskingSettings
 from toolsift_ingest.wording import counted
-from toolsift_queries.collapse.frames import frame_of
+from toolsift_queries.collapse.rows import StepRow
 from toolsift_queries.collapse.settings import Style
 from toolsift_queries.collapse.survey import Survey
 from toolsift_queries.collapse.tool import Tool, names_of
-from toolsift_queries.planner.replay import Loss, Menus, Replay, Saving, count_lacking, tokens_per_request
+from toolsift_queries.frames import frame_of
+from toolsift_queries.planner.export import Export, Routes
+from toolsift_queries.planner.pricing import Bills, Loss, Menus, Saving, count_lacking, tokens_per_request
+from toolsift_queries.planner.readme import readme
+from toolsift_queries.planner.router import Chain, Discovery, Fate
 from toolsift_queries.planner.steps import Step, draw_steps
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from toolsift_queries.planner.clients import Client
 
 Catalog = list[dict[str, Any]]
 FATES = {"delete": "deleted", "merge": "merged", "chain": "chained", "defer": "deferred"}
@@ -38,14 +48,31 @@ class Plan:
     tokens_before: int
     tokens_after: int
     is_menu_assumed: bool
+    original: Catalog
+    routes: Routes
 
     def files(self) -> dict[str, str]:
         """The text of each file of an export, by name."""
-        lines = {"catalog.jsonl": self.catalog, "deferred.jsonl": self.deferred}
-        whole = {"toolsets.json": self.toolsets, "mapping.json": self.mapping.to_dicts(), "help.json": self.help}
-        return {name: "".join(json.dumps(row) + "\n" for row in rows) for name, rows in lines.items()} | {
-            name: json.dumps(value, indent=2) + "\n" for name, value in whole.items()
+        lines = {"catalog.jsonl": self.catalog, "deferred.jsonl": self.deferred, "original.jsonl": self.original}
+        whole = {
+            "toolsets.json": self.toolsets,
+            "mapping.json": self.mapping.to_dicts(),
+            "help.json": self.help,
+            "routes.json": msgspec.to_builtins(self.routes),
         }
+        files = {name: "".join(json.dumps(row) + "\n" for row in rows) for name, rows in lines.items()}
+        files |= {name: json.dumps(value, indent=2) + "\n" for name, value in whole.items()}
+        return files | {"README.md": readme(self)}
+
+    def client_settings(
+        self, client: Client, folder: str | PathLike[str], mcp_config: str | PathLike[str] | None = None
+    ) -> str:
+        """The settings that turn deleted tools off in `claude-code` or `codex`, and put the proxy before `folder`."""
+        from toolsift_ingest.live.configuration import Configuration
+        from toolsift_queries.planner.clients import client_settings
+
+        configured = Configuration(mcp_config).entries if mcp_config else {}
+        return client_settings(Export(self.files()), client, Path(folder), configured)
 
     def write(self, folder: Path) -> list[Path]:
         files = {folder / name: text for name, text in self.files().items()}
@@ -58,6 +85,8 @@ class Plan:
         return list(files)
 
     def sentence(self) -> str:
+        if not self.tokens_before and self.original:
+            return "No request is known to carry these tools' definitions, so a smaller menu would save nothing."
         if not self.tokens_before:
             return (
                 "No tool definitions are known, so there is no menu to shrink. Load a catalog with `toolsift ingest`."
@@ -89,7 +118,7 @@ class Plan:
 _REPLAYED = ("replayed_tokens_saved", "replayed_saved_usd", "round_trips_saved", "conversations_lacking")
 
 
-def make_plan(survey: Survey, style: Style, skip: Collection[str]) -> Plan:
+def make_plan(survey: Survey, style: Style, skip: Collection[str], masking: MaskingSettings) -> Plan:
     steps = draw_steps(survey, style, skip)
     today = Menus(survey.history.today)
     rows = _waterfall(steps, today, survey)
@@ -105,8 +134,12 @@ def make_plan(survey: Survey, style: Style, skip: Collection[str]) -> Plan:
     for load in today.loads:
         menus[load.job.name].update(load.sizes)
     drafts = [step.candidate.draft for step in chosen if step.candidate]
+    chains = [Chain(draft.tool.name, draft.steps, draft.tool.server) for draft in drafts if draft.steps]
+    pairs = (step.change.added for step in chosen if step.kind == "defer" and len(step.change.added) == 2)
+    discovery = {find.server: Discovery(find.name, invoke.name, find.server) for find, invoke in pairs}
+    before = tokens_per_request(survey.history.today)
     return Plan(
-        frame_of(rows, "plan"),
+        frame_of(StepRow, rows),
         _by_server(resident.values()),
         _by_server(deferred),
         {
@@ -114,74 +147,80 @@ def make_plan(survey: Survey, style: Style, skip: Collection[str]) -> Plan:
             for name, keys in sorted(menus.items())
             if keys
         },
-        frame_of(_mapping(chosen, survey), "mapping"),
+        frame_of(Fate, _mapping(chosen, survey)),
         {draft.tool.name: draft.help for draft in drafts if draft.help},
-        tokens_per_request(survey.history.today),
-        tokens_per_request(today.loads),
+        before,
+        before - sum(row.tokens_saved for row in rows),
         is_menu_assumed=not survey.history.can_replay,
+        original=_by_server(survey.tools.values()),
+        routes=Routes(chains, list(discovery.values()), masking),
     )
 
 
-def _waterfall(steps: list[Step], today: Menus, survey: Survey) -> list[dict[str, Any]]:
+def _waterfall(steps: list[Step], today: Menus, survey: Survey) -> list[StepRow]:
     history = survey.history
-    replay = Replay(history.past)
+    bills = Bills(history.past)
     lacking = count_lacking(survey, [step.loss if step.is_chosen else Loss() for step in steps], is_once=True)
-    requests = sum(load.requests for load in today.loads)
-    total = sum(load.requests * sum(load.sizes.values()) for load in today.loads)
+    requests, tokens = sum(load.requests for load in today.loads), tokens_per_request(today.loads)
     rows = []
     for step, missed in zip(steps, lacking, strict=True):
-        change, before, saving, summary = step.change, round(total / requests), Saving(), step.summary
+        change, saved, saving = step.change, 0, Saving()
         if step.is_chosen:
-            shrunk = today.apply(change)
-            total -= sum(load.requests * tokens for load, tokens in shrunk)
-            saving = replay.apply(change)
-            if step.kind == "defer" and any(tokens < change.removed[0].tokens(load.family) for load, tokens in shrunk):
-                summary += f" This step also pays for {' and '.join(names_of(change.added))}."
-        row = {
-            "step_id": step.step_id,
-            "kind": step.kind,
-            "is_chosen": step.is_chosen,
-            "is_decided": step.is_decided,
-            "summary": summary,
-            "tools": names_of(step.candidate.tools if step.candidate else change.removed),
-            "tool_ids": [tool.tool_id for tool in (step.candidate.tools if step.candidate else change.removed)],
-            "new_tool": step.candidate and step.candidate.draft.tool.name,
-            "tokens_before": before,
-            "tokens_after": round(total / requests),
-            "tokens_saved": before - round(total / requests),
-        }
+            saved = round(sum(load.requests * shrunk for load, shrunk in today.apply(change)) / requests)
+            saving = bills.apply(change)
+        tools = step.candidate.tools if step.candidate else change.removed
+        row = StepRow(
+            step.step_id,
+            step.kind,
+            step.is_chosen,
+            step.is_decided,
+            step.summary,
+            names_of(tools),
+            [tool.tool_id for tool in tools],
+            step.candidate.draft.tool.name if step.candidate else None,
+            tokens_before=tokens,
+            tokens_after=max(0, tokens - saved),
+            tokens_saved=min(saved, tokens),
+        )
+        tokens = row.tokens_after
         if history.can_replay:
-            row |= {
-                "replayed_tokens_saved": round(saving.tokens),
-                "replayed_saved_usd": saving.usd if saving.is_priced else None,
-                "is_cost_partial": saving.is_partial,
-            }
+            row.replayed_tokens_saved, row.is_cost_partial = round(saving.tokens), saving.is_partial
+            row.replayed_saved_usd = saving.usd if saving.is_priced else None
         if history.can_replay or history.uses:
-            trips = sum(change.round_trips_saved.values()) if step.is_chosen else 0
-            row |= {"round_trips_saved": trips, "conversations_lacking": missed}
+            row.round_trips_saved = sum(change.round_trips_saved.values()) if step.is_chosen else 0
+            row.conversations_lacking = missed
         rows.append(row)
     return rows
 
 
-def _mapping(chosen: list[Step], survey: Survey) -> list[dict[str, Any]]:
-    rows = {
-        key: tool.labels() | {"fate": "kept", "new_tool": tool.name, "is_deferred": False}
-        for key, tool in survey.tools.items()
+def _mapping(chosen: list[Step], survey: Survey) -> list[Fate]:
+    jobs = defaultdict(set)
+    for load in survey.history.today:
+        for tool_id in load.sizes:
+            jobs[tool_id].add(load.job.name)
+    fates = {
+        key: Fate(*tool.labels, "kept", tool.name, toolsets=sorted(jobs[key])) for key, tool in survey.tools.items()
     }
-    becomes = {key: [key] for key in rows}  # The old tools that each present one stands for.
+    becomes = {key: [key] for key in fates}  # The old tools that each present one stands for.
     for step in (step for step in chosen if step.kind != "scope"):
         sources = [key for tool in step.change.removed for key in becomes.pop(tool.tool_id)]
-        for key in sources:
-            fate = rows[key]["fate"]
-            rows[key] |= {"fate": FATES[step.kind], "step_id": step.step_id} if fate == "kept" else {}
+        for fate in (fates[key] for key in sources):
+            if fate.fate == "kept":
+                fate.fate, fate.step_id = FATES[step.kind], step.step_id
             if step.candidate:
                 draft = step.candidate.draft
-                rows[key] |= {"new_tool": draft.tool.name, "selector": draft.selector, "action": draft.actions.get(key)}
+                fate.new_tool, fate.selector, fate.action = (
+                    draft.tool.name,
+                    draft.selector,
+                    draft.actions.get(fate.tool_id),
+                )
+            elif step.kind == "defer":
+                fate.is_deferred = True
             else:
-                rows[key] |= {"is_deferred": True} if step.kind == "defer" else {"new_tool": None}
+                fate.new_tool = None
         if step.candidate:
             becomes[step.candidate.draft.tool.tool_id] = sources
-    return list(rows.values())
+    return list(fates.values())
 
 
 def _by_server(tools: Iterable[Tool]) -> Catalog:

@@ -1,135 +1,184 @@
-"""Applies steps to menus one after another. Each is priced on what the last one left, so no saving counts twice."""
+"""Sends each recorded call through an export, as the proxy would, and checks that it arrives unchanged."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
+
+from duckdb import DuckDBPyConnection
+from msgspec import Struct
+
+from toolsift_ingest.masking import MASK
+from toolsift_ingest.wording import counted
 from toolsift_queries import runner
-from toolsift_queries.collapse.history import Load
-from toolsift_queries.collapse.jobs import Job
-from toolsift_queries.collapse.survey import Survey
-from toolsift_queries.collapse.tool import Tool
+from toolsift_queries.collapse.history import History
+from toolsift_queries.collapse.jobs import Opening
+from toolsift_queries.collapse.walks import Recorded, Stride, recorded, strides
+from toolsift_queries.frames import frame_of
+from toolsift_queries.planner.calls import BadArguments, Call, OpenChoice, Refusal, Walk, checked
+from toolsift_queries.planner.export import Export
+from toolsift_queries.planner.router import Fate, Router
+
+if TYPE_CHECKING:
+    import polars as pl
+
+BATCH_ROWS = 5000
 
 
-class Loss(NamedTuple):
-    """Tools that a job, or every job, can no longer reach in any way."""
-
-    tool_ids: Collection[str] = ()
-    job: Job | None = None
-
-
-@dataclass
-class Change:
-    removed: list[Tool]
-    added: list[Tool] = field(default_factory=list)
-    beside: list[Tool] = field(default_factory=list)  # Menus that hold one of these get `added` too.
-    job: Job | None = None
-    round_trips_saved: Mapping[Job, int] = field(default_factory=dict)
-    tokens_read: Mapping[Job, float] = field(default_factory=dict)  # Listings and help texts.
+class Break(Struct):
+    conversation_id: str
+    call_index: int
+    tool: str
+    tool_id: str
+    step_id: str | None
+    cause: str
 
 
-class Saving(NamedTuple):
-    tokens: float = 0
-    usd: float = 0
-    is_priced: bool = True  # For some of the requests that it touches, or it touches none.
-    is_partial: bool = False
-
-
-class Menus:
-    """Copies of some loads, as the steps so far have left them."""
-
-    def __init__(self, loads: Iterable[Load]) -> None:
-        self.loads = [replace(load, sizes=dict(load.sizes)) for load in loads]
-        self._holding: dict[str, set[int]] = defaultdict(set)
-        for place, load in enumerate(self.loads):
-            for tool_id in load.sizes:
-                self._holding[tool_id].add(place)
-
-    def apply(self, change: Change) -> list[tuple[Load, int]]:
-        """Each load that it touches, with the tokens by which its menu shrank."""
-        shrunk = []
-        for place in sorted(set().union(*(self._holding[tool.tool_id] for tool in change.removed + change.beside))):
-            load = self.loads[place]
-            if change.job is not None and load.job != change.job:
-                continue
-            tokens = sum(load.sizes.pop(tool.tool_id, 0) for tool in change.removed)
-            for tool in change.removed:
-                self._holding[tool.tool_id].discard(place)
-            for tool in change.added:
-                if tool.tool_id not in load.sizes:
-                    load.sizes[tool.tool_id] = tool.tokens(load.family)
-                    self._holding[tool.tool_id].add(place)
-                    tokens -= load.sizes[tool.tool_id]
-            shrunk.append((load, tokens))
-        return shrunk
-
-
-@dataclass
-class _Bill:
-    """One job's recorded requests, at the present size of its menus."""
-
-    requests: float = 0
-    priced_requests: int = 0
-    tokens: float = 0
-    usd: float = 0
-    other_tokens: float = 0
-    other_usd: float = 0
-    kept: float = 1  # The requests that the job would have made, as a share of those that it did.
-
-
+@dataclass(frozen=True)
 class Replay:
-    """The history, paid for again with each step in force. A round trip costs what its job's mean request does."""
+    """`Store.replay` describes the fields."""
 
-    def __init__(self, past: Iterable[Load]) -> None:
-        self._menus = Menus(past)
-        self._bills: dict[Job, _Bill] = defaultdict(_Bill)
-        for load in self._menus.loads:
-            bill, size = self._bills[load.job], sum(load.sizes.values())
-            bill.requests += load.requests
-            bill.priced_requests += load.priced_requests
-            bill.tokens += load.other_tokens + load.menu_fit * size
-            bill.usd += load.other_usd + load.menu_token_usd * size
-            bill.other_tokens += load.other_tokens
-            bill.other_usd += load.other_usd
+    calls: int
+    affected: int
+    unchecked: int
+    invalid: int
+    breaks: pl.DataFrame
 
-    def apply(self, change: Change) -> Saving:
-        tokens = usd = 0.0
-        touched: list[Load | _Bill] = []
-        for load, shrunk in self._menus.apply(change):
-            bill = self._bills[load.job]
-            bill.tokens -= shrunk * load.menu_fit
-            bill.usd -= shrunk * load.menu_token_usd
-            tokens += bill.kept * shrunk * load.menu_fit
-            usd += bill.kept * shrunk * load.menu_token_usd
-            touched.append(load)
-        for job in sorted(change.round_trips_saved.keys() & self._bills.keys(), key=lambda job: job.name):
-            bill, read = self._bills[job], change.tokens_read.get(job, 0)
-            fewer = min(bill.kept, change.round_trips_saved[job] / bill.requests)
-            bill.kept -= fewer
-            tokens += fewer * bill.tokens - read
-            usd += fewer * bill.usd - read * bill.other_usd / max(1, bill.other_tokens)
-            touched.append(bill)
-        is_priced = not touched or any(each.priced_requests for each in touched)
-        return Saving(tokens, usd, is_priced, any(each.priced_requests < each.requests for each in touched))
+    @property
+    def share(self) -> float | None:
+        checked_calls = self.calls - self.unchecked - self.invalid
+        return 1 - self.breaks.height / checked_calls if checked_calls else None
+
+    def sentence(self) -> str:
+        if self.share is None:
+            return f"Replay: no call could be checked{', for want of recorded arguments' * bool(self.calls)}."
+        total, broken = self.calls - self.unchecked - self.invalid, self.breaks.height
+        percent = f"{int(1000 * self.share) / 10:g}%"  # Rounded down: one break is not 100%.
+        text = f"Replay: {total - broken:,} of {counted(total, 'call')} ({percent}) reach the same tool with the same "
+        text += f"arguments{f'; {broken:,} would break' * bool(broken)}."
+        if self.invalid:
+            text += (
+                f" {self.invalid:,} more broke their own tool's schema, and failed or came back empty;"
+                " the proxy would tell the model what to correct."
+            )
+        if self.unchecked:
+            text += f" {self.unchecked:,} more were not checked: they are older, or have no recorded arguments."
+        return text
 
 
-def tokens_per_request(loads: Collection[Load], without: Collection[str] = ()) -> int:
-    sizes = (load.requests * sum(n for key, n in load.sizes.items() if key not in without) for load in loads)
-    return round(sum(sizes) / sum(load.requests for load in loads))
+class _Made(NamedTuple):
+    call: Recorded
+    toolset: str | None
 
 
-def count_lacking(survey: Survey, losses: list[Loss], *, is_once: bool) -> list[int]:
-    """The conversations that used a tool of each loss. With `is_once`, each counts at its first loss alone."""
-    openings = defaultdict(set)
-    for use in survey.history.uses:
-        openings[use.tool_id].add(use.opening)
-    rows = [
-        {"tally": 0 if is_once else step, "step": step, "tool_id": tool_id, **opening._asdict()}
-        for step, loss in enumerate(losses)
-        for tool_id in loss.tool_ids
-        for opening in openings[tool_id]
-        if loss.job is None or loss.job == survey.history.job_of[opening]
+def replay(connection: DuckDBPyConnection, history: History, export: Export, limit: int | None) -> Replay:
+    """A call that the plan leaves as it is passes without being read."""
+    fates = {fate.tool_id: fate for fate in export.fates}
+    chained = {(chain.server, step.tool) for chain in export.routes.chains for step in chain.steps}
+    jobs = {opening: job.name for opening, job in history.job_of.items() if job.name in export.toolsets}
+    scoped_out = {
+        use.tool_id
+        for use in history.uses
+        if (fate := fates.get(use.tool_id)) and _is_scoped_out(export, fate, jobs.get(use.opening))
+    }
+    affected = [
+        {"tool_id": key, "is_deleted": fate.new_tool is None, "needs_result": (fate.server, fate.tool) in chained}
+        for key, fate in fates.items()
+        if fate.fate != "kept" or key in scoped_out or (fate.server, fate.tool) in chained
     ]
-    counts = dict(runner.run(survey.connection, "planner/lacking", losses=rows).fetchall()) if rows else {}
-    return [counts.get(step, 0) for step in range(len(losses))]
+    [(calls, wanted)] = runner.run(connection, "planner/affected_count", affected=affected).fetchall()
+    rows = runner.run(connection, "planner/affected", wanted=wanted if limit is None else limit)
+    made = (
+        _Made(recorded(row), jobs.get(Opening(agent, flow, opener_id)))
+        for batch in iter(lambda: rows.fetchmany(BATCH_ROWS), [])
+        for agent, flow, opener_id, *row in batch
+    )
+    breaks, unchecked, invalid = [], wanted, 0
+    for _, thread in groupby(made, key=lambda each: each.call[:2]):
+        for call, refusal in _judged(list(thread), fates, export):
+            unchecked -= 1
+            if isinstance(refusal, BadArguments) and call.outcome in ("error", "empty"):
+                invalid += 1
+            elif refusal:
+                fate = fates[call.tool_id]
+                breaks.append(
+                    Break(call.conversation_id, call.call_index, fate.tool, fate.tool_id, fate.step_id, str(refusal))
+                )
+    return Replay(calls, wanted, unchecked, invalid, frame_of(Break, breaks))
+
+
+def _is_scoped_out(export: Export, fate: Fate, toolset: str | None) -> bool:
+    return toolset in fate.toolsets and not export.router(fate.server, toolset).reaches(fate.tool)
+
+
+def _judged(thread: list[_Made], fates: dict[str, Fate], export: Export) -> Iterator[tuple[Recorded, Refusal | None]]:
+    """Each call that can be checked, with why it would break."""
+    ids = {(fate.server, fate.tool): key for key, fate in fates.items()}
+    walks: dict[int, tuple[Stride, list[Recorded]]] = {}
+    for chain in export.routes.chains:
+        walked = list(
+            strides((each.call for each in thread), [ids.get((chain.server, s.tool), "") for s in chain.steps])
+        )
+        walks |= {stride.call.call_index: (stride, _later(walked[place:])) for place, stride in enumerate(walked)}
+    for call, toolset in thread:
+        fate = fates[call.tool_id]
+        router = export.router(fate.server, toolset if toolset in fate.toolsets else None)
+        stride, later = walks.get(call.call_index, (Stride([], call, 0), []))
+        if call.arguments is None and router.reaches(fate.tool):
+            continue
+        try:
+            _check(router, Call(fate.tool, call.arguments or {}), stride, later, fates)
+            yield call, None
+        except Refusal as refusal:
+            yield call, refusal
+
+
+def _later(walked: list[Stride]) -> list[Recorded]:
+    """The calls that carry on from the first of these, without a new start."""
+    later = []
+    for stride in walked[1:6]:
+        if stride.start >= len(stride.before):
+            break
+        later.append(stride.call)
+    return later
+
+
+def _check(router: Router, old: Call, stride: Stride, later: list[Recorded], fates: dict[str, Fate]) -> None:
+    """Raises Refusal unless the call comes out of the translation as it went in."""
+    others = [Call(fates[each.tool_id].tool, each.arguments or {}) for each in (*stride.before, *later)]
+    resume_at = [*others[: len(stride.before)], old][min(stride.start, len(stride.before))].tool
+    try:
+        reached = _reached(router, router.rewrite(old, others, resume_at=resume_at), old, stride.before)
+    except OpenChoice:
+        reached = _reached(router, router.rewrite(old, others, resume_at=old.tool), old, stride.before)
+    if reached is None or reached.tool != old.tool:
+        raise Refusal(f"It would reach {reached.tool if reached else 'no tool'}.")
+    if changed := _differences(old, reached):
+        raise Refusal(f"It would arrive with other values for {', '.join(changed)}.")
+
+
+def _reached(router: Router, new: Call, old: Call, before: list[Recorded]) -> Call | None:
+    """The old call that a new one leads to. A chain is walked on the recorded results."""
+    routed = router.route(*new)
+    if (definition := router.definition(new.tool)) is None:
+        raise Refusal(f"The new menu has no {new.tool}.")
+    if isinstance(routed, Walk):
+        results = [[each.result] if each.result and MASK not in each.result else [] for each in before[routed.start :]]
+        reached = routed.next_call(results)
+    else:
+        reached = routed if isinstance(routed, Call) else None
+    if new.tool != old.tool or new.arguments is not old.arguments:
+        try:
+            checked(definition, new.arguments, new.tool)
+        except BadArguments as refusal:
+            raise Refusal(f"It does not fit the new schema. {refusal}") from None
+    return reached
+
+
+def _differences(old: Call, new: Call) -> Iterable[str]:
+    """Null stands for an argument that was not given."""
+    return sorted(
+        name for name in {*old.arguments, *new.arguments} if old.arguments.get(name) != new.arguments.get(name)
+    )

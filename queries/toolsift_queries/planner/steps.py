@@ -15,7 +15,7 @@ from toolsift_queries.collapse.survey import Survey
 from toolsift_queries.collapse.tool import Tool, names_of
 from toolsift_queries.collapse.words import joined
 from toolsift_queries.planner.long_tail import Trade, discovery_for, judge, todays_trades
-from toolsift_queries.planner.replay import Change, Loss
+from toolsift_queries.planner.pricing import Change, Loss
 from toolsift_queries.planner.toolsets import Toolset, choose_toolsets
 
 KINDS = ("delete", "merge", "chain", "defer", "scope")
@@ -106,12 +106,14 @@ class _Planner:
     def deferrals(self, tail: list[Trade]) -> Iterator[Step]:
         ids = [f"defer:{trade.tool.tool_id}" for trade in tail]
         chosen = [self.is_chosen(key) and self.is_chosen(trade.needs) for key, trade in zip(ids, tail, strict=True)]
-        entry = discovery_for((trade for trade, is_in in zip(tail, chosen, strict=True) if is_in), self.survey)
+        moving = [trade for trade, is_chosen in zip(tail, chosen, strict=True) if is_chosen]
+        entries = discovery_for(moving, self.survey)
         trips = self.survey.settings.discovery_round_trips
         for step_id, trade, is_chosen in zip(ids, tail, chosen, strict=True):
             change = Change(
                 [trade.tool],
-                entry,
+                entries.get(trade.tool.server, []),
+                sharing=[each.tool for each in moving if each.tool.server == trade.tool.server],
                 round_trips_saved={job: -runs * trips for job, runs in trade.runs.items()},
                 tokens_read={job: runs * trade.listing_tokens(job) for job, runs in trade.runs.items()},
             )
@@ -122,7 +124,10 @@ class _Planner:
     def scopes(self, earlier: list[Step], gone: set[str]) -> list[Step]:
         done = [step.candidate for step in earlier if step.candidate and step.is_chosen]
         toolsets = choose_toolsets(self.survey, gone)
-        return [self._scope(each, done) for each in toolsets if each.left_out and each.has_evidence]
+        least = self.survey.settings.min_saved_tokens
+        sizes = [self.history.tokens(self.survey.tools[key] for key in each.left_out) for each in toolsets]
+        worthwhile = (each for each, size in zip(toolsets, sizes, strict=True) if size >= least and each.has_evidence)
+        return [self._scope(each, done) for each in worthwhile]
 
     def _scope(self, toolset: Toolset, done: list[Candidate]) -> Step:
         """A drafted tool leaves a menu only when everything that it stands for may."""

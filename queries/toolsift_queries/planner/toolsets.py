@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
 
 from toolsift_queries.collapse.history import Load
 from toolsift_queries.collapse.jobs import Job
+from toolsift_queries.collapse.rows import ToolsetRow
 from toolsift_queries.collapse.survey import Survey
 from toolsift_queries.collapse.tool import names_of
-from toolsift_queries.planner.replay import Loss, count_lacking, tokens_per_request
+from toolsift_queries.planner.pricing import Loss, count_lacking, tokens_per_request
 
 
 @dataclass
@@ -72,25 +72,25 @@ def _least_missed(tool_ids: list[str], job: Job, survey: Survey) -> set[str]:
     return left_out
 
 
-def toolset_rows(survey: Survey) -> list[dict[str, Any]]:
+def toolset_rows(survey: Survey) -> list[ToolsetRow]:
     toolsets = choose_toolsets(survey)
     lacking = count_lacking(survey, [Loss(each.left_out, each.job) for each in toolsets], is_once=False)
     rows = []
     for toolset, missed in zip(toolsets, lacking, strict=True):
         job, runs = toolset.job, survey.history.runs[toolset.job]
         rows.append(
-            {
-                "toolset": job.name,
-                "basis": job.basis,
-                "agent": job.agent,
-                "flow": job.flow,
-                "tools": names_of(survey.tools[key] for key in toolset.offered if key not in toolset.left_out),
-                "left_out": names_of(survey.tools[key] for key in sorted(toolset.left_out)),
-                "tokens_before": tokens_per_request(toolset.loads),
-                "tokens_after": tokens_per_request(toolset.loads, toolset.left_out),
-                "conversations": runs,
-                "served_share": max(0, 1 - missed / runs) if runs else None,
-                "has_evidence": toolset.has_evidence,
-            }
+            ToolsetRow(
+                toolset=job.name,
+                basis=job.basis,
+                agent=job.agent,
+                flow=job.flow,
+                tools=names_of(survey.tools[key] for key in toolset.offered if key not in toolset.left_out),
+                left_out=names_of(survey.tools[key] for key in sorted(toolset.left_out)),
+                tokens_before=tokens_per_request(toolset.loads),
+                tokens_after=tokens_per_request(toolset.loads, toolset.left_out),
+                conversations=runs,
+                served_share=max(0, 1 - missed / runs) if runs else None,
+                has_evidence=toolset.has_evidence,
+            )
         )
     return rows

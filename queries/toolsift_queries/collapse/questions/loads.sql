@@ -1,14 +1,10 @@
--- One row per agent, flow, opening tool, menu and family of models: what its requests cost.
-with dispatching as (
-    select unnest(cast(getvariable('dispatching') as varchar[])) as agent
-)
-
+-- One row per agent, flow, opening tool, set of labels, menu and family of models: what its requests cost.
 select
     agent,
     flow,
     opener_id,
-    -- An agent that has a dispatcher is not sent the catalog, even on a day when it dispatches nothing.
-    if(is_from_catalog and coalesce(agent, '') in (from dispatching), null, menu_hash) as menu,
+    label_set,
+    menu_hash,
     family,
     sum(runs) as runs,
     coalesce(sum(watched_runs), 0) as watched_runs,

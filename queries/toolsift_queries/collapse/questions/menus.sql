@@ -1,20 +1,13 @@
--- One row per menu in scope and family of models, with the size that each of its tools had. Run after usage/offers.sql.
-with sent as (
-    select distinct
-        menu_hash,
-        family
-    from menu_days
-    where is_in_scope
-)
-
+-- One row per menu in scope, as each agent, set of labels and family of models was sent it. Run after usage/offers.sql.
+-- A tool that is held back until a search loads it is on the menu, with no tokens.
 select
+    agent,
+    label_set,
     menu_hash,
     family,
     list(tool_id order by position) as tool_ids,
-    list(coalesce(sizes.resident_tokens, 0) order by position) as tokens
-from sent
-inner join menu_tools using (menu_hash)
+    list(if(is_sent, coalesce(resident_tokens, 0), 0) order by position) as tokens
+from menu_offers
 inner join tool_directory as directory using (tool_id)
-inner join definition_sizes as sizes using (definition_hash, family)
-where passes('server', directory.server)
-group by menu_hash, family;
+where requests > 0 and (is_sent or is_deferred) and passes('server', directory.server)
+group by all;

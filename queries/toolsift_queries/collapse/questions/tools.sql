@@ -26,9 +26,10 @@ select
     latest.description,
     latest.input_schema,
     latest.annotations,
-    coalesce(latest.is_deferred, false) as is_deferred,
+    coalesce(tool_offers.is_deferred, latest.is_deferred, false) as is_deferred,
     coalesce(latest.is_hosted, false) as is_hosted,
     coalesce(definitions.is_free_form, false) as is_free_form,
+    coalesce(definitions.is_strict, false) as is_strict,
     listings.listed_for,
     latest.family,
     coalesce(latest.prose_tokens, 0) as prose_tokens,
@@ -36,6 +37,7 @@ select
 from tool_directory as directory
 left join tool_versions as latest using (tool_id)
 left join definitions using (definition_hash)
+left join tool_offers using (tool_id)
 left join listings using (tool_id)
 left join sizes using (definition_hash)
 where passes('server', directory.server) and coalesce(latest.is_latest, true)

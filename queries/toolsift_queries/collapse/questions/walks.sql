@@ -10,7 +10,6 @@ select
     steps.agent,
     steps.flow,
     steps.opener_id,
-    steps.carried,
     count(*) as walks,
     count(*) filter (where steps.is_first_in_run) as runs,
     count(*) filter (where steps.is_round_trip) as round_trips

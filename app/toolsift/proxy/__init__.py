@@ -1,0 +1,1 @@
+"""Serves an exported plan in front of an unchanged MCP server."""
