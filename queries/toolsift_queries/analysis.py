@@ -1,95 +1,84 @@
-"""The stages that run on each batch of reconciled conversations, inside its transaction."""
+"""The stages that turn matched conversations into the tables that questions read."""
 
+from collections.abc import Mapping
 from functools import cache, cached_property
-from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
 from duckdb import DuckDBPyConnection
-from xxhash import xxh3_64
+from xxhash import xxh3_64_hexdigest
 
 import toolsift_ingest
-from toolsift_ingest.store.tables import column
-from toolsift_queries import runner
+from toolsift_ingest.engine.versions import hash_code, hash_files
+from toolsift_ingest.store.analyser import LAYOUT, LINKS, MATCH, Versions
+from toolsift_queries import runner, tallies
 from toolsift_queries.collapse import stage as collapse
 from toolsift_queries.patterns import stage as patterns
 from toolsift_queries.settings import AnalysisSettings
 from toolsift_queries.spend import stage as spend
 from toolsift_queries.totals import stage as totals
 
-# The code that stored results depend on. When it changes, as in an upgrade, they are derived again.
-DERIVING_CODE = {
-    Path(toolsift_ingest.__file__).parent: ("match", "store", "tokens"),
-    runner.ROOT: (
-        "analysis.py",
-        "schema.sql",
-        "store_batch.sql",
-        "views",
-        "patterns",
-        "spend",
-        "totals",
-        *(f"collapse/{name}" for name in ("schema.sql", "summarise.sql", "stage.py")),
-    ),
-}
+INGEST, QUERIES = PACKAGES = Path(toolsift_ingest.__file__).parent, runner.ROOT
+LIBRARIES = ("genai_prices", "jsonschema_rs", "rapidfuzz")  # Their releases can change results.
+# A lookup table's key is otherwise its first column.
+LOOKUP_KEYS = {"models": ["model", "provider"], "model_prices": ["model", "provider"]}
 
 
 @cache
-def _code_hash() -> str:
-    digest = xxh3_64()
-    for root, names in DERIVING_CODE.items():
-        for top in (root / name for name in names):
-            for path in sorted(top.rglob("*.*")) if top.is_dir() else [top]:
-                if path.suffix != ".pyc":
-                    digest.update(path.read_bytes())
-    # Prices are stored too. The folder's name gives their version in far less time than importlib.metadata takes.
-    if (prices := find_spec("genai_prices")) and prices.origin:
-        for folder in Path(prices.origin).parents[1].glob("genai_prices-*"):
-            digest.update(folder.name.encode())
-    return digest.hexdigest()
+def _schema_files() -> list[Path]:
+    patterns = ("schema.sql", "*/schema.sql", "*/views.sql", "views/*.sql")
+    return [path for pattern in patterns for path in sorted(QUERIES.glob(pattern))]
+
+
+@cache
+def _code_versions() -> dict[str, str]:
+    """Each stage is known by the files where it starts. The rest of its code is found from those."""
+    starts = {
+        LAYOUT: [*_schema_files(), INGEST / "store/directory.sql", INGEST / "store/unanalysed.sql"],
+        LINKS: [INGEST / "match/links.py"],
+        MATCH: [INGEST / "engine/match.py", INGEST / "store/batch.sql", QUERIES / "store_batch.sql"],
+        "spend": [QUERIES / "spend/stage.py"],
+        "collapse": [QUERIES / "collapse/stage.py"],
+        "patterns": [QUERIES / "patterns/stage.py", QUERIES / "totals/stage.py", *tallies.files()],
+    }
+    return {stage: hash_code(files, PACKAGES, LIBRARIES) for stage, files in starts.items()}
 
 
 class Analysis:
+    """The engine's `Analyser`, which says what each method does."""
+
     def __init__(self, settings: AnalysisSettings) -> None:
         self.settings = settings
-        self.has_totals_to_settle = False
 
     @cached_property
     def user_rules(self) -> dict[str, str]:
         return patterns.user_rules(self.settings.patterns, self.settings.folder)
 
-    def fingerprint(self) -> str:
-        inputs = (_code_hash(), self.settings.patterns, self.settings.spend, self.user_rules)
-        return xxh3_64(msgspec.json.encode(inputs, order="deterministic")).hexdigest()
+    @staticmethod
+    def files_hash() -> str:
+        return hash_files(PACKAGES, LIBRARIES)
 
-    def warm_up(self) -> None:
-        spend.warm_up()
+    def versions(self, earlier: Versions | None = None) -> Versions:
+        # A mute applies when a question is asked, and a rule counts by what it says, not by where its file is.
+        thresholds = msgspec.structs.replace(self.settings.patterns, rules=())
+        settings = {"spend": self.settings.spend.prices, "patterns": (thresholds, self.user_rules)}
+        return Versions(
+            self.files_hash(),
+            earlier.code if earlier and earlier.files == self.files_hash() else _code_versions(),
+            {stage: xxh3_64_hexdigest(msgspec.json.encode(each, order="sorted")) for stage, each in settings.items()},
+        )
 
     def create(self, connection: DuckDBPyConnection) -> None:
-        files = [
-            runner.ROOT / "schema.sql",
-            *sorted(runner.ROOT.glob("*/schema.sql")),
-            *sorted(runner.ROOT.glob("views/*.sql")),
-        ]
-        for path in files:
+        for path in _schema_files():
             connection.execute(path.read_text(encoding="utf-8"))
 
-    def remove(self, connection: DuckDBPyConnection) -> None:
-        connection.execute(
-            "create or replace temp table stale_conversations as "
-            "select conversation_id from conversation_totals semi join touched_strands using (strand)"
-        )
-        if not column(connection, "from stale_conversations limit 1"):
-            return
-        patterns.retract(connection)
-        stale = "semi join stale_conversations using (conversation_id)"
-        totals.unsum(connection, f"calls {stale}", f"requests {stale}")
-        [derived] = column(connection, "select value from meta where name = 'derived'")
-        keyed = (
-            "select table_name from duckdb_columns() where column_name = 'conversation_id' and database_name != 'temp'"
-        )
-        for table in column(connection, keyed):
-            if f"table {table}" in derived.split(","):
-                connection.execute(f"delete from {table} where conversation_id in (from stale_conversations)")
+    def reused_tables(self) -> Mapping[str, str]:
+        """With these, only a new definition or model needs the tokenizer or the price list."""
+        sized = "definition_hash in (select definition_hash from partition_definitions)"
+        return {"definition_sizes": sized, "models": "true", "model_prices": "true"}
+
+    def key_of(self, table: str, columns: list[str]) -> list[str]:
+        return LOOKUP_KEYS.get(table, columns[:1])
 
     def analyse(self, connection: DuckDBPyConnection) -> None:
         with patterns.classifying(connection, self.settings.patterns):
@@ -97,12 +86,17 @@ class Analysis:
             collapse.summarise(connection)
         runner.run(connection, "store_batch")
         patterns.find(connection, self.settings.patterns, self.user_rules)
-        totals.unsum(connection, "batch_calls", "batch_requests")
+
+    def tally(self, connection: DuckDBPyConnection, prefix: str, rows: Mapping[str, str], sign: int) -> None:
+        tallies.add(connection, prefix, rows, sign)
+        totals.note_changed_days(connection, prefix, rows)
 
     def finish(self, connection: DuckDBPyConnection) -> None:
         patterns.learn(connection, self.settings.patterns)
-        self.has_totals_to_settle = not totals.sum_days(connection)
+        totals.sum_days(connection)
 
-    def settle(self, connection: DuckDBPyConnection) -> None:
-        """Do what `finish` put off while more was to come."""
-        self.has_totals_to_settle = not totals.sum_days(connection, changed_share=0)
+    def summarise(self, connection: DuckDBPyConnection) -> None:
+        totals.sum_days(connection, changed_share=0)
+
+    def can_summarise(self, connection: DuckDBPyConnection) -> bool:
+        return bool(totals.due_days(connection, changed_share=0))

@@ -83,7 +83,7 @@ create table message_steps (
 -- One row per conversation. Its agent, model and labels are those that it began with.
 create table conversation_totals (
     conversation_id varchar,
-    strand bigint,
+    bundle bigint,
     is_stated_success boolean,  -- read `outcomes`, which also takes a score of 0 or 1 into account
     score double,
     score_name varchar,

@@ -20,10 +20,10 @@ from traces import chat, cli, load, public_rows, write_lines
 
 # The command itself, with commits and pieces small enough for a small file to have many.
 SMALL_STEPS = """
-from toolsift_ingest.engine import load
+from toolsift_ingest.engine import group, load
 from toolsift_ingest.read import files
 files.PIECE_BYTES = load.TASK_BYTES = 40_000
-load.WORKERS_FROM_BYTES, load.COMMIT_STEPS = 0, 300
+group.PARTITION_STEPS = 300
 from toolsift.cli import main
 main()
 """

@@ -91,9 +91,10 @@ def test_a_question_about_a_mistyped_store_is_an_error():
 def test_worker_processes_give_the_same_rows_and_line_numbers(store, monkeypatch):
     monkeypatch.setattr("toolsift_ingest.read.files.PIECE_BYTES", 4000)
     monkeypatch.setattr("toolsift_ingest.engine.load.TASK_BYTES", 4000)
-    monkeypatch.setattr("toolsift_ingest.engine.load.WORKERS_FROM_BYTES", 0)
-    monkeypatch.setattr("toolsift_ingest.engine.load.COMMIT_STEPS", 30)
-    report = store.ingest([write_lines(*("{bad" if number == 77 else line(number) for number in range(1, 101)))])
+    monkeypatch.setattr("toolsift_ingest.engine.group.PARTITION_STEPS", 30)
+    report = store.ingest(
+        [write_lines(*("{bad" if number == 77 else line(number) for number in range(1, 101)))], workers=2
+    )
     assert (report.loaded, count(store), [number for _, number, _ in report.rejects]) == (99, 99, [77])
 
 

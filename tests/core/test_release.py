@@ -12,7 +12,7 @@ import duckdb
 import pytest
 
 import toolsift
-from toolsift_ingest.store.file import FORMAT
+from toolsift_ingest.store.meta import FORMAT
 from traces import chat, load
 
 ROOT = Path(__file__).parents[2]

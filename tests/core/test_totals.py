@@ -91,7 +91,7 @@ def test_late_records_reach_the_totals(store):
 @pytest.mark.usefixtures("summing")
 def test_answers_are_right_while_summing_is_put_off(store, monkeypatch):
     load(store, conversation(1, day=0, calls=30), conversation(2, day=2))
-    monkeypatch.setattr(store, "_settle", lambda: None)
+    monkeypatch.setattr("toolsift_queries.analysis.Analysis.can_summarise", lambda *_: False)
     load(store, conversation(3, day=0))
     assert summed_calls(store) == 0
     assert store.spend("day")["calls"].to_list() == [31, 1]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,7 +15,8 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, Un
 
 import duckdb
 
-from toolsift.settings import Settings, find_settings, read_settings
+from toolsift.settings import find_settings
+from toolsift_ingest.engine.answers import answering
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.store.file import StoreFile
 from toolsift_ingest.stored import digest
@@ -64,11 +66,19 @@ class StoreBase:
         self, path: str | os.PathLike[str] | None = None, *, config: str | os.PathLike[str] | None = None
     ) -> None:
         self.path = store_path(path)
-        self.settings_path = find_settings(self.path, config)
-        self.settings: Settings = read_settings(self.settings_path)
-        folder = self.settings_path.parent
-        self._analysis = Analysis(AnalysisSettings(self.settings.patterns, self.settings.spend, folder))
-        self.file = StoreFile(self.path, self._analysis)
+        self._config = config
+        self._notice: str | None = None
+        self._read_settings()
+
+    def _read_settings(self) -> None:
+        found = find_settings(self.path, self._config)
+        self.settings_path, self.settings = found.path, found.settings
+        analysis = Analysis(AnalysisSettings(self.settings.patterns, self.settings.spend, found.path.parent))
+        self.file = StoreFile(self.path, analysis, found.header, found.to_remember)
+
+    def _remember_settings(self) -> None:
+        """Have the store remember its settings, and where its decisions are kept."""
+        self.file.remember_settings()
 
     def __enter__(self) -> Self:
         return self
@@ -107,7 +117,10 @@ class StoreBase:
         if (held := _snapshot.get()) and held.store is self:
             yield held
             return
-        with self.file.reading() as connection, self._holding(connection) as held:
+        with answering(self.file) as (connection, notice), self._holding(connection) as held:
+            if notice and notice != self._notice:
+                logging.getLogger("toolsift").warning(notice)
+            self._notice = notice
             yield held
 
     @contextmanager
@@ -155,12 +168,6 @@ class StoreBase:
             if (key := repr((name, filters))) not in held.answers:
                 held.answers[key] = answer()
             return cast("T", held.answers[key])
-
-    def _settle(self) -> None:
-        """Call this after the last commit of a load."""
-        if self._analysis.has_totals_to_settle:
-            with self.file.writing() as connection:
-                self._analysis.settle(connection)
 
     def _frame(self, name: str, filters: Filters, **variables: Any) -> pl.DataFrame:
         with self._reading(**filters) as connection:

@@ -15,9 +15,8 @@ from toolsift_ingest.times import parse_time
 from toolsift_queries.window import Filters, zone_named
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from toolsift_ingest.engine.load import LoadReport
+    from toolsift_ingest.read.locations import Location
 
 PathName = str | os.PathLike[str]
 # Each exported table, and the rows of it that a window and filters keep.
@@ -33,34 +32,61 @@ EXPORTS = {
 class KeepingApi(StoreBase):
     def ingest(
         self,
-        paths: PathName | Iterable[PathName],
+        paths: Location | Iterable[Location],
         *,
         agent: str | None = None,
         server: str | None = None,
         at: str | date | None = None,
         timezone: str | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        scratch: str | None = None,
         on_progress: Callable[[int, int], None] | None = None,
     ) -> LoadReport:
         """Load trace files, folders and tool catalogs; `-` is stdin. Loading twice changes nothing.
 
         `agent`, `server` and `at` stand in where a record or catalog names none, and `timezone` is that of times
-        without an offset. Raises ToolsiftError, after loading the rest, if a named file has no readable record.
+        without an offset. A large load uses every core, or `workers` processes, or the Dask cluster at `scheduler`;
+        `scratch` is where they pass files. Raises ToolsiftError, after loading the rest, if a named file has no
+        readable record.
         """
-        from toolsift_ingest.engine.load import Load
+        from toolsift_ingest.engine.executors import Placement
+        from toolsift_ingest.engine.load import load
         from toolsift_ingest.live.receiver.drain import drain
         from toolsift_ingest.read.options import ReadOptions
+        from toolsift_ingest.read.pieces import InMemory
 
+        placement = Placement(workers, scheduler, scratch)
+        self._read_settings()  # Another process may have tightened the store's privacy since this was opened.
         zone = zone_named(timezone or self.settings.timezone).key
         try:
             at_ns = None if at is None else parse_time(str(at), zone)
         except BadRecord as error:
             raise ToolsiftError(f"--at {at}: {error}. Use a date such as 2026-08-14.") from error
         options = ReadOptions(agent=agent, server=server, at_ns=at_ns, timezone=zone, fields=self.settings.fields)
-        paths = [paths] if isinstance(paths, str | os.PathLike) else paths
+        paths = [paths] if isinstance(paths, str | os.PathLike | InMemory) else paths
         drain(self.file)
-        report = Load(self.file, self.settings.masking, options).run(paths, on_progress)
-        self._settle()
-        return report
+        return load(self.file, paths, self.settings.masking, options, placement, on_progress)
+
+    def analyse(
+        self,
+        *,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        scratch: str | None = None,
+        on_progress: Callable[[int, int], None] | None = None,
+    ) -> bool:
+        """Bring stored results up to date with the settings, rules and toolsift itself. False if they already were.
+
+        Questions and loads go on meanwhile. If it is stopped, the next call or load resumes it.
+        """
+        from toolsift_ingest.engine.executors import Placement
+        from toolsift_ingest.engine.reanalysis import bring_up_to_date
+
+        placement = Placement(workers, scheduler, scratch)
+        self._read_settings()
+        self._remember_settings()
+        return bring_up_to_date(self.file, placement, on_progress, waits=True)
 
     def export(self, folder: PathName, **filters: Unpack[Filters]) -> dict[Path, int]:
         """Write each documented table as NAME.parquet, readable by its owner alone. Returns each file's rows."""
@@ -84,29 +110,3 @@ class KeepingApi(StoreBase):
             for path in written:  # Only now, so that a failed export leaves an earlier one whole.
                 (Path(scratch.name) / path.name).replace(path)
         return written
-
-    def forget(
-        self,
-        conversations: str | Iterable[str] = (),
-        *,
-        before: str | date | None = None,
-        timezone: str | None = None,
-        dry_run: bool = False,
-    ) -> pl.DataFrame:
-        """Remove conversations, by id or all that began before a date, from the tables and from the file's bytes.
-
-        No later load brings them back. Returns one row for each, as in the `conversations` table.
-        """
-        from toolsift_ingest.live.receiver.drain import drain
-        from toolsift_ingest.store.forget import forget
-
-        names = [conversations] if isinstance(conversations, str) else list(conversations)
-        if bool(names) == bool(before):
-            raise ToolsiftError("Name the conversations to forget, or give --before DATE, but not both.")
-        drain(self.file)  # What a receiver acknowledged is part of the store.
-        going = self._frame("forgettable", {"since": before, "timezone": timezone}, names=names or None)
-        if unknown := set(names).difference(going["conversation_id"]):
-            raise ToolsiftError(f"No conversation has the id {min(unknown)!r}. Nothing was removed.")
-        if not dry_run and not going.is_empty():
-            forget(self.file, going["conversation_id"].to_list(), bars_ids=bool(names))
-        return going

@@ -188,10 +188,10 @@ def _parameters(pairs: list[str]) -> dict[str, Any]:
 
 
 def _settings(database: Database) -> "tuple[Settings, Path]":
-    from toolsift.settings import find_settings, read_settings
+    from toolsift.settings import find_settings
 
-    path = find_settings(database.db.expanduser().absolute(), database.config)
-    return read_settings(path), path
+    found = find_settings(database.db.expanduser().absolute(), database.config)
+    return found.settings, found.path
 
 
 def _send(job: "Job", key: str | None, pace: "Pace") -> str | None:

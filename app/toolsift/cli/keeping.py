@@ -4,10 +4,11 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, confirm
+from typer import Argument, Option
 
 from toolsift.cli.options import Database, Output, Scope
 from toolsift.cli.output import note, show
@@ -21,9 +22,17 @@ if TYPE_CHECKING:
 LINES_SHOWN = 10
 
 
+@dataclass
+class Where:
+    workers: Annotated[int | None, Option(help="Processes to use. Default: all cores if there is much to do.")] = None
+    scheduler: Annotated[str | None, Option(help="Run on the Dask cluster whose scheduler has this address.")] = None
+    scratch: Annotated[str | None, Option(help="A folder or s3:// address where workers pass files.")] = None
+
+
 def ingest(
     paths: Annotated[list[str], Argument(help="Trace files, folders or tool catalogs. - is stdin.")],
     database: Database,
+    where: Where,
     agent: Annotated[str | None, Option(help="The agent of records and catalogs that name none.")] = None,
     server: Annotated[str | None, Option(help="The server of catalogs that name none.")] = None,
     at: Annotated[str | None, Option(help="The date of records and catalogs that have none.")] = None,
@@ -37,13 +46,26 @@ def ingest(
 
     store = database.open_or_create()
     try:
-        with _progress_bar() as advance:
-            report = store.ingest(paths, agent=agent, server=server, at=at, timezone=timezone, on_progress=advance)
+        with _progress_bar("Loading") as advance:
+            report = store.ingest(
+                paths, agent=agent, server=server, at=at, timezone=timezone, on_progress=advance, **asdict(where)
+            )
     except NothingReadable as error:
         if error.report.formats:
             _summarise(store, error.report)
         raise
     _summarise(store, report)
+
+
+def analyse(database: Database, where: Where) -> None:
+    """Bring stored results up to date after a change of settings, rules or toolsift. Others need not wait for it.
+
+    Example: toolsift analyse
+    """
+    store = database.open()
+    with _progress_bar("Analysing") as advance:
+        has_changed = store.analyse(on_progress=advance, **asdict(where))
+    note(f"{store.path.name} {'is now' if has_changed else 'was already'} up to date. It holds {_holdings(store)}.")
 
 
 def sql(
@@ -78,49 +100,16 @@ def export(
         note(f"Wrote {path}: {rows:,} rows.")
 
 
-def forget(
-    database: Database,
-    conversations: Annotated[list[str] | None, Argument(help="Conversation ids.")] = None,
-    before: Annotated[str | None, Option(help="All that began before this date, or span such as 90d.")] = None,
-    timezone: Annotated[str | None, Option(help="Zone of --before. Default UTC.")] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
-    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
-) -> None:
-    """Remove conversations for good, from the file's bytes too. No later load brings them back.
-
-    Example: toolsift forget --before 2026-01-01 --dry-run
-    """
-    store = database.open()
-    going = store.forget(conversations or (), before=before, timezone=timezone, dry_run=True)
-    if before and (undated := store.sql("select count(*) from conversations where started_at is null").item()):
-        note(f"{counted(undated, 'conversation')} with no time will stay. Name them to remove them.")
-    if going.is_empty():
-        note(f"No conversation began before {before}.")
-        return
-    show(going.head(LINES_SHOWN), Output(), ["conversation_id", "started_at", "ended_at", "agent", "calls", "requests"])
-    calls, requests = (counted(int(going[f"{noun}s"].sum()), noun) for noun in ("call", "request"))
-    summary = f"{counted(going.height, 'conversation')}, with {calls} and {requests}"
-    note(f"This {'would remove' if dry_run else 'removes'} {summary}, for good.")
-    if dry_run:
-        return
-    if not yes and not (sys.stdin.isatty() and confirm("Remove them?", err=True)):
-        raise ToolsiftError("Nothing was removed. Add --yes to go ahead without being asked.")
-    store.forget(conversations or (), before=before, timezone=timezone)
-    note(f"Removed {summary}.")
-
-
 @contextmanager
-def _progress_bar() -> Iterator[Callable[[int, int], None]]:
+def _progress_bar(doing: str) -> Iterator[Callable[[int, int], None]]:
     """A bar on a terminal, and a line now and then in a log. A short load shows neither."""
     with ExitStack() as stack:
         if sys.stderr.isatty():
             from rich.console import Console
-            from rich.progress import DownloadColumn, Progress
+            from rich.progress import Progress
 
-            bar = Progress(
-                *Progress.get_default_columns(), DownloadColumn(), console=Console(stderr=True), transient=True
-            )
-            task = stack.enter_context(bar).add_task("Loading", total=None)
+            bar = Progress(console=Console(stderr=True), transient=True)
+            task = stack.enter_context(bar).add_task(doing, total=None)
             yield lambda done, total: bar.update(task, completed=done, total=total or None)
             return
         last = time.monotonic()
@@ -129,14 +118,14 @@ def _progress_bar() -> Iterator[Callable[[int, int], None]]:
             nonlocal last
             if total and time.monotonic() - last > 5:
                 last = time.monotonic()
-                note(f"Loading: {done / total:.0%} of {total / 1e6:,.0f} MB")
+                note(f"{doing}: {done / total:.0%}")
 
         yield log
 
 
 def _summarise(store: "Store", report: "LoadReport") -> None:
     for path, line, cause in report.rejects[:LINES_SHOWN]:
-        note(f"Rejected {path}, line {line}: {cause}")
+        note(f"Rejected {path}{f', line {line}' if line else ''}: {cause}")
     if report.rejected > LINES_SHOWN:
         note(f"...and {report.rejected - LINES_SHOWN:,} more. `toolsift doctor` lists them.")
     passed_over = [*report.skipped.items(), *((path, "it is empty") for path in report.empty)]
@@ -145,9 +134,12 @@ def _summarise(store: "Store", report: "LoadReport") -> None:
     if len(passed_over) > LINES_SHOWN:
         note(f"...and {len(passed_over) - LINES_SHOWN:,} more. `toolsift doctor` lists them.")
     note(report.sentence())
+    note(f"{store.path.name} holds {(holdings := _holdings(store))}.")
+    if report.loaded and holdings.startswith("0 calls"):
+        note("No tool calls were recorded. `toolsift doctor` says which setting records them.")
+
+
+def _holdings(store: "Store") -> str:
     counts = "select (select count(*) from calls), (select count(*) from requests), (select count(*) from findings)"
     calls, requests, findings = store.sql(counts).row(0)
-    held = f"{counted(calls, 'call')}, {counted(requests, 'request')} and {counted(findings, 'finding')}"
-    note(f"{store.path.name} holds {held}.")
-    if report.loaded and not calls:
-        note("No tool calls were recorded. `toolsift doctor` says which setting records them.")
+    return f"{counted(calls, 'call')}, {counted(requests, 'request')} and {counted(findings, 'finding')}"

@@ -13,7 +13,7 @@ from toolsift_ingest import stored
 from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.masking import Masker, MaskingSettings
 from toolsift_ingest.match import actions
-from toolsift_ingest.match.links import links_of, strand_of
+from toolsift_ingest.match.links import links_of, trace_key_of
 from toolsift_ingest.records import SET_LABELS, Catalog, Definition, Item, Menu, Observation, Record
 from toolsift_ingest.stored import Mark, MenuRef, Stored, digest, identity
 from toolsift_ingest.tokens.count import count_utf8
@@ -44,14 +44,14 @@ class CatalogRow(NamedTuple):
 class Observations(Struct):
     record_hash: Sequence[int] = ()
     body_hash: Sequence[int] = ()
-    strand: Sequence[int] = ()
+    trace_key: Sequence[int] = ()
     steps: Sequence[int] = ()
     body: Sequence[bytes] = ()
 
 
 class Links(Struct):
     link: Sequence[int] = ()
-    strand: Sequence[int] = ()
+    trace_key: Sequence[int] = ()
 
 
 class Texts(Struct):
@@ -127,7 +127,7 @@ class Sealer:
         batch = Batch(
             self._key_hash,
             Observations(*zip(*self._observations, strict=True)),
-            Links([digest(link) for link, _ in self._links], [strand for _, strand in self._links]),
+            Links([digest(link) for link, _ in self._links], [trace_key for _, trace_key in self._links]),
             self._sealed_texts() if self._texts else Texts(),
             [self._definition_row(*entry) for entry in self._definitions.items()],
             list(self._menu_rows.values()),
@@ -159,13 +159,13 @@ class Sealer:
         seen = self._seal(record)
         body = stored.encode(seen)
         stored.decode(body)  # One value of the wrong type, once stored, would fail every later analysis.
-        body_hash, strand = digest(body), strand_of(seen)
+        body_hash, trace_key = digest(body), trace_key_of(seen)
         if items and owner:
             seen.history = [*known, *seen.history]
             self._histories[owner] = _History(items, seen.history, body_hash)
-        self._observations.append((digest(identity(seen)), body_hash, strand, 1 + len(seen.steps), body))
+        self._observations.append((digest(identity(seen)), body_hash, trace_key, 1 + len(seen.steps), body))
         for link in links_of(seen):
-            self._links.add((link, strand))
+            self._links.add((link, trace_key))
         self.size += len(body)
 
     def _seal(self, record: Observation) -> Stored:

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from toolsift_ingest.engine.batch import Sealer
-from toolsift_ingest.engine.load import commit
+from toolsift_ingest.engine.commit import commit
+from toolsift_ingest.engine.reanalysis import bring_up_to_date
 from toolsift_ingest.errors import BadRecord, ToolsiftError
 from toolsift_ingest.live.upstream import Pages, Upstream, first_cause
 from toolsift_ingest.masking import Masker, MaskingSettings
@@ -90,6 +91,7 @@ def store_listing(store: StoreFile, masking: MaskingSettings, listing: Listing, 
     with store.reading() as connection:
         before = {name: parts for name, *parts in connection.execute(LAST_CATALOG, [listing.server, agent]).fetchall()}
     commit(store, Arrivals([batch]))
+    bring_up_to_date(store)
     now = {row[1]: row[3:6] for row in batch.definitions}
     changes = [Change(name, "added", []) for name in now.keys() - before.keys()]
     changes += [Change(name, "removed", []) for name in before.keys() - now.keys()]

@@ -18,7 +18,7 @@ def conversation_link(conversation_id: str) -> int:
     return digest(f"conversation {conversation_id}")
 
 
-def strand_of(seen: Stored) -> int:
+def trace_key_of(seen: Stored) -> int:
     if seen.trace_id:
         return digest(f"trace {seen.trace_id}")
     name = _own_id(seen)

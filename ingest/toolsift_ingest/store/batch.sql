@@ -83,7 +83,7 @@ create or replace temp table batch_messages (
 -- One row per conversation.
 create or replace temp table batch_conversations (
     conversation_id varchar,
-    strand bigint,  -- one of the strands that it was built from
+    bundle bigint,  -- the key of one of the traces that it was built from
     is_stated_success boolean,  -- where a source says so in words or as a boolean
     score double,
     score_name varchar

@@ -1,6 +1,5 @@
 -- Fills the empty store `toolsift_draft` with the durable rows that are not being forgotten.
-insert into toolsift_draft.meta from meta
-where name != 'analysis';
+insert into toolsift_draft.meta from meta;
 
 insert into toolsift_draft.observations from observations
 where record_hash not in (select gone.hash from gone);
@@ -8,14 +7,16 @@ where record_hash not in (select gone.hash from gone);
 insert into toolsift_draft.texts from texts
 where text_hash in (select kept_texts.hash from kept_texts);
 
--- A removed strand may be all that ties two others together, so bundles stay as they are.
+-- A removed trace may be all that ties two others together, so bundles stay as they are.
 insert into toolsift_draft.bundles from bundles;
 
 insert into toolsift_draft.links
 from links
 where
-    strand in (select observations.strand from toolsift_draft.observations as observations)
-    or strand in (select bundles.strand from bundles);
+    trace_key in (select observations.trace_key from toolsift_draft.observations as observations)
+    or trace_key in (select bundles.trace_key from bundles);
+
+insert into toolsift_draft.crowded_links from crowded_links;
 
 insert into toolsift_draft.forgotten from forgotten
 union

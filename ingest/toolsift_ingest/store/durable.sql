@@ -1,4 +1,4 @@
--- Store format 1: the tables that outlive their sources. Every other table is rebuilt from these.
+-- Store format 2: the tables that outlive their sources. Every other table is rebuilt from these.
 
 -- The linter cannot parse `using compression`.
 -- noqa: disable=PRS
@@ -29,7 +29,8 @@ create table definitions (
     is_deferred boolean not null,
     is_hosted boolean not null,
     is_free_form boolean not null,
-    is_strict boolean not null
+    is_strict boolean not null,
+    extras varchar  -- the other members of an MCP definition, as JSON; they are no part of its hash
 );
 
 -- One row per distinct list of offered tools.
@@ -52,21 +53,26 @@ create table catalogs (
 create table observations (
     record_hash bigint not null,  -- of the record's identity
     body_hash bigint not null,  -- two exports of one record can differ, and both are kept
-    strand bigint not null,  -- of its trace, or else its conversation: records that are always reconciled together
-    steps integer not null,  -- 1, and 1 more for each step of a transcript: how much memory it takes to reconcile
+    trace_key bigint not null,  -- of its trace's id, or else its conversation's: such records are matched together
+    steps integer not null,  -- 1, and 1 more for each step of a transcript: how much memory it takes to match
     body blob using compression zstd  -- records.Seen as MessagePack
 );
 
--- One row per id that strands may share: a conversation, response or call id.
+-- One row per trace and id that it may share with others: a conversation, response or call id.
 create table links (
     link bigint not null,
-    strand bigint not null  -- the first to mention it
+    trace_key bigint not null
 );
 
--- One row per strand that shares a link with another. A bundle holds whole conversations, usually one.
+-- One row per id that so many traces share that it joins none of them.
+create table crowded_links (
+    link bigint not null
+);
+
+-- One row per trace that shares a link with another. A bundle holds whole conversations, usually one.
 create table bundles (
-    strand bigint not null,
-    bundle bigint not null  -- one of its strands
+    trace_key bigint not null,
+    bundle bigint not null  -- the key of one of its traces
 );
 
 -- One row per file or stream that was read.

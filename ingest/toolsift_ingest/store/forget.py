@@ -5,9 +5,10 @@ from collections.abc import Collection
 from duckdb import DuckDBPyConnection
 
 from toolsift_ingest import stored
+from toolsift_ingest.engine.reanalysis import rewrite
 from toolsift_ingest.match.conversations import conversations
-from toolsift_ingest.match.links import conversation_link, strand_of
-from toolsift_ingest.store.derive import all_bodies, decoded_bundles
+from toolsift_ingest.match.links import conversation_link, trace_key_of
+from toolsift_ingest.store.bundles import all_bundles
 from toolsift_ingest.store.file import StoreFile
 from toolsift_ingest.store.tables import column, insert, script, stage, stage_hashes
 from toolsift_ingest.stored import Stored, digest, identity
@@ -23,13 +24,13 @@ def forget(store: StoreFile, conversation_ids: Collection[str], *, bars_ids: boo
         touched = set(
             column(
                 connection,
-                "select strand from conversation_totals semi join gone_conversations using (conversation_id)",
+                "select bundle from conversation_totals semi join gone_conversations using (conversation_id)",
             )
         )
         targets = frozenset(conversation_ids)
-        for bodies in all_bodies(connection):
+        for bundles in all_bundles(connection):
             hashes, kept_texts = set[int](), set[int]()
-            for bundle, observations in decoded_bundles(bodies):
+            for bundle, observations in bundles:
                 gone, kept = _divide(observations, targets) if bundle in touched else ([], observations)
                 hashes |= _tombstones(gone, kept, bars_ids)
                 kept_texts |= stored.text_hashes(kept)
@@ -37,7 +38,7 @@ def forget(store: StoreFile, conversation_ids: Collection[str], *, bars_ids: boo
             insert(connection, "kept_texts", [(value,) for value in kept_texts])
         connection.execute(script("copy_the_rest"))
 
-    store.rewrite(copy_the_rest)
+    rewrite(store, copy_the_rest)
 
 
 def _divide(observations: list[Stored], targets: frozenset[str]) -> tuple[list[Stored], list[Stored]]:
@@ -72,9 +73,9 @@ def _is_within(part: list[stored.Mark], whole: list[stored.Mark]) -> bool:
 def _tombstones(gone: list[Stored], kept: list[Stored], bars_ids: bool) -> set[int]:
     if not gone:
         return set()
-    shared = {strand_of(seen) for seen in gone if seen.trace_id}
+    shared = {trace_key_of(seen) for seen in gone if seen.trace_id}
     if bars_ids:
         shared |= {conversation_link(seen.conversation_id) for seen in gone if seen.conversation_id}
-    shared -= {strand_of(seen) for seen in kept}
+    shared -= {trace_key_of(seen) for seen in kept}
     shared -= {conversation_link(seen.conversation_id) for seen in kept if seen.conversation_id}
     return shared | {digest(identity(seen)) for seen in gone}

@@ -1,16 +1,16 @@
--- Records the bundles of touched_strands. A strand that stands alone needs no row.
+-- Records the bundles of touched_traces. A trace that stands alone needs no row.
 delete from bundles
-using touched_strands
-where bundles.strand = touched_strands.strand and bundles.bundle != touched_strands.bundle;
+using touched_traces
+where bundles.trace_key = touched_traces.trace_key and bundles.bundle != touched_traces.bundle;
 
 insert into bundles
 with joined as (
     select
-        strand,
+        trace_key,
         bundle
-    from touched_strands
+    from touched_traces
     qualify count(*) over (partition by bundle) > 1
 )
 
 from joined
-anti join bundles using (strand);
+anti join bundles using (trace_key);

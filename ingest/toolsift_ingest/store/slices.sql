@@ -1,35 +1,29 @@
--- One row per stored strand, with its bundle, and a slice of whole bundles that fits in memory.
-create or replace temp table slices as
-with strands as (
+-- One row per row of sliced_traces, with the slice of its bundle. The parameter is the steps in a slice.
+with sizes as (
     select
-        strand,
+        trace_key,
         min(rowid) as first_row,
         sum(steps) as steps
     from observations
-    group by strand
-),
-
-members as (
-    select
-        strands.strand,
-        strands.first_row,
-        strands.steps,
-        coalesce(bundles.bundle, strands.strand) as bundle
-    from strands
-    left join bundles using (strand)
+    semi join sliced_traces using (trace_key)
+    group by trace_key
 ),
 
 numbered as (
     select
-        bundle,
-        sum(sum(steps)) over (order by min(first_row)) // 50000 as slice
-    from members
-    group by bundle
+        sliced_traces.bundle,
+        coalesce(sum(sum(sizes.steps)) over (
+            order by min(sizes.first_row) rows between unbounded preceding and 1 preceding
+        ), 0)::bigint // $1 as slice
+    from sliced_traces
+    left join sizes using (trace_key)
+    group by sliced_traces.bundle
 )
 
 select
-    members.strand,
-    members.bundle,
+    sliced_traces.trace_key,
+    sliced_traces.bundle,
     numbered.slice
-from members
-inner join numbered using (bundle);
+from sliced_traces
+inner join numbered using (bundle)
+order by numbered.slice;

@@ -81,12 +81,24 @@ def insert(connection: DuckDBPyConnection, table: str, rows: Tuples) -> None:
 
 
 def insert_frame(connection: DuckDBPyConnection, table: str, frame: pl.DataFrame) -> None:
-    connection.from_arrow(_ArrowStream(frame)).insert_into(table)
+    if frame.height:
+        connection.from_arrow(_ArrowStream(frame)).insert_into(table)
+
+
+def query_frame(connection: DuckDBPyConnection, query: str, parameters: Sequence[Any] | None = None) -> pl.DataFrame:
+    import polars as pl
+
+    return pl.DataFrame(connection.sql(query, params=parameters))
+
+
+def show_frame(connection: DuckDBPyConnection, name: str, frame: pl.DataFrame) -> None:
+    """Let queries read a frame where it lies."""
+    connection.register(name, _ArrowStream(frame))
 
 
 def stage_frame(connection: DuckDBPyConnection, name: str, frame: pl.DataFrame) -> None:
     """Copy a frame into a temporary table, which tells the planner its size."""
-    connection.register("staged", _ArrowStream(frame))
+    show_frame(connection, "staged", frame)
     connection.execute(f"create or replace temp table {name} as from staged")
     connection.unregister("staged")
 

@@ -103,18 +103,6 @@ def find(connection: DuckDBPyConnection, settings: PatternSettings, rules: dict[
     if column(connection, "select step from proposals limit 1"):
         for name in ("settle", "charge", "file_findings"):
             runner.run(connection, f"patterns/{name}")
-    _tally(
-        connection,
-        "batch_outcomes inner join batch_calls using (conversation_id, call_index)",
-        "batch_conversations",
-        1,
-    )
-
-
-def retract(connection: DuckDBPyConnection) -> None:
-    """Take what stale_conversations showed out of the tallies. Runs before their rows are deleted."""
-    if column(connection, "from stale_conversations limit 1"):
-        _tally(connection, "calls semi join stale_conversations using (conversation_id)", "stale_conversations", -1)
 
 
 def learn(connection: DuckDBPyConnection, settings: PatternSettings) -> None:
@@ -145,11 +133,3 @@ def _propose_user_findings(connection: DuckDBPyConnection, rules: dict[str, str]
     columns = ", ".join(("rule", *REQUIRED_COLUMNS, *OPTIONAL_COLUMNS))
     stage(connection, "user_findings", f"select {columns} from findings", run_rules(connection, rules))
     runner.run(connection, "patterns/propose_user_findings")
-
-
-def _tally(connection: DuckDBPyConnection, calls: str, conversations: str, sign: int) -> None:
-    connection.execute(
-        f"create or replace temp view tallied_calls as from {calls};"
-        f"create or replace temp view tallied_conversations as from {conversations}"
-    )
-    runner.run(connection, "patterns/learning/tally", sign=sign)

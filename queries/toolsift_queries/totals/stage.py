@@ -1,7 +1,11 @@
 """Keeps the totals of schema.sql. Answers are the same whichever days are summed: only their speed differs."""
 
+from collections.abc import Mapping
+from datetime import date
+
 from duckdb import DuckDBPyConnection
 
+from toolsift_ingest.store.tables import column
 from toolsift_queries import runner
 
 SUBJECTS = ("call", "request", "use", "succession", "run")
@@ -11,27 +15,27 @@ SUMMED_FROM_RECORDS = 250_000  # A smaller store is read in less time than total
 CHANGED_SHARE = 0.25
 
 
-def unsum(connection: DuckDBPyConnection, calls: str, requests: str) -> None:
+def note_changed_days(connection: DuckDBPyConnection, prefix: str, rows: Mapping[str, str]) -> None:
     """Stop reading the totals of the days of these records, which are being added or removed."""
-    connection.execute(
-        "insert into unsummed_days select cast(started_at as date) as day, count(*) "
-        f"from (select started_at from {calls} union all select started_at from {requests}) "
-        "where day is not null group by day"
-    )
+    if moments := [f"select started_at from ({rows[table]})" for table in ("calls", "requests") if table in rows]:
+        connection.execute(
+            f"insert into {prefix}unsummed_days select cast(started_at as date) as day, count(*) "
+            f"from ({' union all '.join(moments)}) where day is not null group by day"
+        )
 
 
-def sum_days(connection: DuckDBPyConnection, changed_share: float = CHANGED_SHARE) -> bool:
-    """Sum the days that have changed and are over. False if that was put off."""
-    [(records,)] = connection.execute(
-        "select (select count(*) from calls) + (select count(*) from requests)"
-    ).fetchall()
+def due_days(connection: DuckDBPyConnection, changed_share: float) -> list[date]:
+    """The earliest days that have changed and are over, as many as a short transaction can sum."""
+    [records] = column(connection, "select (select count(*) from calls) + (select count(*) from requests)")
     if records < SUMMED_FROM_RECORDS:
-        return True
+        return []
     [(days, changed, summed_before)] = runner.run(connection, "totals/due").fetchall()
-    if not days:
-        return True
-    if changed < changed_share * summed_before:
-        return False
+    return days if days and changed >= changed_share * summed_before else []
+
+
+def sum_days(connection: DuckDBPyConnection, changed_share: float = CHANGED_SHARE) -> None:
+    if not (days := due_days(connection, changed_share)):
+        return
     runner.set_variables(connection, due_days=days)
     is_due = (
         "started_at >= list_min(getvariable('due_days')) and started_at < list_max(getvariable('due_days')) + 1 "
@@ -46,4 +50,3 @@ def sum_days(connection: DuckDBPyConnection, changed_share: float = CHANGED_SHAR
             f"from {subject}_amounts() where {is_due} group by all order by period"
         )
     connection.execute("delete from unsummed_days where day in (select unnest(getvariable('due_days')))")
-    return True

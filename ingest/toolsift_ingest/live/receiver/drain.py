@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from filelock import FileLock, Timeout
 
-from toolsift_ingest.engine.load import COMMIT_BYTES, COMMIT_STEPS, commit
+from toolsift_ingest.engine.commit import commit
+from toolsift_ingest.engine.group import PARTITION_BYTES, PARTITION_STEPS
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.live.receiver.spool import Spool, SpoolFile
 from toolsift_ingest.store.arrivals import Arrivals
@@ -45,7 +46,7 @@ def _in_commits(files: list[SpoolFile]) -> Iterator[list[SpoolFile]]:
     first = steps = size = 0
     for last, file in enumerate(files, 1):
         steps, size = steps + file.steps, size + file.size
-        if steps >= COMMIT_STEPS or size >= COMMIT_BYTES or last == len(files):
+        if steps >= PARTITION_STEPS or size >= PARTITION_BYTES or last == len(files):
             yield files[first:last]
             first, steps, size = last, 0, 0
 

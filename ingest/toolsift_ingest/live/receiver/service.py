@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from toolsift_ingest.engine.load import COMMIT_STEPS
+from toolsift_ingest.engine.group import PARTITION_STEPS
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.live.guard import check_token
 from toolsift_ingest.live.receiver.drain import drain
@@ -115,7 +115,7 @@ class Receiver:
         for _ in range(GATHER_POLLS):
             steps = sum(file.steps for file in self._spool().waiting())
             # A full spool still gets one pause: another receiver may be the one that is loading it.
-            if steps == before or self._stopping.wait(POLL_SECONDS) or steps >= COMMIT_STEPS:
+            if steps == before or self._stopping.wait(POLL_SECONDS) or steps >= PARTITION_STEPS:
                 return
             before = steps
 

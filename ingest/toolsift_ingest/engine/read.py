@@ -1,0 +1,67 @@
+"""The read step: a pure function from pieces of input to masked observations."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from toolsift_ingest.engine.batch import Sealer
+from toolsift_ingest.masking import MaskingSettings
+from toolsift_ingest.read.files import read_piece
+from toolsift_ingest.read.options import ReadOptions
+from toolsift_ingest.read.pieces import Piece, PieceEnd, PieceReport, Progress, Reject
+from toolsift_ingest.store.arrivals import Arrivals
+from toolsift_ingest.store.scratch import Scratch
+
+BATCH_STEPS = 1000  # Small batches stay in the processor's cache.
+BATCH_BYTES = 2 * 2**20
+DELIVERY_STEPS = 8 * BATCH_STEPS
+DELIVERY_BYTES = 4 * BATCH_BYTES
+REJECTS_KEPT = 1000  # For each piece. The rest are only counted.
+
+
+class Job(NamedTuple):
+    key: bytes
+    masking: MaskingSettings
+    options: ReadOptions
+
+
+class Delivery:
+    """Some batches, and the pieces whose last records are in them."""
+
+    def __init__(self) -> None:
+        self.arrivals = Arrivals()
+        self.finished: list[PieceReport] = []
+        self.bytes_read = 0
+
+
+def read(job: Job, pieces: Sequence[Piece]) -> Iterator[Delivery]:
+    sealer, delivery = Sealer(job.key, job.masking), Delivery()
+    for piece in pieces:
+        sealer.origin, sealer.revised_ns, offset = piece.path, piece.revised_ns, piece.start
+        report = PieceReport(piece, PieceEnd(None), [], 0)
+        for event in read_piece(piece, job.options, sealer.add):
+            if type(event) is Progress:
+                delivery.bytes_read, offset = delivery.bytes_read + event.offset - offset, event.offset
+            elif type(event) is PieceEnd:
+                report.end = event
+            elif type(event) is Reject:
+                report.rejected += 1
+                if len(report.rejects) < REJECTS_KEPT:
+                    report.rejects.append(event)
+            if sealer.steps >= BATCH_STEPS or sealer.size >= BATCH_BYTES:
+                delivery.arrivals.add(sealer.take())
+                if delivery.arrivals.steps >= DELIVERY_STEPS or delivery.arrivals.size >= DELIVERY_BYTES:
+                    yield delivery
+                    delivery = Delivery()
+        delivery.bytes_read += max(0, piece.start + piece.size - offset)
+        delivery.finished.append(report)
+    delivery.arrivals.add(sealer.take())
+    yield delivery
+
+
+def read_into(scratch: Scratch, job: Job, pieces: Sequence[Piece]) -> list[Delivery]:
+    """For a worker, which holds one delivery at a time however large a piece is."""
+    deliveries = []
+    for delivery in read(job, pieces):
+        delivery.arrivals.move_to(scratch)
+        deliveries.append(delivery)
+    return deliveries

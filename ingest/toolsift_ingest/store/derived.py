@@ -1,0 +1,174 @@
+"""The derived tables as a whole: creating them, telling whether they are current, and swapping in new ones.
+
+Questions read the tables under their plain names. A re-analysis builds a second set, whose names start with ASIDE.
+"""
+
+import logging
+import time
+from typing import NamedTuple
+
+import msgspec
+from duckdb import DuckDBPyConnection
+
+from toolsift_ingest.store.analyser import LAYOUT, MATCH, Analyser, Versions
+from toolsift_ingest.store.connections import connect
+from toolsift_ingest.store.meta import read_meta, write_meta
+from toolsift_ingest.store.tables import column, script
+
+LIVE, ASIDE = "", "toolsift_next_"
+NO_VERSIONS = Versions("", {}, {})
+_OBJECTS = """
+    select 'view ' || view_name from duckdb_views()
+    where database_name = current_database() and schema_name = 'main' and not internal
+    union all
+    select 'table ' || table_name from duckdb_tables() where database_name = current_database() and schema_name = 'main'
+"""
+_MACROS = """
+    select distinct if(function_type = 'macro', 'macro ', 'macro table ') || function_name
+    from duckdb_functions() where database_name = current_database() and not internal
+"""
+
+
+class Status(NamedTuple):
+    """How the derived tables stand, against this process's code and settings."""
+
+    wanted: Versions
+    live: Versions
+    aside: Versions | None  # None if no re-analysis has begun.
+
+    @property
+    def outdated(self) -> list[str]:
+        """The stages that have changed."""
+        return self.wanted.changed_since(self.live)
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether this code can read and write the tables, outdated or not."""
+        return LAYOUT not in self.outdated
+
+    @property
+    def prefixes(self) -> list[str]:
+        """Of the sets of tables that new records must reach."""
+        return [*([LIVE] if self.live.code else []), *([ASIDE] if self.aside else [])]
+
+
+def read_status(connection: DuckDBPyConnection, analyser: Analyser) -> Status:
+    meta = read_meta(connection)
+    live, aside = (
+        msgspec.json.decode(meta.get(f"{prefix}versions", "null"), type=Versions | None) for prefix in (LIVE, ASIDE)
+    )
+    return Status(analyser.versions(aside or live), live or NO_VERSIONS, aside)
+
+
+def write_versions(connection: DuckDBPyConnection, prefix: str, versions: Versions | None) -> None:
+    write_meta(connection, f"{prefix}versions", versions and msgspec.json.encode(versions).decode())
+
+
+def mark_outdated(connection: DuckDBPyConnection, status: Status, stages: list[str]) -> None:
+    """Whatever the settings then are, the next re-analysis will redo these stages."""
+    if status.live.code:
+        settings = status.live.settings | dict.fromkeys(stages, "outdated")
+        write_versions(connection, LIVE, msgspec.structs.replace(status.live, settings=settings))
+
+
+def outdate_matching(connection: DuckDBPyConnection, status: Status) -> None:
+    """A catalog can change the name or the schema of any stored call, in either set of tables."""
+    mark_outdated(connection, status, [MATCH])
+    drop_aside(connection)
+
+
+def empty_database(analyser: Analyser, config: dict[str, str | int] | None = None) -> DuckDBPyConnection:
+    """An in-memory database with all the tables of a store."""
+    connection = connect(":memory:", config={**(config or {})})
+    connection.execute(script("durable"))
+    _create(connection, analyser)
+    return connection
+
+
+def create_anew(connection: DuckDBPyConnection, analyser: Analyser) -> None:
+    """Replace the derived tables with empty ones. What a user added to the file is kept."""
+    if names := read_meta(connection).get("derived"):
+        connection.execute("".join("drop {} if exists {};".format(*name.rsplit(" ", 1)) for name in names.split(",")))
+        _make_way(connection, analyser)
+    listing = f"{_OBJECTS} union all {_MACROS}"
+    before = set(column(connection, listing if names else _OBJECTS))
+    _create(connection, analyser)
+    write_meta(connection, "derived", ",".join(sorted(set(column(connection, listing)) - before)))
+    write_versions(connection, LIVE, analyser.versions())
+
+
+def _create(connection: DuckDBPyConnection, analyser: Analyser) -> None:
+    connection.execute(script("unanalysed") + script("directory"))
+    analyser.create(connection)
+
+
+def _make_way(connection: DuckDBPyConnection, analyser: Analyser) -> None:
+    """A new release may need a name that a user has given to a table or a view."""
+    if own := [name for name in column(connection, _OBJECTS) if _is_users(name)]:
+        with empty_database(analyser) as empty:
+            needed = {name.partition(" ")[2] for name in column(empty, _OBJECTS)}
+        for kind, _, name in (name.partition(" ") for name in own):
+            if name.lower() in needed:
+                connection.execute(f"alter {kind} {name} rename to my_{name}")
+                logging.getLogger("toolsift").warning(f"Your {kind} {name} is now my_{name}: toolsift needs that name.")
+
+
+def _is_users(name: str) -> bool:
+    return f"create {name} (" not in script("durable") and not name.startswith(f"table {ASIDE}")
+
+
+def users_tables(connection: DuckDBPyConnection) -> list[str]:
+    """The quoted names of the tables that a user added to the file."""
+    own = read_meta(connection)["derived"].split(",")
+    tables = connection.execute(
+        "select schema_name, table_name from duckdb_tables() where database_name = current_database()"
+    ).fetchall()
+    return [
+        ".".join('"{}"'.format(part.replace('"', '""')) for part in (schema, name))
+        for schema, name in tables
+        if schema != "main" or (_is_users(f"table {name}") and f"table {name}" not in own)
+    ]
+
+
+def conversation_tables(connection: DuckDBPyConnection, prefix: str) -> list[str]:
+    """The derived tables that are replaced per conversation, without the prefix."""
+    names = column(
+        connection,
+        "select table_name from duckdb_columns() semi join duckdb_tables() using (table_oid) "
+        "where column_name = 'conversation_id' and database_name = current_database() and schema_name = 'main'",
+    )
+    if prefix == LIVE:
+        own = read_meta(connection)["derived"].split(",")
+        return [name for name in names if f"table {name}" in own]
+    return [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
+
+
+def begin_aside(connection: DuckDBPyConnection, analyser: Analyser) -> None:
+    drop_aside(connection)
+    with empty_database(analyser) as empty:
+        for name, statement in empty.execute("select table_name, sql from duckdb_tables()").fetchall():
+            if f"create table {name} (" not in script("durable"):
+                connection.execute(f"create table {ASIDE}{name} {statement[statement.index('(') :]}")
+    write_versions(connection, ASIDE, analyser.versions())
+
+
+def drop_aside(connection: DuckDBPyConnection) -> None:
+    connection.execute("".join(f"drop table {ASIDE}{name};" for name in _aside_tables(connection)))
+    write_versions(connection, ASIDE, None)
+
+
+def swap(connection: DuckDBPyConnection, analyser: Analyser) -> None:
+    """Put the tables that were built aside in the place of the live ones. No row is moved."""
+    create_anew(connection, analyser)
+    for name in _aside_tables(connection):
+        connection.execute(f"drop table {name}; alter table {ASIDE}{name} rename to {name}")
+    write_versions(connection, ASIDE, None)
+
+
+def _aside_tables(connection: DuckDBPyConnection) -> list[str]:
+    start = f"table {ASIDE}"
+    return [name.removeprefix(start) for name in column(connection, _OBJECTS) if name.startswith(start)]
+
+
+def new_ticket() -> int:
+    return time.time_ns()

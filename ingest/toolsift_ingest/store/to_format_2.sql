@@ -1,0 +1,20 @@
+-- Brings the durable tables of a format 1 store to format 2.
+alter table observations rename column strand to trace_key;
+alter table links rename column strand to trace_key;
+alter table bundles rename column strand to trace_key;
+alter table definitions add column extras varchar;
+
+create table crowded_links (
+    link bigint not null
+);
+
+delete from meta
+where name = 'analysis';
+
+-- Format 1 did not remember its settings. One that holds no text at all was loaded with content off.
+insert into meta
+select
+    'settings' as name,
+    '{"masking": {"store_content": false}}' as value
+from texts
+having count(*) > 0 and count(text) = 0;
