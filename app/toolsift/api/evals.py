@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Unpack
 from toolsift.api.base import in_snapshot
 from toolsift.api.collapse import CollapseApi
 from toolsift.api.findings import FindingsApi
-from toolsift.api.keeping import PathName
+from toolsift.api.loading import PathName
 from toolsift.api.spend import SpendApi
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.masking import Masker

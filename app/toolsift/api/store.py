@@ -7,12 +7,12 @@ from toolsift.api.evals import EvalsApi
 from toolsift.api.findings import FindingsApi
 from toolsift.api.forget import ForgetApi
 from toolsift.api.jobs import JobsApi
-from toolsift.api.keeping import KeepingApi
+from toolsift.api.loading import LoadingApi
 from toolsift.api.spend import SpendApi
 from toolsift.api.usage import UsageApi
 
 
 class Store(
-    ForgetApi, JobsApi, EvalsApi, BrowseApi, DoctorApi, CollapseApi, SpendApi, UsageApi, FindingsApi, KeepingApi
+    ForgetApi, JobsApi, EvalsApi, BrowseApi, DoctorApi, CollapseApi, SpendApi, UsageApi, FindingsApi, LoadingApi
 ):
     """A toolsift store. Each question takes the window and filters as keywords and returns a polars DataFrame."""

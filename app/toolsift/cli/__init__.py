@@ -1,6 +1,7 @@
 """The command line. Its modules import nothing heavy at the top, so that `--help` is quick."""
 
 import gc
+import logging
 import sys
 from importlib import import_module
 from io import TextIOWrapper
@@ -8,13 +9,14 @@ from io import TextIOWrapper
 import typer
 
 from toolsift.cli.options import expand_options
-from toolsift.plain_text import for_terminal
+from toolsift.cli.output import note
 from toolsift_ingest.errors import ToolsiftError
 
 # Each command and the module that holds the function, or the typer group, of that name.
 COMMANDS = {
     "demo": "demo",
-    "ingest": "keeping",
+    "ingest": "loading",
+    "analyse": "loading",
     "receive": "sources",
     "catalog": "sources",
     "doctor": "sources",
@@ -31,8 +33,8 @@ COMMANDS = {
     "postmortem": "jobs",
     "eval": "evals",
     "check": "evals",
-    "sql": "keeping",
-    "export": "keeping",
+    "sql": "loading",
+    "export": "loading",
     "forget": "forget",
 }
 
@@ -55,15 +57,21 @@ def build_app() -> typer.Typer:
     return app
 
 
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
 def main() -> None:
     gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):  # Windows gives a pipe or a file its legacy code page.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    logging.getLogger("toolsift").addHandler(_Notes())
     try:
         build_app()()
     except ToolsiftError as error:
-        print(f"toolsift: {for_terminal(str(error))}", file=sys.stderr)
+        note(f"toolsift: {error}")
         sys.exit(2)
     finally:
         gc.freeze()  # Spares the collections at exit.
