@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -11,13 +11,14 @@ import msgspec
 from msgspec import Struct
 
 from toolsift_ingest.errors import ToolsiftError
+from toolsift_ingest.wording import listed
 
-Choice: TypeAlias = Literal["delete", "keep", "merge", "defer"]
+Choice: TypeAlias = Literal["delete", "keep", "merge", "chain", "defer"]
 
 LOCK_SECONDS = 30
 HEADER = """\
 # What we decided about our tools. `toolsift decide` appends to this file, and you can edit it by hand.
-# choice is delete, keep, merge or defer (put it behind discovery). A tool's latest decision is the one in force.
+# choice is delete, keep, merge, chain or defer (put it behind discovery). A tool's latest decision is in force.
 """
 
 
@@ -29,16 +30,17 @@ class Decision(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     reason: str
     decided_on: date
     review_on: date | None = None  # When to look again.
-    into: str | None = None  # For a merge: the tool that takes over. Tools that share it are merged together.
+    into: str | None = None  # For a merge or a chain: the tool that takes over. Tools that share it go together.
     by: str | None = None
     predicted_tokens: int | None = None  # Definition tokens that it should save in each request that offered the tool.
+    project: str | None = None  # None: it holds in every project.
 
     def is_about(self, tool_id: str) -> bool:
         return self.tool in (tool_id, tool_id.partition("/")[2])
 
     def clause(self) -> str:
         """For the end of a sentence about the tool."""
-        return f"{self.by or 'the team'} chose to {self.choice} it on {self.decided_on}: {self.reason}"
+        return f"{self.by or 'the team'} chose to {self.choice} it on {self.decided_on}: {self.reason.rstrip('.')}."
 
 
 class _File(Struct, forbid_unknown_fields=True):
@@ -50,11 +52,14 @@ def read_decisions(path: Path) -> list[Decision]:
     return sorted(_parse(path, _text(path)), key=lambda decision: decision.decided_on)
 
 
-def in_force(decisions: Iterable[Decision], tool_ids: Iterable[str]) -> dict[str, Decision]:
-    """The latest decision about each of these tools, by `tool_id`. A bare name that several servers have is refused."""
+def in_force(decisions: Iterable[Decision], tool_ids: Iterable[str], project: str | None = None) -> dict[str, Decision]:
+    """The latest decision about each of these tools that holds in a project, or else everywhere, by `tool_id`.
+
+    A bare name that several servers have is refused.
+    """
     known = set(tool_ids)
     latest = {}
-    for decision in decisions:
+    for decision in (one for one in decisions if one.project in (None, project)):
         matches = [decision.tool] if decision.tool in known else sorted(filter(decision.is_about, known))
         if len(matches) > 1:
             raise ToolsiftError(
@@ -63,6 +68,18 @@ def in_force(decisions: Iterable[Decision], tool_ids: Iterable[str]) -> dict[str
             )
         latest.update(dict.fromkeys(matches, decision))
     return latest
+
+
+def recorded_sentence(decisions: Sequence[Decision]) -> str:
+    """For the decisions that one choice made."""
+    first, tokens = decisions[0], sum(one.predicted_tokens or 0 for one in decisions)
+    details = (
+        first.into and f" into {first.into}",
+        first.project and f" in {first.project}",
+        f", to save {tokens:,} tokens a request" if tokens > 0 else None,
+    )
+    what = f"{first.choice} {listed([one.tool for one in decisions])}{''.join(filter(None, details))}"
+    return f"Recorded: {what}. Look again on {first.review_on}."
 
 
 def append_decisions(path: Path, decisions: Iterable[Decision]) -> None:

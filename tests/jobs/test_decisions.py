@@ -128,7 +128,7 @@ def test_a_bad_decision_is_refused_and_nothing_is_written(store):
         (([], "delete", "Unused."), {}, "at least one tool"),
         (("export_report", "keep", "Used."), {"review_on": "someday"}, "not a date"),
         (("export_report", "keep", "Used."), {"review_on": "2020-01-01"}, "already passed"),
-        ((["export_report", "find_order"], "merge", "Alike."), {}, "--into"),
+        ((["export_report", "find_order"], "merge", "Alike."), {}, "Name the tool that takes over"),
     ]
     for arguments, options, message in refusals:
         with pytest.raises(ToolsiftError, match=message):
@@ -178,7 +178,7 @@ def test_decisions_made_at_once_are_all_kept_and_leave_no_other_file(tmp_path):
 def test_the_command_lists_records_and_follows_up(shop):
     assert {row["proposal"] for row in json.loads(cli("decide", "--format", "json").stdout)} >= {"delete"}
     recorded = cli("decide", "delete", "export_report", "find_order", "--reason", "Moving to a new shop.")
-    assert "Recorded: delete export_report" in recorded.stderr
+    assert "Recorded: delete export_report and find_order" in recorded.stderr
     assert "Warning: find_order has been called" in recorded.stderr
     assert [row["status"] for row in json.loads(cli("decide", "--follow-up", "--format", "json").stdout)] == [
         "pending"

@@ -11,14 +11,15 @@ from msgspec import Struct
 from toolsift.api.base import in_snapshot
 from toolsift.api.collapse import CollapseApi
 from toolsift.api.spend import SpendApi
+from toolsift.decision_input import Known, check_not_a_target, check_target, chosen_tools, review_date
 from toolsift.decisions import Choice, Decision, append_decisions, in_force, read_decisions
 from toolsift.follow_up import Outcome, follow_up, later_calls
 from toolsift_ingest.errors import ToolsiftError
-from toolsift_ingest.wording import counted
-from toolsift_queries.collapse.words import joined
+from toolsift_ingest.wording import counted, listed
 from toolsift_queries.frames import frame_of, in_zone
 from toolsift_queries.review.changes import Change, Event, changes_of, read_events, removals
 from toolsift_queries.review.wording import times
+from toolsift_queries.usage.consequences import is_pinned
 from toolsift_queries.window import LABELS, Filters, zone_named
 
 if TYPE_CHECKING:
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
 
 LOOK_AGAIN_AFTER = {"keep": timedelta(days=90)}
 DEFAULT_LOOK_AGAIN_AFTER = timedelta(days=30)
-PROPOSALS = {"delete": "delete", "merge": "merge", "chain": "merge", "defer": "defer"}  # By kind of plan step.
 
 
 class Candidate(Struct, frozen=True):
@@ -36,6 +36,8 @@ class Candidate(Struct, frozen=True):
     tokens_saved: int | None = None
     into: str | None = None
     is_due: bool = False
+    server: str | None = None
+    project: str | None = None
 
 
 def without_window(filters: Filters) -> Filters:
@@ -59,8 +61,9 @@ class DecidingApi(CollapseApi, SpendApi):
     def decision_queue(self, **filters: Unpack[Filters]) -> pl.DataFrame:
         """One row per choice that waits for a person. A decided tool comes back on its date to look again.
 
-        Columns: tool_ids (several for a merge), proposal (`delete`, `keep`, `merge` or `defer`), evidence,
-        tokens_saved (definition tokens a request, if the proposal is taken), into (a merge's new tool), is_due.
+        Columns: tool_ids (several for a merge, a chain or a server), proposal (`delete`, `keep`, `merge`, `chain` or
+        `defer`), evidence, tokens_saved (definition tokens a request, if the proposal is taken), into (the new tool),
+        is_due, server (where the proposal is to turn it off), project (where it holds for one alone).
         """
         return frame_of(Candidate, self._candidates(filters))
 
@@ -75,40 +78,58 @@ class DecidingApi(CollapseApi, SpendApi):
         by: str | None = None,
         **filters: Unpack[Filters],
     ) -> list[Decision]:
-        """Record one choice (`delete`, `keep`, `merge` or `defer`) for some tools, by name or `tool_id`.
+        """Record one choice (`delete`, `keep`, `merge`, `chain` or `defer`) for some tools.
 
-        `review_on` is a date or a span such as `30d`; by default 90 days on for `keep`, and 30 for the others.
-        `into` names the tool that takes over after a merge. Nothing but the decisions file is changed.
+        Each of `tools` is a name, a `tool_id`, a server or a pattern with `*`. With the filter `project`, the choice
+        holds there alone. `review_on` is a date or a span such as `30d`; by default 90 days on for `keep`, and 30 for
+        the others. `into` names the tool that takes over after a merge. Nothing but the decisions file is changed.
         """
         if choice not in get_args(Choice):
             raise ToolsiftError(f"{choice!r} is not a decision. Choose from {', '.join(get_args(Choice))}.")
         if not reason.strip():
             raise ToolsiftError("A decision needs a reason, for whoever reads it later.")
-        if into and choice != "merge":
-            raise ToolsiftError("Only a merge goes into another tool. Leave out --into, or choose merge.")
-        known = self._tool_ids()
-        tool_ids = list(dict.fromkeys(_resolve(name, known) for name in ([tools] if isinstance(tools, str) else tools)))
-        if not tool_ids:
-            raise ToolsiftError("Name at least one tool to decide about.")
-        today = self._today(filters)
-        again = _look_again(review_on, today) or today + LOOK_AGAIN_AFTER.get(choice, DEFAULT_LOOK_AGAIN_AFTER)
-        predicted, drafted = self._predict(tool_ids, choice, filters)
-        if choice == "merge" and not (into := into or drafted):
-            raise ToolsiftError("Name the tool that takes over after this merge, with --into.")
+        if into and choice not in ("merge", "chain"):
+            raise ToolsiftError("Only a merge or a chain goes into another tool. Name none, or choose one of those.")
+        today, project = self._today(filters), filters.get("project")
+        usual = today + LOOK_AGAIN_AFTER.get(choice, DEFAULT_LOOK_AGAIN_AFTER)
+        again = review_date(review_on, today) if review_on else usual
+        with self.snapshot():
+            tool_ids = self._chosen([tools] if isinstance(tools, str) else tools, choice, project)
+            predicted, drafted = self._predict(tool_ids, choice, filters)
+            if choice == "chain" and not drafted:
+                raise ToolsiftError(f"The plan has no chain of exactly {listed(tool_ids)}. The queue lists its chains.")
+            if choice in ("merge", "chain"):
+                if not (into := into or drafted):
+                    raise ToolsiftError("Name the tool that takes over after this merge.")
+                check_target(tool_ids, into, self._known(), self._in_force(project))
         # A tool that takes over stays on the menu, so the whole saving is put down to the others.
-        if (
-            predicted
-            and into
-            and (heir := next((tool for tool in predicted if into in (tool, tool.partition("/")[2])), None))
-        ):
+        if heir := next((tool for tool in predicted if into in (tool, tool.partition("/")[2])), None):
             rest = predicted.pop(heir)
             predicted = {tool_id: round(tokens + rest / len(predicted)) for tool_id, tokens in predicted.items()}
         decisions = [
-            Decision(tool_id, cast("Choice", choice), reason.strip(), today, again, into, by, predicted.get(tool_id))
-            for tool_id in tool_ids
+            Decision(tool, cast("Choice", choice), reason.strip(), today, again, into, by, predicted.get(tool), project)
+            for tool in tool_ids
         ]
         append_decisions(self.decisions_path, decisions)
+        self._remember_settings()
         return decisions
+
+    def matching_tools(self, names: Sequence[str]) -> list[str]:
+        """The `tool_id`s that `decide` would take these names of tools, names of servers and patterns to mean."""
+        return chosen_tools(names, self._known())
+
+    def _chosen(self, names: Sequence[str], choice: str, project: str | None) -> list[str]:
+        known = self._known()
+        tool_ids = chosen_tools(names, known)
+        if project and not self.coverage(project=project).conversations:
+            raise ToolsiftError(f"No trace is of the project {project!r}.")
+        if choice in ("delete", "defer"):
+            check_not_a_target(tool_ids, known, self._in_force(project))
+        swept = (tool for tool in known if tool.tool_id in tool_ids and set(names).isdisjoint(tool.spellings))
+        pinned = [tool.tool_id for tool in swept if is_pinned(tool.spellings, self.settings.unused.pinned)]
+        if choice == "delete" and pinned:
+            raise ToolsiftError(f"That takes in {listed(pinned)}, pinned in the settings. Name each tool instead.")
+        return tool_ids
 
     @in_snapshot
     def decisions(self, *, timezone: str | None = None) -> pl.DataFrame:
@@ -117,20 +138,25 @@ class DecidingApi(CollapseApi, SpendApi):
         Columns: tool_id, choice, status (`pending`, `partly done`, `done`, `kept` or `unknown`), note (a sentence),
         warning, predicted_tokens and realised_tokens (a request), removed_at, requests_since, saved_tokens and
         saved_usd (over those requests), calls_since (the removal, or else the decision), conversation_id (of the last
-        such call), reason, decided_on, review_on, is_due, into, by.
+        such call), reason, decided_on, review_on, is_due, into, by, project.
         """
         return self._outcomes(timezone, None)
 
     def _outcomes(self, timezone: str | None, events: Sequence[Event] | None) -> pl.DataFrame:
         """`events` are those of the whole store, if they have been read already."""
         zone = zone_named(timezone or self.settings.timezone)
+        decisions, today = read_decisions(self.decisions_path), self._today({"timezone": zone.key})
+        servers = {tool.tool_id: tool.server for tool in self._known()} if decisions else {}
         outcomes = []
-        if decisions := read_decisions(self.decisions_path):
-            latest = in_force(decisions, self._tool_ids())
-            unmatched = {one.tool: one for one in decisions if not any(map(one.is_about, latest))}
-            events = self._events({}) if events is None else events
-            with self._reading() as connection:
-                outcomes = follow_up(connection, events, latest, unmatched, zone, self._today({"timezone": zone.key}))
+        for project in {one.project for one in decisions}:
+            scope: Filters = {"project": project} if project else {}
+            latest = {tool: one for tool, one in self._in_force(project).items() if one.project == project}
+            own = (one for one in decisions if one.project == project and one.tool not in servers)
+            unknown = {one.tool: one for one in own if not any(map(one.is_about, servers))}
+            seen = self._events(scope) if events is None or project else events
+            with self._reading(**scope) as connection:
+                outcomes += follow_up(connection, seen, unknown | latest, servers, zone, today)
+        outcomes.sort(key=lambda one: (not one.warning, not one.is_due, today - one.decided_on, one.tool_id))
         return frame_of(Outcome, outcomes, zone.key)
 
     @in_snapshot
@@ -155,32 +181,39 @@ class DecidingApi(CollapseApi, SpendApi):
         return calls.with_columns(warning=pl.Series(warnings, dtype=pl.String))
 
     def _candidates(self, filters: Filters) -> list[Candidate]:
-        today = self._today(filters)
-        decided = in_force(read_decisions(self.decisions_path), self._tool_ids())
+        today, project = self._today(filters), filters.get("project")
+        decided = self._in_force(project)
         candidates = [
-            Candidate([tool_id], one.choice, _due(one), one.predicted_tokens, one.into, is_due=True)
+            Candidate([tool_id], one.choice, _due(one), one.predicted_tokens, one.into, True, project=one.project)
             for tool_id, one in decided.items()
             if one.review_on and one.review_on <= today
         ]
+        settled = set(decided)  # And those that go with their whole server.
+        for row in self.server_verdicts(**filters).filter(verdict="turn off", is_decided=False).iter_rows(named=True):
+            if self._in_force(row["project"]).keys().isdisjoint(row["tool_ids"]) and not filters.get("agent"):
+                evidence = f"Turn off {row['server']}: {row['reason']}"
+                place = {"server": row["server"], "project": row["project"]}
+                candidates.append(Candidate(row["tool_ids"], "delete", evidence, row["tokens_per_request"], **place))
+                settled.update(row["tool_ids"] if row["project"] == project else ())
         steps = [
             step
             for step in self.plan(**filters).iter_rows(named=True)
-            if step["kind"] in PROPOSALS and not decided.keys() >= set(step["tool_ids"])
+            if step["kind"] in get_args(Choice) and not settled >= set(step["tool_ids"])
         ]
-        kinds = {PROPOSALS[step["kind"]] for step in steps}
-        unused = {row["tool_id"]: row for row in self.unused(**filters).to_dicts()} if "delete" in kinds else {}
-        reasons = dict(self.collapse(**filters).select("step_id", "reason").rows()) if "merge" in kinds else {}
+        unused = {row["tool_id"]: row for row in self.unused(**filters).to_dicts()}
+        has_groups = any(step["kind"] in ("merge", "chain") for step in steps)
+        reasons = dict(self.collapse(**filters).select("step_id", "reason").rows()) if has_groups else {}
         for step in steps:
-            tool_ids, proposal, evidence, into = step["tool_ids"], PROPOSALS[step["kind"]], step["summary"], None
-            if proposal == "merge":
+            tool_ids, proposal, evidence, into = step["tool_ids"], step["kind"], step["summary"], None
+            if proposal in ("merge", "chain"):
                 evidence, into = reasons.get(step["step_id"], evidence), step["new_tool"]
             elif proposal == "delete" and tool_ids[0] in unused:
                 evidence = _no_calls(unused[tool_ids[0]])
-            candidates.append(Candidate(tool_ids, proposal, evidence, step["tokens_saved"], into))
+            candidates.append(Candidate(tool_ids, proposal, evidence, step["tokens_saved"], into, project=project))
         candidates += [
-            Candidate([row["tool_id"]], "keep", _rare(row))
+            Candidate([row["tool_id"]], "keep", _rare(row), project=project)
             for row in self.consequential(**filters).iter_rows(named=True)
-            if row["tool_id"] not in decided and row["consequence"] != "pinned"
+            if row["tool_id"] not in settled and row["consequence"] != "pinned"
         ]
         return candidates
 
@@ -196,13 +229,15 @@ class DecidingApi(CollapseApi, SpendApi):
         }
         sizes = {tool_id: size for tool_id, size in sizes.items() if size}
         steps = [] if choice == "delete" else self.plan(**filters).to_dicts()
-        steps = [
-            step for step in steps if PROPOSALS.get(step["kind"]) == choice and set(step["tool_ids"]) <= {*tool_ids}
-        ]
+        steps = [step for step in steps if step["kind"] == choice and set(step["tool_ids"]) <= {*tool_ids}]
         planned = {tool_id for step in steps for tool_id in step["tool_ids"]}
-        if choice == "merge" and (len(steps) != 1 or planned != {*tool_ids}):
-            return {}, None
-        drafted = steps[0]["new_tool"] if choice == "merge" else None
+        drafted = None
+        if choice in ("merge", "chain"):
+            if len(steps) != 1 or planned != {*tool_ids}:
+                return {}, None
+            drafted = steps[0]["new_tool"]
+        if choice == "chain":  # It saves round trips, and its tools may stay on the menu.
+            return {}, drafted
         if not planned <= sizes.keys() or any(step["tokens_saved"] is None for step in steps):
             return {}, drafted
         # What replaces the tools, be it one merged tool or the discovery tools, is shared among them by size.
@@ -213,43 +248,17 @@ class DecidingApi(CollapseApi, SpendApi):
         with self._reading(**without_window(filters)) as connection:
             return read_events(connection)
 
-    def _tool_ids(self) -> list[str]:
-        return self._frame("review/tool_ids", {})["tool_id"].to_list()
+    def _known(self) -> list[Known]:
+        return self._once("known tools", {}, lambda: list(map(Known._make, self._frame("decisions/tools", {}).rows())))
+
+    def _in_force(self, project: str | None) -> dict[str, Decision]:
+        return in_force(read_decisions(self.decisions_path), (tool.tool_id for tool in self._known()), project)
 
     def _zone(self, filters: Filters) -> str:
         return zone_named(filters.get("timezone") or self.settings.timezone).key
 
     def _today(self, filters: Filters) -> date:
         return datetime.now(zone_named(self._zone(filters))).date()
-
-
-def _resolve(name: str, tool_ids: Sequence[str]) -> str:
-    matches = [name] if name in tool_ids else [tool_id for tool_id in tool_ids if tool_id.partition("/")[2] == name]
-    if len(matches) == 1:
-        return matches[0]
-    if matches:
-        raise ToolsiftError(f"Several servers have a tool called {name}. Name one of {joined(matches)}.")
-    from rapidfuzz import process
-
-    close = [match for match, *_ in process.extract(name, tool_ids, limit=3, score_cutoff=75)]
-    hint = f"The closest are {joined(close)}." if close else "`toolsift tools` and `toolsift unused` list them."
-    raise ToolsiftError(f"No tool is called {name!r}. {hint}")
-
-
-def _look_again(value: str | date | None, today: date) -> date | None:
-    if not value:
-        return None
-    try:
-        if isinstance(value, str):
-            text = value.strip().lower()
-            days = {"d": 1, "w": 7}.get(text[-1:])
-            value = today + timedelta(days=int(text[:-1]) * days) if days else date.fromisoformat(text)
-    except (ValueError, OverflowError) as error:
-        raise ToolsiftError(f"{value!r} is not a date to look again. Use 2026-08-14, or a span such as 30d.") from error
-    day = value.date() if isinstance(value, datetime) else value
-    if day < today:
-        raise ToolsiftError(f"The date to look again, {day}, has already passed.")
-    return day
 
 
 def _due(decision: Decision) -> str:

@@ -6,14 +6,17 @@ from typing import TYPE_CHECKING, Literal, Unpack, get_args
 
 from toolsift.api.spend_totals import SpendTotals
 from toolsift.api.usage import UsageApi
+from toolsift.usage_wording import oversized_advice, oversized_evidence
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_queries import runner
+from toolsift_queries.spend.fields import heaviest_fields
 from toolsift_queries.window import Filters
 
 if TYPE_CHECKING:
     import polars as pl
 
 Grouping = Literal["tool", "server", "day", "agent", "model"]
+SAMPLED_RESULTS = 8  # Of each tool, to find its heaviest fields.
 
 
 class SpendApi(UsageApi):
@@ -22,7 +25,8 @@ class SpendApi(UsageApi):
 
         Always: calls, definition_tokens, argument_tokens, result_tokens, carried_tokens, total_tokens (those four),
         share, unbilled_tokens (the part that no recorded request wrote or read), definition_usd, call_usd, cost_usd
-        (those two), wasted_tokens, wasted_usd, wasted_share, is_inferred (a catalog stood in for a menu), is_partial.
+        (those two), wasted_calls, wasted_tokens and wasted_usd (as in `findings`), wasted_share (of all tokens in
+        scope), is_inferred (a catalog stood in for a menu), is_partial.
         By tool: tool, server, tool_id, offers, tokens_per_request. By server: server, tools, tokens_per_request.
         By day, agent or model: that column, requests, input_tokens and output_tokens (as reported), request_tokens and
         request_usd (whole requests), other_tokens (the part of them that is not tools), is_estimated.
@@ -47,6 +51,34 @@ class SpendApi(UsageApi):
         """The window's totals, with `.sentence()`, and `.caveats()` for what is estimated, inferred or unknown."""
         rows = self._from_groups("spend/totals", filters).to_dicts()
         return SpendTotals(**rows[0]) if rows else SpendTotals()
+
+    def oversized(self, *, cap: int | None = None, **filters: Unpack[Filters]) -> pl.DataFrame:
+        """One row per tool with results over `cap` tokens (by default `[spend] result_cap`), the most to save first.
+
+        Columns: tool, server, tool_id, calls, oversized_calls, median_tokens (of those) and max_tokens, result_tokens
+        (of all its calls), cap_tokens, saving_tokens and saving_usd (had each been cut to the cap, re-reading
+        included), paging_saving_tokens and paging_saving_usd (had the agent then fetched a second page; negative is a
+        loss), is_partial (a price is missing), conversation_id and call_index (the largest), heaviest_fields and
+        field_shares (lists), evidence and advice (sentences).
+        """
+        import polars as pl
+
+        if cap is not None and cap < 1:
+            raise ToolsiftError(f"A cap of {cap} tokens leaves nothing. Give 1 or more.")
+        with self._reading(**filters) as connection:
+            cap = cap or self.settings.spend.result_cap
+            tools = runner.frame(connection, "spend/oversized", cap=cap, sample=SAMPLED_RESULTS)
+            samples = tools["sample_hashes"].to_list()
+            wanted = [text_hash for hashes in samples for text_hash in hashes]
+            texts = dict(connection.execute("from texts_of(?) where text is not null", [wanted]).fetchall())
+        fields = [heaviest_fields(texts[each] for each in hashes if each in texts) for hashes in samples]
+        rows = tools.to_dicts()
+        return tools.drop("sample_hashes").with_columns(
+            pl.Series("heaviest_fields", [[name for name, _ in each] for each in fields], pl.List(pl.String)),
+            pl.Series("field_shares", [[share for _, share in each] for each in fields], pl.List(pl.Float64)),
+            pl.Series("evidence", list(map(oversized_evidence, rows, fields)), pl.String),
+            pl.Series("advice", list(map(oversized_advice, rows, fields)), pl.String),
+        )
 
     def menu_budget(self, **filters: Unpack[Filters]) -> pl.DataFrame:
         """One row per agent and model: its latest menu against `[spend] context_budget`, or the model's window.

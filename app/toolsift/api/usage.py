@@ -73,7 +73,7 @@ class UsageApi(StoreBase):
 
         Columns: server, project (null: all in scope), verdict (`turn off`, `trim`, `too little evidence` or `keep`),
         reason, tools, unused_tools, tool_ids (those that would go), calls, conversations, observed_days, and for the
-        tools that would go: tokens_per_request, saving_tokens and saving_usd (in the window), is_decided.
+        tools that would go: tokens_per_request, saving_tokens and saving_usd (in the window), is_partial, is_decided.
         """
         with self._judging(filters) as connection:
             return runner.frame(connection, "usage/servers")
@@ -94,7 +94,7 @@ class UsageApi(StoreBase):
         """
         settings = self.settings.unused
         with self._reading_offers(filters) as connection:
-            self._stage_traits(connection)
+            self._stage_traits(connection, filters)
             self._count_calls(connection, filters)
             return runner.frame(connection, "usage/consequential", rare_share=settings.rare_share if rare_only else 2)
 
@@ -145,7 +145,7 @@ class UsageApi(StoreBase):
             "verdicts": list(VERDICTS),
         }
         with self._matching_names(filters) as connection, ExitStack() as steps:
-            self._stage_traits(connection)
+            self._stage_traits(connection, filters)
             for step in ("evidence", "doubts", "sightings", "unused"):
                 steps.enter_context(self._preparing(f"usage/{step}", filters, **variables))
             runner.set_variables(connection, **variables)
@@ -174,10 +174,11 @@ class UsageApi(StoreBase):
         )
         connection.execute(f"create or replace temp view tool_totals as {runner.sql_text('usage/tools')}")
 
-    def _stage_traits(self, connection: DuckDBPyConnection) -> None:
+    def _stage_traits(self, connection: DuckDBPyConnection, filters: Filters) -> None:
         """Make the temp table tool_traits: what each tool's name, the settings and the decisions say about it."""
         tools = runner.run(connection, "usage/consequences").fetchall()
-        decisions = in_force(read_decisions(self.decisions_path), (tool_id for tool_id, *_ in tools))
+        tool_ids = (tool_id for tool_id, *_ in tools)
+        decisions = in_force(read_decisions(self.decisions_path), tool_ids, filters.get("project"))
         rows = []
         for tool_id, server, bare_name, name, description, hints in tools:
             consequence = consequence_of(bare_name, description, hints and msgspec.json.decode(hints))

@@ -4,7 +4,8 @@ import plotly.graph_objects as go
 import polars as pl
 
 from toolsift.charts.shapes import Part, daily_bars, ranked_bars
-from toolsift.charts.style import ACCENT, GREEN, GREY, PALE, colour_of, title_of
+from toolsift.charts.style import ACCENT, GREEN, GREY, PALE, colour_of
+from toolsift.wording import title_of
 
 # Hues that no pattern has.
 TOKEN_PARTS = {
@@ -48,13 +49,21 @@ def definition_sizes(definitions: pl.DataFrame, top: int = 15) -> go.Figure:
     return ranked_bars(largest["tool_id"].to_list(), parts, "Tokens a request")
 
 
+def oversized_savings(oversized: pl.DataFrame, top: int = 15) -> go.Figure:
+    """From `store.oversized()`."""
+    largest = oversized.head(top)
+    parts = [Part("Over the cap", largest["saving_tokens"], GREEN)]
+    return ranked_bars(largest["tool_id"].to_list(), parts, "Tokens that a cap would have saved", ".3~s")
+
+
 def unused_cost(unused: pl.DataFrame, top: int = 15) -> go.Figure:
-    """From `store.unused()`: what each tool that was never called adds to a request, by verdict."""
-    sized = unused.drop_nulls("tokens_per_request")
-    largest = sized.sort("tokens_per_request", descending=True, maintain_order=True).head(top)
+    """From `store.unused()`: what each tool that was never called adds to a request. Those that can go lead."""
+    sized = unused.filter(pl.col("tokens_per_request") > 0)
+    can_go = pl.col("ground").is_in(["unused", "others"])
+    largest = sized.sort(can_go, "tokens_per_request", descending=True, maintain_order=True).head(top)
     parts = [
         Part(title_of(verdict), largest["tokens_per_request"] * (largest["verdict"] == verdict), colour_of(verdict))
-        for verdict in sized["verdict"].unique(maintain_order=True)
+        for verdict in largest["verdict"].unique(maintain_order=True)
     ]
     return ranked_bars(largest["tool_id"].to_list(), parts, "Definition tokens a request").update_layout(
         showlegend=True

@@ -1,13 +1,13 @@
 """The commands `tools`, `unused` and `spend`."""
 
-from collections import Counter
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Option
 
-from toolsift.cli.options import Database, Output, Scope
-from toolsift.cli.output import asking, note, show
+from toolsift.cli.options import Database, Format, Output, Scope
+from toolsift.cli.output import asking, note, show, write
+from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.wording import counted
 
 if TYPE_CHECKING:
@@ -16,11 +16,13 @@ if TYPE_CHECKING:
     from toolsift.api.spend import Grouping
 
 NAMES_IN_A_NOTE = 8
+SERVER_COLUMNS = ["server", "project", "verdict", "tools", "unused_tools", "tokens_per_request", "saving_usd", "reason"]
 TOKEN_COLUMNS = ["definition_tokens", "argument_tokens", "result_tokens", "carried_tokens", "total_tokens"]
 
 
 class Listing(StrEnum):
     VERDICTS = "verdicts"
+    SERVERS = "servers"
     CONSEQUENTIAL = "consequential"
     MISTAKEN = "mistaken"
     UNMATCHED = "unmatched"
@@ -35,6 +37,7 @@ class By(StrEnum):
     PART = "part"
     MENU = "menu"
     DEFINITION = "definition"
+    OVERSIZED = "oversized"
 
 
 def tools(
@@ -59,7 +62,7 @@ def tools(
         rows = store.tools(by_action=by_action, **scope.filters)
     head = rows.filter(tier="head")
     if head.is_empty():
-        note("No direct calls.")
+        note("No calls.")
     else:
         note(
             f"{head.height:,} of {counted(rows.height, 'called action' if by_action else 'called tool')} "
@@ -78,7 +81,8 @@ def unused(
     listing: Annotated[
         Listing,
         Option(
-            "--list", help="Or: rare tools that matter, tools only called by mistake, called names that match none."
+            "--list",
+            help="Or: whole servers, rare tools that matter, tools only called by mistake, names that match no tool.",
         ),
     ] = Listing.VERDICTS,
 ) -> None:
@@ -86,7 +90,14 @@ def unused(
 
     Example: toolsift unused --since 90d
     """
+    from toolsift.usage_wording import going_with_servers, unused_sentence
+
     store, filters = database.open(), scope.filters
+    if listing == Listing.SERVERS:
+        with asking(store, scope):
+            servers = store.server_verdicts(**filters)
+        _show(servers, output, *SERVER_COLUMNS)
+        return
     if listing != Listing.VERDICTS:
         question, finding = {
             Listing.CONSEQUENTIAL: (store.consequential, "Rarely called but consequential, for a person to weigh"),
@@ -100,21 +111,27 @@ def unused(
         return
     with asking(store, scope):
         rows, unmatched = store.unused(**filters), store.unmatched(**filters)
-    if not rows.is_empty():
-        note(_verdicts_sentence(rows))
-    elif store.definitions(**filters).is_empty():
+        servers = store.server_verdicts(**filters)
+    if rows.is_empty() and store.definitions(**filters).is_empty():
         note(
             "No tool list is known here, so tools with no calls cannot be known. Record tool definitions in the "
             "traces, or load a list with `toolsift catalog` or `toolsift ingest tools.json`."
         )
     else:
-        note("Every offered tool was called.")
+        note(unused_sentence(rows, servers, scope.project))
     if names := unmatched["tool"].to_list():
         more = f" and {len(names) - NAMES_IN_A_NOTE:,} more" if len(names) > NAMES_IN_A_NOTE else ""
         note(f"Called but in no tool list: {', '.join(names[:NAMES_IN_A_NOTE])}{more}. See --list unmatched.")
     columns = ["tool", "server", "verdict", "offers", "tokens_per_request", "saving_usd", "max_call_rate"]
     if store.settings.unused.sample_rate < 1:
         columns.append("sample_rate")
+    # On a screen, a server that can go stands for its tools. JSON and CSV always have a row for each tool.
+    if output.format in (None, Format.TABLE) and not output.output and "turn off" in servers["verdict"]:
+        _show(servers.filter(verdict="turn off"), output, *SERVER_COLUMNS)
+        rows = rows.filter(~rows["tool_id"].is_in(going_with_servers(servers, scope.project)))
+        if rows.is_empty():
+            return
+        write("\n", None)
     _show(rows, output, *columns, "reason")
 
 
@@ -123,13 +140,22 @@ def spend(
     scope: Scope,
     output: Output,
     by: Annotated[
-        By, Option(help="`part` adds up to the total; `menu` shows the context budget; `definition` shows prose.")
+        By,
+        Option(
+            help="`part` adds up to the total; `menu` shows the context budget; `definition` shows prose; "
+            "`oversized` prices a cap on large results."
+        ),
     ] = By.TOOL,
+    cap: Annotated[int | None, Option(help="With --by oversized, the cap in tokens. Default 2000.", min=1)] = None,
 ) -> None:
     """Show what tools cost in tokens and dollars: definitions, arguments, results and their carrying.
 
     Example: toolsift spend --by server
     """
+    from toolsift.usage_wording import oversized_sentence
+
+    if cap and by != By.OVERSIZED:
+        raise ToolsiftError("--cap goes with --by oversized.")
     store, filters = database.open(), scope.filters
     with asking(store, scope):
         totals = store.spend_totals(**filters)
@@ -144,20 +170,15 @@ def spend(
             case By.DEFINITION:
                 sizes = ["tokens", "prose_tokens", "structure_tokens", "prose_share", "family"]
                 rows, columns = store.definitions(**filters), ["tool", "server", *sizes]
+            case By.OVERSIZED:
+                rows = store.oversized(cap=cap, **filters)
+                columns = ["tool", "server", "saving_tokens", "saving_usd", "evidence", "advice"]
+                note(oversized_sentence(rows))
             case _:
                 rows = store.spend(cast("Grouping", by.value), **filters)
                 names = ["tool", "server"] if by == By.TOOL else [by.value]
-                columns = [*names, "calls", *TOKEN_COLUMNS, "cost_usd", "wasted_share", "request_usd"]
+                columns = [*names, "calls", *TOKEN_COLUMNS, "cost_usd", "wasted_tokens", "request_usd"]
     _show(rows, output, *columns)
-
-
-def _verdicts_sentence(rows: "pl.DataFrame") -> str:
-    verdicts = ", ".join(f"{verdict}: {count:,}" for verdict, count in Counter(rows["verdict"]).items())
-    sentence = f"{counted(rows.height, 'offered tool')} had no call ({verdicts})."
-    doomed = rows.filter(verdict="delete")
-    if tokens := doomed["tokens_per_request"].sum():
-        sentence += f" Deleting {doomed.height:,} takes {tokens:,} tokens off the menu."
-    return sentence
 
 
 def _show(rows: "pl.DataFrame", output: Output, *columns: str) -> None:

@@ -16,6 +16,7 @@ select
     call_usd,
     known_sum(definition_usd, call_usd) as cost_usd,
     known_sum(counted_input_tokens, counted_output_tokens) as request_tokens,
+    wasted_calls,
     wasted_tokens,
     if(wasted_tokens = 0 and cost_usd is not null, 0, wasted_usd) as wasted_usd,
     wasted_tokens / nullif(sum(known_sum(request_tokens, unbilled_tokens)) over (), 0) as wasted_share,

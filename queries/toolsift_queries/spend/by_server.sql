@@ -14,6 +14,7 @@ with servers as (
         sum(definition_usd) as definition_usd,
         sum(call_usd) as call_usd,
         sum(cost_usd) as cost_usd,
+        sum(wasted_calls) as wasted_calls,
         sum(wasted_tokens) as wasted_tokens,
         sum(wasted_usd) as wasted_usd,
         sum(wasted_share) as wasted_share,

@@ -16,6 +16,7 @@ select
     definition_usd,
     call_usd,
     cost_usd,
+    wasted_calls,
     wasted_tokens,
     wasted_usd,
     wasted_share,

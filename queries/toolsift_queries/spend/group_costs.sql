@@ -112,6 +112,7 @@ wasted_rows as (
     select
         group_label(agent, model) as label,
         group_part(started_at) as part,
+        count(*) as wasted_calls,
         sum(wasted_tokens) as wasted_tokens,
         sum(wasted_usd) as wasted_usd
     from wasted_calls

@@ -19,4 +19,5 @@ class SpendSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """`[spend]` in toolsift.toml."""
 
     prices: dict[str, Price] = {}  # By model name, or by a pattern with `*`.
+    result_cap: Annotated[int, Meta(gt=0)] = 2_000  # A result of more tokens is oversized.
     context_budget: Annotated[int, Meta(gt=0)] | None = None  # None: each model's context window.

@@ -47,6 +47,7 @@ everything as (
 wasted as (
     select
         coalesce(target_id, tool_id) as tool_id,
+        count(*) as wasted_calls,
         sum(wasted_tokens) as wasted_tokens,
         sum(wasted_usd) as wasted_usd
     from wasted_calls
@@ -72,6 +73,7 @@ select
     tool_offers.definition_usd,
     used.call_usd,
     known_sum(tool_offers.definition_usd, used.call_usd) as cost_usd,
+    coalesce(wasted.wasted_calls, 0) as wasted_calls,
     coalesce(wasted.wasted_tokens, 0) as wasted_tokens,
     if(wasted.wasted_tokens is null and cost_usd is not null, 0, wasted.wasted_usd) as wasted_usd,
     coalesce(wasted.wasted_tokens, 0) / nullif(everything.tokens, 0) as wasted_share,

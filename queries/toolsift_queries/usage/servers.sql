@@ -207,7 +207,8 @@ savings as (
         leaving_charges.place,
         sum(if(leaving_charges.tokens > 0, tool_offers.tokens_per_request, 0)) as tokens_per_request,
         sum(leaving_charges.tokens)::bigint as saving_tokens,
-        sum(leaving_charges.usd) as saving_usd
+        sum(leaving_charges.usd) as saving_usd,
+        bool_or(tool_offers.is_partial) as is_partial
     from leaving_charges
     inner join tool_offers using (tool_id)
     group by all
@@ -232,6 +233,7 @@ select
     savings.tokens_per_request,
     savings.saving_tokens,
     savings.saving_usd,
+    coalesce(savings.is_partial, false) as is_partial,
     if(judged.verdict = 'trim', servers.is_trim_decided, servers.is_decided) as is_decided
 from judged
 inner join servers using (server)

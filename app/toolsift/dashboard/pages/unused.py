@@ -6,14 +6,18 @@ from toolsift import charts
 from toolsift.dashboard import layout, tables
 from toolsift.dashboard.address import here, link
 from toolsift.dashboard.markup import anchor, badge, html, small
-from toolsift.dashboard.tables import Column, calls_of_tool
+from toolsift.dashboard.tables import Column, Row, calls_of_tool
 from toolsift.dashboard.view import View
-from toolsift.dashboard.wording import compact, dollars, percent
+from toolsift.usage_wording import deletable, going_with_servers, unused_sentence
+from toolsift.wording import percent
 from toolsift_ingest.wording import counted
 
+__all__ = ["deletable", "show"]
+
+VERDICT = Column("verdict", draw=lambda row: html("{}{}", badge(row["verdict"]), small(row["reason"])), is_long=True)
 VERDICT_COLUMNS: list[str | Column] = [
     "tool_id",
-    Column("verdict", draw=lambda row: html("{}{}", badge(row["verdict"]), small(row["reason"])), is_long=True),
+    VERDICT,
     "offers",
     Column("observed_days", "Days observed"),
     Column(
@@ -24,6 +28,28 @@ VERDICT_COLUMNS: list[str | Column] = [
     "last_call_at",
     "tokens_per_request",
     Column("saving_usd", "Cost in window"),
+]
+
+
+def _decide_address(row: Row) -> str | None:
+    if row["verdict"] != "turn off" or row["is_decided"]:
+        return None
+    return link("decide", tab="record", tool=row["server"], choice="delete", project=row["project"])
+
+
+def _calls_address(row: Row) -> str | None:
+    return link("calls", server=row["server"], project=row["project"]) if row["calls"] else None
+
+
+SERVER_COLUMNS: list[str | Column] = [
+    "server",
+    "project",
+    VERDICT,
+    "tools",
+    Column("calls", to=_calls_address),
+    Column("tokens_per_request", "Saves a request"),
+    Column("saving_usd", "Cost in window"),
+    Column("is_decided", "", _decide_address, lambda row: _decide_address(row) and "Decide"),
 ]
 
 
@@ -39,7 +65,8 @@ def show(view: View) -> None:
             ),
         )
         return
-    layout.answer(_sentence(unused), view.coverage.sentence())
+    servers, project = view.ask(view.store.server_verdicts), view.filters.get("project")
+    layout.answer(unused_sentence(unused, servers, project), view.coverage.sentence())
     if (rate := view.store.settings.unused.sample_rate) < 1:
         layout.note(f"Only {percent(rate)} of conversations are traced, and the verdicts allow for that.", "warning")
     unmatched = view.ask_local(view.store.unmatched)
@@ -47,9 +74,12 @@ def show(view: View) -> None:
         names = anchor(f"the {counted(unmatched.height, 'called name')} that no tool list has", here(tab="unmatched"))
         layout.note(html("Before you delete, read {}.", names), "warning")
     titles = {"rare": "Rare but consequential", "mistaken": "Called only by mistake", "unmatched": "Unmatched names"}
-    match layout.tabs({"verdicts": "Never called", **titles}):
+    match layout.tabs({"verdicts": "Never called", "servers": "By server", **titles}):
         case "verdicts":
-            _verdicts(unused)
+            _verdicts(unused, servers, project)
+        case "servers":
+            meaning = "Each server that is on offer, and each project that is offered a server that only others call."
+            _listing("servers", servers, SERVER_COLUMNS, meaning)
         case "rare":
             consequence = Column("consequence", draw=lambda row: badge(row["consequence"]))
             _listing(
@@ -76,32 +106,21 @@ def show(view: View) -> None:
             )
 
 
-def _sentence(unused: pl.DataFrame) -> str:
-    if unused.is_empty():
-        return "Every offered tool was called."
-    sentence, doomed = f"{counted(unused.height, 'offered tool')} had no call.", unused.filter(verdict="delete")
-    if doomed.is_empty():
-        return f"{sentence} The evidence does not support deleting any."
-    return f"{sentence} {deletable(doomed)}"
-
-
-def deletable(doomed: pl.DataFrame) -> str:
-    sentence = f"{counted(doomed.height, 'tool')} can be deleted"
-    if not (tokens := doomed["saving_tokens"].sum()):
-        return f"{sentence}."
-    at_least, cost = "at least " if doomed["is_partial"].any() else "", doomed["saving_usd"].sum()
-    return (
-        f"{sentence}, which would have saved {at_least}{compact(tokens)} tokens{f' ({dollars(cost)})' if cost else ''}."
-    )
-
-
-def _verdicts(unused: pl.DataFrame) -> None:
-    if unused.is_empty():
+def _verdicts(unused: pl.DataFrame, servers: pl.DataFrame, project: str | None) -> None:
+    """What can be acted on comes first, and a server that can go stands for its tools."""
+    if (off := servers.filter(verdict="turn off")).height:
+        layout.section("Servers to turn off")
+        tables.table("turn_off", off, SERVER_COLUMNS)
+    elif unused.is_empty():
         layout.empty("No unused tools", anchor("See how rarely some are called", link("distribution")))
+    rest = unused.filter(~pl.col("tool_id").is_in(going_with_servers(servers, project)))
+    if rest.is_empty():
         return
-    if unused["tokens_per_request"].sum():
-        layout.chart(charts.unused_cost(unused), "unused")
-    tables.table("unused", unused, VERDICT_COLUMNS)
+    if off.height:
+        layout.section("Other tools with no call")
+    if rest["tokens_per_request"].sum():
+        layout.chart(charts.unused_cost(rest), "unused")
+    tables.table("unused", rest, VERDICT_COLUMNS)
     layout.put(anchor("Record a decision about these →", link("decide")))
 
 

@@ -9,7 +9,9 @@ with stretches as (
         sum(requests) as requests,
         if(sum(menu_priced_requests) = sum(requests), sum(menu_token_usd), null) as token_usd
     from summed_requests()
-    where started_at is not null and menu_hash is not null and not is_menu_partial
+    where
+        started_at is not null and menu_hash is not null and not is_menu_partial
+        and passes_filters(agent, model, label_set)
     group by agent, menu_hash, family, started_at::date
 ),
 

@@ -1,0 +1,84 @@
+"""The sentences that open the answers about unused tools and oversized results, on every surface."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from toolsift.wording import compact, dollars, percent
+from toolsift_ingest.wording import counted, listed
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Fields = list[tuple[str, float]]  # Each with its share of the results.
+
+
+def going_with_servers(servers: pl.DataFrame, project: str | None) -> list[str]:
+    """The tools of the servers that can be turned off in the whole scope."""
+    rows = servers.filter(verdict="turn off").iter_rows(named=True)
+    return [tool_id for row in rows if row["project"] == project for tool_id in row["tool_ids"]]
+
+
+def unused_sentence(unused: pl.DataFrame, servers: pl.DataFrame, project: str | None) -> str:
+    """What can be acted on, or else why nothing can. From `unused` and `server_verdicts`."""
+    rest = unused.filter(~unused["tool_id"].is_in(going_with_servers(servers, project)))
+    sentences = []
+    if (off := servers.filter(verdict="turn off")).height:
+        places = [f"{server} in {place}" if place else server for server, place in off["server", "project"].rows()]
+        sentences.append(f"Turn off {listed(places, 4)}{_saving(off)}.")
+    if (doomed := rest.filter(verdict="delete")).height:
+        sentences.append(deletable(doomed, "more " if sentences else ""))
+    if (others := rest.filter(ground="others")).height:
+        sentences.append(
+            f"{counted(others.height, 'tool')} that only others call can leave this menu{_saving(others)}."
+        )
+    if unused.is_empty():
+        return " ".join([*sentences, "Every offered tool was called."])
+    if not sentences:
+        return f"{counted(unused.height, 'offered tool')} had no call. The evidence does not support deleting any."
+    if left := rest.height - doomed.height - others.height:
+        sentences.append(f"{counted(left, 'other tool')} had no call, and cannot go yet.")
+    return " ".join(sentences)
+
+
+def deletable(doomed: pl.DataFrame, more: str = "") -> str:
+    """From the rows of `unused` whose verdict is "delete"."""
+    return f"{counted(doomed.height, more + 'tool')} can be deleted{_saving(doomed)}."
+
+
+def _saving(rows: pl.DataFrame) -> str:
+    if not (tokens := rows["saving_tokens"].sum()):
+        return ""
+    at_least, cost = "at least " if rows["is_partial"].any() else "", rows["saving_usd"].sum()
+    return f", which would have saved {at_least}{compact(tokens)} tokens{f' ({dollars(cost)})' if cost else ''}"
+
+
+def oversized_sentence(tools: pl.DataFrame) -> str:
+    """From `oversized`."""
+    if tools.is_empty():
+        return "No recorded result is over the cap."
+    calls, cap = counted(int(tools["oversized_calls"].sum()), "result"), tools["cap_tokens"][0]
+    return f"{calls} of {counted(tools.height, 'tool')} could be cut to {cap:,} tokens{_saving(tools)}."
+
+
+def oversized_evidence(tool: dict[str, Any], fields: Fields) -> str:
+    sentence = (
+        f"{tool['oversized_calls']:,} of {counted(tool['calls'], 'call')} returned over {tool['cap_tokens']:,} tokens, "
+        f"the largest {tool['max_tokens']:,}."
+    )
+    weights = listed([f"{name} ({percent(share)})" for name, share in fields])
+    return f"{sentence} The weight is in {weights}." if weights else sentence
+
+
+def oversized_advice(tool: dict[str, Any], fields: Fields) -> str:
+    limit = f"cap results at {tool['cap_tokens']:,} tokens"
+    # A list that is named whole is heavy for its length, and leaving it out would leave nothing.
+    if optional := [name for name, _ in fields if not name.endswith("]")]:
+        advice = f"Shorten {optional[0]} or return it only on request, or {limit}."
+    else:
+        advice = f"{limit.capitalize()}, and say in the result how to narrow the request."
+    if tool["paging_saving_tokens"] is None:
+        return advice
+    if tool["paging_saving_tokens"] > 0 and (tool["paging_saving_usd"] or 0) >= 0:
+        return f"{advice} Paging pays even if the agent always fetches a second page."
+    return f"{advice} Paging would cost more than it saves if the agent always fetched a second page."

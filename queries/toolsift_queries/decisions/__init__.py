@@ -1,0 +1,1 @@
+"""What came of the decisions: the queries behind the follow-up."""

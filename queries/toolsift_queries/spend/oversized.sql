@@ -1,0 +1,67 @@
+-- One row per tool with results of more tokens than the variable `cap`, and what a cap or paging would have saved.
+with large as (
+    select
+        coalesce(target_id, tool_id) as tool_id,
+        conversation_id,
+        call_index,
+        request_index,
+        started_at,
+        result_hash,
+        result_tokens,
+        -- How many requests read each of its tokens. Arguments are carried once more than the result is.
+        greatest(1, (result_tokens + coalesce(carried_tokens, 0)) / (result_tokens + coalesce(argument_tokens, 0)))
+            as readings,
+        result_usd / result_tokens as token_usd
+    from calls
+    where
+        result_tokens > getvariable('cap') and in_scope(started_at, agent, model, label_set)
+        and passes('server', server)
+),
+
+-- A second page takes a round trip like the one that asked for the first, which then has the first page to read too.
+priced as (
+    select
+        large.*,
+        large.result_tokens - getvariable('cap') as cut_tokens,
+        greatest(large.result_tokens - 2 * getvariable('cap'), 0) as unpaged_tokens,
+        requests.counted_input_tokens + requests.counted_output_tokens + getvariable('cap') as trip_tokens,
+        requests.cost_usd + getvariable('cap') * large.token_usd / large.readings as trip_usd
+    from large
+    left join requests using (conversation_id, request_index)
+),
+
+totals as (
+    select
+        coalesce(target_id, tool_id) as tool_id,
+        sum(calls) as calls,
+        sum(result_tokens) as result_tokens
+    from summed_calls()
+    where in_scope(started_at, agent, model, label_set)
+    group by all
+)
+
+select
+    directory.tool,
+    directory.server,
+    tool_id,
+    totals.calls,
+    count(*) as oversized_calls,
+    cast(median(priced.result_tokens) as bigint) as median_tokens,
+    max(priced.result_tokens) as max_tokens,
+    totals.result_tokens,
+    cast(getvariable('cap') as bigint) as cap_tokens,
+    cast(sum(cut_tokens * readings) as bigint) as saving_tokens,
+    sum(cut_tokens * token_usd) as saving_usd,
+    cast(sum(unpaged_tokens * readings - trip_tokens) as bigint) as paging_saving_tokens,
+    sum(unpaged_tokens * token_usd - trip_usd) as paging_saving_usd,
+    count(token_usd) < count(*) as is_partial,
+    arg_max(conversation_id, (priced.result_tokens, conversation_id, call_index)) as conversation_id,
+    arg_max(call_index, (priced.result_tokens, conversation_id, call_index)) as call_index,
+    -- The newest texts lie together in the store.
+    arg_max(result_hash, (coalesce(started_at, '-infinity'), conversation_id, call_index), getvariable('sample'))
+        as sample_hashes
+from priced
+inner join totals using (tool_id)
+inner join tool_directory as directory using (tool_id)
+group by directory.tool, directory.server, tool_id, totals.calls, totals.result_tokens
+order by saving_tokens desc, tool_id asc;
