@@ -1,6 +1,7 @@
 """The one object that users hold."""
 
 from toolsift.api.browse import BrowseApi
+from toolsift.api.catalog import CatalogApi
 from toolsift.api.collapse import CollapseApi
 from toolsift.api.doctor import DoctorApi
 from toolsift.api.evals import EvalsApi
@@ -13,6 +14,16 @@ from toolsift.api.usage import UsageApi
 
 
 class Store(
-    ForgetApi, JobsApi, EvalsApi, BrowseApi, DoctorApi, CollapseApi, SpendApi, UsageApi, FindingsApi, LoadingApi
+    CatalogApi,
+    ForgetApi,
+    JobsApi,
+    EvalsApi,
+    BrowseApi,
+    DoctorApi,
+    CollapseApi,
+    SpendApi,
+    UsageApi,
+    FindingsApi,
+    LoadingApi,
 ):
     """A toolsift store. Each question takes the window and filters as keywords and returns a polars DataFrame."""
