@@ -1,5 +1,9 @@
 import json
 import random
+import re
+import string
+import uuid
+from pathlib import Path
 
 import pytest
 
@@ -114,6 +118,77 @@ def test_a_secret_is_masked_at_any_depth_of_json(case):
         for _ in range(depth):
             masked = json.loads(masked)["output"]
         assert masked == expected
+
+
+def lines_of(name):
+    """One text a line, with line ends, tabs and colours escaped."""
+    lines = (Path(__file__).parents[1] / "fixtures" / "secrets" / name).read_text(encoding="utf-8").splitlines()
+    return [
+        line.replace(r"\x1b", "\x1b").replace(r"\n", "\n").replace(r"\t", "\t").replace(r"\r", "\r") for line in lines
+    ]
+
+
+def made_up(chance, kind, length):
+    """What «R», «H40» and so on stand for in forms.txt."""
+    words = chance.choices(["maple", "otter", "winter", "copper", "falcon", "meadow", "rocket", "silver"], k=12)
+    alphabets = {
+        "R": string.ascii_letters + string.digits,
+        "B": string.ascii_letters + string.digits + "+/",
+        "H": "0123456789abcdef",
+        "C": string.ascii_uppercase + "234567",
+    }
+    if kind in alphabets:
+        return "".join(chance.choices(alphabets[kind], k=int(length or (40 if kind == "B" else 32))))
+    return {
+        "P": chance.choice([f"{words[0].title()}2041!", f"{words[0]}37", f"{words[0].title()}#{words[1]}9"]),
+        "A": f"{words[0].title()}417",
+        "W": chance.choice(["", "-"]).join(words[:3]),
+        "S": " ".join(words),
+        "N": "482913",
+        "U": str(uuid.UUID(int=chance.getrandbits(128))),
+    }[kind]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_secret_of_any_form_is_left_plain_or_inside_json(seed):
+    chance, left = random.Random(seed), []
+    for form in lines_of("forms.txt"):
+        secrets = {place: made_up(chance, *place) for place in re.findall(r"«(\w)(\d*)»", form)}
+        text = re.sub(r"«(\w)(\d*)»", lambda place, secrets=secrets: secrets[place.groups()], form)
+        secret = max(secrets.values(), key=len)
+        texts = [text, json.dumps({"output": text}), json.dumps([{"text": json.dumps({"output": text})}])]
+        left += [masked for masked in map(mask, texts) if secret[:7] in masked or secret[-7:] in masked]
+    assert left == []
+
+
+def test_ordinary_data_stays():
+    texts = lines_of("ordinary.txt")
+    assert [mask(text) for text in texts] == texts
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "\x1b[32mAPI_KEY\x1b[0m=\x1b[33m«abc123»\x1b[0m ok",
+        f"\x1b[01;31m\x1b[K«ghp_\x1b[m\x1b[K{RANDOM}»\n",
+        "next=%2Flogin%3Fpassword%3D«a%40b1»%26user%3Dbob",
+        'id,password,role\n1,«swordfish»,admin\n2,,guest\n3,"«a,b»",guest',
+        "| user | token |\n|---|---|\n" + f"| a | «{RANDOM}» |\n| b | none |\n\nDone.",
+        "INSERT INTO users (name, password, age) VALUES ('a, b', '«w»', 7), ('c', '«y»', 8);",
+    ],
+)
+def test_only_the_secret_is_masked(case):
+    assert mask(case.replace("«", "").replace("»", "")) == re.sub("«.*?»", MASK, case)
+
+
+@pytest.mark.slow
+def test_hostile_text_is_masked_in_one_reading():
+    """Each took minutes while some step was quadratic, so the test would hang."""
+    units = ["password=$X&", "token: |\n token: |\n 1a1 ", "a,password\n", "(a, password) values (", "<password>", "\\"]
+    wide = json.dumps({"password": 1, **{f"k{number}": [[1]] for number in range(30_000)}})
+    for text in [*(unit * (200_000 // len(unit)) for unit in units), wide]:
+        assert mask(f"{text}\nghp_{RANDOM}").endswith(MASK)
+    assert mask(wide) == wide
 
 
 @pytest.mark.parametrize("text", NOT_SECRETS)

@@ -46,6 +46,19 @@ def test_no_secret_reaches_the_store_and_the_rest_stays():
     assert schema["properties"] == {"password": {"type": "string"}}
 
 
+def test_labels_are_masked_and_ids_that_differ_in_a_secret_stay_apart(store):
+    def call(number):
+        url = f"https://mcp.example.com/mcp?api_key=hunter2pass{number}"
+        return {"conversation": url, "tool": "get", "server": url, "agent": f"bot {KEY}", "arguments": {"n": number}}
+
+    load(store, call(1), call(2))
+    assert b"hunter2pass" not in everything_in(store) and KEY.encode() not in everything_in(store)
+    calls = store.sql("select distinct conversation_id, server, agent from tool_calls")
+    assert (
+        calls.select("server", "agent").rows() == [("https://mcp.example.com/mcp?api_key=[masked]", "bot [masked]")] * 2
+    )
+
+
 def test_with_content_off_calls_are_counted_and_no_text_is_stored():
     store = with_settings("[masking]\nstore_content = false")
     for documents in conversations():

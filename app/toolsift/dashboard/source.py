@@ -11,7 +11,16 @@ from toolsift.dashboard import access
 from toolsift_ingest.errors import ToolsiftError
 
 # The methods of a store that change it, its decisions or other files.
-WRITING_METHODS = ("ingest", "pull", "fetch_catalog", "decide", "forget", "export", "export_plan")
+WRITING_METHODS = (
+    "ingest",
+    "pull",
+    "fetch_catalog",
+    "fetch_configured_catalog",
+    "decide",
+    "forget",
+    "export",
+    "export_plan",
+)
 
 
 def _refuse(*_: object, **__: object) -> NoReturn:

@@ -28,11 +28,11 @@ DOUBTFUL = {
     **dict.fromkeys(("pass", "pw", "pin", "credential", "credentials", "creds", "passwords"), Look.PASSWORD),
     **dict.fromkeys(("token", "auth", "authorization", "bearer", "jwt", "cookie", "cookies", "secrets"), Look.RANDOM),
     **dict.fromkeys(("api keys", *_kinds("key", "app client service admin consumer")), Look.RANDOM),
-    **dict.fromkeys(("key", "login", "salt"), Look.LONG_HEX),
+    **dict.fromkeys(("key", "login", "salt", "pat"), Look.LONG_HEX),
     "keys": Look.LONG_MIXED,
     "mnemonic": Look.LONG_MIXED,
 }
-WHOLE_WORDS = ("pass", "pw", "pin", "salt", "key", "keys", "login", "psk")  # Not bypass, spin or monkey.
+WHOLE_WORDS = ("pass", "pw", "pin", "salt", "key", "keys", "login", "pat")  # Not bypass, spin or monkey.
 # May follow a secret's name: SECRET_KEY_BASE, password_confirmation, SecretString.
 SUFFIXES = (
     *("base", "base64", "b64", "hex", "confirm", "confirmation", "hash", "digest", "value", "string", "text", "binary"),
@@ -64,6 +64,7 @@ def _joined(name: str) -> str:
 _CERTAIN = tuple(_joined(name) for name in CERTAIN)
 _DOUBTFUL = sorted(((_joined(name), look) for name, look in DOUBTFUL.items()), key=lambda entry: -len(entry[0]))
 _SUFFIXES = frozenset(map(_joined, SUFFIXES))
+_FOLDER = re.compile(r"[/~]|[A-Z]:(?:[\\/]|$)").match
 _PIN = re.compile(r"\d{4,12}").fullmatch
 _WORD_LIST = re.compile(r"[a-z]{3,8}(?: [a-z]{3,8}){11,23}").fullmatch
 
@@ -81,10 +82,12 @@ def _needed_look(name: str) -> Look:
     joined = "".join(words)
     if not words or (words[0] in FLAG_WORDS and " " not in name and joined != "requirepass"):
         return Look.NEVER
-    if joined.endswith(_CERTAIN) and name not in ("PWD", "OLDPWD"):
+    if joined.endswith(_CERTAIN):
         return Look.ANY
     ending, look = next((entry for entry in _DOUBTFUL if joined.endswith(entry[0])), ("", Look.NEVER))
     is_placed = PLACE_WORDS.intersection(words) or joined.removesuffix(ending).endswith(("page", "next", "skip"))
+    if words[-2:] in (("primary", "key"), ("secondary", "key")):  # A table's, or one of an account's two.
+        return Look.LONG_MIXED
     if is_placed or (ending in WHOLE_WORDS and words[-1] != ending):
         return Look.NEVER
     if name.endswith(("_PASS", "_PW", "_KEY")):  # An environment variable.
@@ -104,7 +107,7 @@ def is_secret(name: str, value: str, needed: Look) -> bool:
         return False
     look, name = look_of(value), name.lower()
     if look >= needed:
-        return not (name == "pwd" and value.startswith(("/", "~", "C:\\")))
+        return not (name.endswith("pwd") and _FOLDER(value))
     return look > Look.PLACEHOLDER and bool(
         (name.endswith(("cookie", "cookies")) and "=" in value)
         or (name.endswith("pin") and _PIN(value))

@@ -23,6 +23,7 @@ _WORD_START = rf"(?:\b|\\[nrt]|\\u[[:xdigit:]]{{4}}|%[[:xdigit:]]{{2}}|{COLOUR})
 _PREFIXES = "|".join(prefix for prefix, _ in KEY_FORMATS.values() if "{" not in prefix)
 _KEYS = "|".join(f"(?:{prefix}){rest}" for prefix, rest in KEY_FORMATS.values())
 _SLASHES = r"(?::(?:\\*/){2}|%3[Aa]%2[Ff]%2[Ff])"
+_SCHEMES = "bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm|ssws|oauth|splunk"
 _WORD = r"""[^\s'"\\;|&`]"""
 _ARGUMENT = rf"""(?:'([^'\n]{{1,256}})'|"([^"\n]{{1,256}})"|([^\s'"\\;|&`<>-]{_WORD}*))"""
 _STRING = r"""(?:'([^'\n]{1,256})'|"([^"\n]{1,256})")"""
@@ -31,15 +32,18 @@ _ANY_WORD = r"[ \t]+[^\s|;&]{1,80}"
 
 # Programs, and what comes just before the password on their command line.
 PASSWORD_OPTIONS = {
-    r"(?:mysql|mariadb)(?:dump|admin)?|7za?": rf"{_FURTHER}-p",
+    r"(?:mysql|mariadb)(?:dump|admin)?|\b7za? [aext]": rf"{_FURTHER}-p",
     r"sshpass": r"[ \t]+-p[ \t]*",
     r"(?:docker|podman|az|oc|cf|registry) login|mongo(?:sh|dump|restore)|twine": rf"{_FURTHER}-p[ \t]+",
     r"redis-cli|valkey-cli": rf"{_FURTHER}-a[ \t]+",
     r"sqlcmd|mosquitto_[ps]ub|ipmitool|zip -|unzip -": rf"(?:[a-z]*{_FURTHER}-)?P[ \t]+",
     r"ldap(?:search|add|modify|delete|whoami)|-generic-password": rf"{_FURTHER}-w[ \t]+",
+    r"openssl (?:enc|aes)": rf"[\w-]*{_FURTHER}-[kK][ \t]+",
+    r"\b(?:https?|xh) -a": r"[ \t]+[^\s:]{1,80}:",
+    r"sudo -S": rf"{_FURTHER}<<< ?",
     r"ssh-keygen": rf"{_FURTHER}-[NP][ \t]+",
     r"htpasswd": rf"[ \t]+-[a-zA-Z]*b[a-zA-Z]*(?:{_ANY_WORD}){{2}}[ \t]+",
-    r"net user|rabbitmqctl (?:add_user|change_password)": rf"{_ANY_WORD}[ \t]+",
+    r"\bnet user|rabbitmqctl (?:add_user|change_password)": rf"{_ANY_WORD}[ \t]+",
     r"smbclient|rpcclient": rf"{_FURTHER}-U[ \t]*[^\s%]{{1,80}}%",
     r"lftp": rf"{_FURTHER}-u[ \t]*[^\s,]{{1,80}},",
     r"sqlplus|expdp|impdp|jdbc:oracle:thin": r"(?: -[A-Za-z])?[ :]\w{1,80}/",
@@ -52,7 +56,7 @@ _OPTIONS = "|".join(f"(?:{program}){option}" for program, option in PASSWORD_OPT
 
 RULES = {
     "key format": Rule(
-        rf"{_WORD_START}(?:(?:{_PREFIXES})[\w.+/-]{{10}}|re_[[:alnum:]]{{8}}_[[:alnum:]]{{12}})|\.[a-f0-9]{{16}}",
+        rf"{_WORD_START}(?:(?:{_PREFIXES})[\w.+/-]{{10}}|(?:re_|pat)[[:alnum:]_]{{14}}[\w.]{{19}})",
         rf"\b({_KEYS})",
     ),
     "key with a mark inside": Rule(
@@ -75,7 +79,7 @@ RULES = {
         r"(\$(?:[156y]|2[aby]|apr1|argon2i?d?)\$[\w./$=,+]{20,})",
     ),
     "URL password": Rule(
-        rf"{_SLASHES}[^\s/:]*(?::|%3[Aa])\d*[^\s\d/]",
+        rf"""{_SLASHES}(?:[^\s/:"]*:\d*[^\s\d/"][^\s"]*@|[\w.-]*%3[Aa][^\s&"]*%40|[^\s/:"]*:\d+@)""",
         # Digits and then / or ? are a port and a path.
         r"""[a-z0-9]://[^\s/:?#"'\\\[]{0,128}:(\d*(?:[^\s\d/?"\\][^\s/"\\]{0,256})?|[^\s\d"\\/][^\s"\\@]{1,128})"""
         r"@[\w\[$]",
@@ -90,7 +94,7 @@ RULES = {
         Look.RANDOM,
     ),
     "URL path": Rule(
-        r"(?i:hooks?)[./\\]|infura\.io|alchemy\.com",
+        r"hooks\.slack|hooks\\*/(?:catch|\d)|IncomingWebhook|infura\.io|alchemy\.com",
         r"(?:hooks\.slack\.com/[a-z]+|discord(?:app)?\.com/api/webhooks/\d+|/IncomingWebhook|/hooks/catch/\d+"
         r"|(?:infura\.io|alchemy\.com)/v\d)/([\w/-]{6,})",
     ),
@@ -99,9 +103,10 @@ RULES = {
         r"""\w:([^\s:"']{1,128})@(?:tcp|unix)\(|[\w*]:(?:5432|6432):[\w*-]{1,64}:[\w*.@-]{1,64}:([^\s"'\\]+)""",
     ),
     "authorization header": Rule(
-        r"(?i:authorization|bearer(?: |%20))",
-        r"""(?i:authorization)['"]?\]?[ \t]*[:=,][ \t]*['"]?(?i:bearer|basic|token|bot|apikey|api-key|key|negotiate"""
-        r"|ntlm|ssws|oauth|splunk) +([\w.~+/=:|-]{4,})|\b[Bb]earer +([\w.~+/=-]{7,64}\d[\w.~+/=|-]*|[\w~+=-]{24,})",
+        rf"""(?i:authorization(?:\W|u001b\[[\d;]*m|\dm)+(?:{_SCHEMES})(?: +|%20)[\w+/]"""
+        r"""|bearer(?: +|%20)[\w.~+/=-]{8})""",
+        rf"""(?i:authorization)['"]?\]?[ \t]*[:=,][ \t]*['"]?(?i:{_SCHEMES}) +([\w.~+/=:|-]{{4,}})"""
+        r"|\b[Bb]earer +([\w.~+/=-]{7,64}\d[\w.~+/=|-]*|[\w~+=-]{24,})",
     ),
     "cookie header": Rule(
         r"(?i:cookie):|[ \t]-b \\*['\"]|--cookie",
@@ -114,21 +119,33 @@ RULES = {
     "password option of a known program": Rule(rf"(?:{_PROGRAMS})", f"(?:{_OPTIONS}){_ARGUMENT}"),
     "password option beside a user option": Rule(
         r"""[ \t"](?:-[uU]|--user(?:name)?)[ \t"\\]""",
-        rf"[ \t](?:-[uU]|--user(?:name)?){_FURTHER}-[pPw][ \t]*{_ARGUMENT}",
-        Look.PASSWORD,
+        # Not a port, a path or a short word such as a log level.
+        rf"""[ \t](?:-[uU]|--user(?:name)?){_FURTHER}-[pP][ \t]+['"]?"""
+        r"""(\d*[A-Za-z][^\s'"\\:/;|]{7,}|[A-Za-z]+\d+)(?:[\s'";|]|$)""",
     ),
     "piped to a program that wants one": Rule(
         r"-stdin|--with-token|sudo -\w?S|passwd|secrets? (?:create|set|put|versions)|\| *\w+ login",
         rf"""(?:echo|printf)(?: -[ne]| ['"]?%s(?:\\n)?['"]?)? {_ARGUMENT} *\|[^\n|;]{{0,200}}?"""
         r"(?:-stdin|--with-token|sudo -\w?S|passwd|secrets? (?:create|set|put|versions)| login\b)",
     ),
+    "written to a file or a store of secrets": Rule(
+        r"(?:echo|printf) [^\n|;]*> ?\S*(?i:token|secret|passw|key)|secrets? set ",
+        rf"(?:echo|printf)(?: -n)? {_ARGUMENT} *>>? ?\S{{0,80}}(?i:token|secret|passw|key)"
+        rf"|secrets? set \w+={_ARGUMENT}",
+        Look.PASSWORD,
+    ),
     "last argument of a sign-in": Rule(
         r"(?i:login|auth|authenticate|credentials?|getconnection)(?: ?[=:] ?)?\([^()\n]*,",
         r"""(?i:login|auth|authenticate|credentials?|getconnection)(?: ?[=:] ?)?\((?:[^\n(),]{1,120}, ?)?"""
-        rf"""(?:'[^'\n]{{0,80}}'|"[^"\n]{{0,80}}"|\w*(?i:user|name|mail)), ?{_STRING}\)""",
+        rf"""(?:'[^'\n]{{0,80}}'|"[^"\n]{{0,80}}"|\w*(?i:user|name|mail)), ?(?:Some\()?{_STRING}\)""",
+    ),
+    "after the user in a call to connect": Rule(
+        r"(?i:connect)\(\\*['\"]",
+        rf"""(?i:connect)\((?:['"][^'"\n]{{1,80}}['"], ?){{2}}{_STRING}""",
+        Look.PASSWORD,
     ),
     "typed into a password field": Rule(
-        r"(?i:password|passwd)",
+        r"(?i:(?:fill|type|value)\([^\n;]*passw|['\"] (?:into|in|as) [a-z ]*password)",
         rf"""(?i:fill|type|set_?value)\([^\n;]{{0,80}}?(?i:password|passwd)[^\n;,()]{{0,20}}, ?{_STRING}"""
         rf"|{_STRING} (?:into|in|as) (?:the |my |your |a )?(?:new )?(?i:password)",
     ),
@@ -138,7 +155,10 @@ RULES = {
         r"""[`'"]?([^\s`'"\\,]*[^\s`'"\\,.])""",
         Look.PASSWORD,
     ),
-    "netrc": Rule(r"password[ \t]", r"(?:machine \S+|default)\s+login \S+\s+password[ \t]+([^\s\\]+)"),
+    "netrc": Rule(
+        r"login \S+(?:\s|\\[nrt])+password", r"(?:machine \S+|default)\s+login \S+\s+password[ \t]+([^\s\\]+)"
+    ),
+    "Redis": Rule(r"AUTH ", r"""(?m)(?:^|> )AUTH (?:\w+ )?"?([^\s"]+)"?\r?$""", Look.PASSWORD),
     "SQL password": Rule(
         r"(?i:identified (?:by|with)|password ')",
         r"""(?:(?i:identified (?:with \w+ )?by|(?:with|encrypted|login) password)|PASSWORD) '([^'"\\\n]{1,256})'"""

@@ -12,43 +12,42 @@ import re2
 
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.masking import MASK, named, structures
-from toolsift_ingest.masking.escapes import Decoded
+from toolsift_ingest.masking.escapes import ESCAPE, Span, decoded, spans_before_decoding
 from toolsift_ingest.masking.rules import RULES
 from toolsift_ingest.masking.values import look_of
 
 TEXTS_PER_PASS = 256
+SEPARATOR = b"\n\0"
 DECODINGS = 3  # Levels of escapes that are read through, in text that is not JSON as a whole.
 JSON_DEPTH = 8  # Levels of JSON inside strings that are parsed.
-# These could hide a hint: a letter, digit or mark as a JSON escape (Go escapes & < > in all its JSON), a name in
-# another script as JSON escapes, and the colour that grep gives to part of a word.
-DISGUISES = (
-    r"\\u00(?:2[^6]|3[^cCeE]|[4-7])",
-    *(f"(?i:{re.escape(json.dumps(name)[1:-1])})" for name in named.names.CERTAIN if not name.isascii()),
-    r"(?:\x1b|u001[bB])\[K",
-)
+# These could hide a hint: a letter, digit or mark as a JSON escape (Go escapes & < > in all its JSON), and the colour
+# that grep gives to part of a word.
+DISGUISES = (r"\\u00(?:2[^6]|3[^cCeE]|[4-7])", r"(?:\x1b|u001[bB])\[K")
 ANCHOR = re.compile(r"(?<![\[\\])\^|(?<!\\)\$|\\[Az]")
 JSON_START = re.compile(r'\s*+[\[{"]')
-TEXT_HINTS = (*(rule.hint for rule in RULES.values()), named.HINT)
+TEXT_HINTS = {name: rule.hint for name, rule in RULES.items()} | named.HINTS
+KINDS = (*TEXT_HINTS, "escape")
 
 
 @cache
 def _compile(pattern: str) -> Any:
     options = re2.Options()
     options.log_errors = False
-    options.max_mem = 32 << 20
     return re2.compile(pattern, options)
 
 
 @cache
-def _hint_set() -> Any:
-    """Tells in one pass which hints a text has."""
+def _built_in_hints() -> tuple[Any, Any]:
+    """One pattern that finds the next hint of any kind, and a set that tells in one pass which kinds a text has."""
     options = re2.Options()
+    options.encoding = re2.Options.Encoding.LATIN1  # Matching UTF-8 byte by byte makes far smaller automata.
     options.max_mem = 32 << 20
-    hints = re2.Set.SearchSet(options)
-    for hint in TEXT_HINTS:
-        hints.Add(hint)
-    hints.Compile()
-    return hints
+    kinds = re2.Set.SearchSet(options)
+    for hint in (*TEXT_HINTS.values(), ESCAPE):
+        kinds.Add(hint.encode())
+    kinds.Compile()
+    any_hint = "|".join(f"(?:{hint})" for hint in (*TEXT_HINTS.values(), structures.HINT, *DISGUISES))
+    return re2.compile(any_hint.encode(), options), kinds
 
 
 def _users_pattern(pattern: str) -> Any:
@@ -79,7 +78,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 class Scanner:
     def __init__(self, patterns: Sequence[str]) -> None:
         self._own = [_users_pattern(pattern) for pattern in patterns]
-        built_in = _compile("|".join(f"(?:{hint})" for hint in (*TEXT_HINTS, structures.HINT, *DISGUISES)))
+        built_in, _ = _built_in_hints()
         # A user's pattern is meant for decoded strings, which escapes and anchors make differ from the JSON text.
         self._hints = [built_in, _compile(r"\\"), *self._own] if patterns else [built_in]
         self._reads_every_text = any(map(ANCHOR.search, patterns))
@@ -91,14 +90,14 @@ class Scanner:
         found: set[int] = set()
         for first in range(0, len(texts), TEXTS_PER_PASS):
             encoded = texts[first : first + TEXTS_PER_PASS]
-            joined, starts = b"\n\0\n".join(encoded), None
+            joined, ends = SEPARATOR.join(encoded), None
             for hint in self._hints:
                 position = 0
                 while position < len(joined) and (match := hint.search(joined, position)):
-                    starts = starts or list(accumulate((len(text) + 3 for text in encoded), initial=0))
-                    index = bisect_right(starts, match.start()) - 1
+                    ends = ends or list(accumulate([len(text) + len(SEPARATOR) for text in encoded]))
+                    index = bisect_right(ends, match.start())
                     found.add(first + index)
-                    position = starts[index + 1]
+                    position = ends[index]
         return list(found)
 
     def mask(self, text: str, depth: int = 0) -> str:
@@ -156,21 +155,20 @@ class Scanner:
             position = max(position, end)
         return "".join([*pieces, text[position:]])
 
-    def _own_spans(self, text: str) -> Iterator[tuple[int, int]]:
+    def _own_spans(self, text: str) -> Iterator[Span]:
         for pattern in self._own:
             for match in pattern.finditer(text):
                 groups = [span for group in range(pattern.groups) if (span := match.span(group + 1))[0] >= 0]
                 yield from (span for span in groups or [match.span()] if span[0] < span[1])
 
 
-def _spans(text: str, decodings: int) -> Iterator[tuple[int, int]]:
-    rules = list(RULES.values())
-    for index in _hint_set().Match(text) or ():
-        if index == len(rules):
-            yield from named.named_spans(text)
-            continue
-        for match in _compile(rules[index].pattern).finditer(text):
-            if look_of(match[match.lastindex]) >= rules[index].needed:
+def _spans(text: str, decodings: int) -> Iterator[Span]:
+    hinted = {KINDS[index] for index in _built_in_hints()[1].Match(text) or ()}
+    if not hinted.isdisjoint(named.HINTS):
+        yield from named.named_spans(text, hinted)
+    for rule in (RULES[name] for name in hinted & RULES.keys()):
+        for match in _compile(rule.pattern).finditer(text):
+            if look_of(match[match.lastindex]) >= rule.needed:
                 yield match.span(match.lastindex)
-    if decodings and (decoded := Decoded(text)).text != text:
-        yield from (decoded.original(*span) for span in _spans(decoded.text, decodings - 1))
+    if decodings and "escape" in hinted:
+        yield from spans_before_decoding(text, list(_spans(decoded(text), decodings - 1)))

@@ -20,12 +20,33 @@ NAMING_KEYS = frozenset(
     | {"placeholder", "xpath", "css", "description", "ref"}
 )
 # Inside a secret, these keys describe it.
-DESCRIBING_KEYS = ("id", "ids", "name", "arn", "type", "title", "ref", "path", "url", "version")
+DESCRIBING_KEYS = (
+    "id",
+    "ids",
+    "name",
+    "arn",
+    "type",
+    "title",
+    "ref",
+    "path",
+    "url",
+    "version",
+    "requesttoken",
+    "nexttoken",
+)
+# Beside a list of rows, these keys list their columns.
+HEADER_KEYS = frozenset(
+    {"columns", "cols", "column_names", "columnNames", "header", "headers", "fields", "schema", "names", "keys", "meta"}
+)
+SECRET_FLAGS = ("sensitive", "is_sensitive", "secret", "is_secret", "isSecret", "secured", "masked")
 USER_KEYS = frozenset({"user", "username", "login", "email"})
 # Formats whose secrets have ordinary names: what marks the format, and the keys.
 JSON_WEB_KEY = ("kty", ("d", "p", "q", "dp", "dq", "qi", "k"))
 KUBERNETES_SECRET_KEYS = ("data", "stringData")
-HINT = r'"kty\\*"'
+HINT = (
+    r'"kty\\*"|(?:sensitive|secured|masked)\\*": ?true'
+    r'|(?i:secrets|credentials?|creds|passwords|api_?keys|cookies|auth|tokens?)\\*": ?[\[{]'
+)
 
 Slot = tuple[Any, Any]  # A list or a dict, and an index or a key.
 
@@ -77,8 +98,8 @@ class Walk:
             elif inherited < needed and not key.lower().endswith(DESCRIBING_KEYS):
                 needed = min(needed, max(inherited, Look.RANDOM))
             if type(value) is list and value and type(value[0]) is list:
-                for header in members.values():
-                    self._table(header, value)
+                for header_key in HEADER_KEYS.intersection(members) if len(members) < 50 else ():
+                    self._table(members[header_key], value)
             self.visit(members, key, name, needed)
 
     def _labels(self, members: dict[str, Any], value_key: str) -> list[tuple[Look, str]]:
@@ -86,6 +107,8 @@ class Walk:
         if len(members) > 50 or (type(value) is str and value.count(" ") > 3):  # A sentence about a password.
             return []
         labels = [label for key, label in members.items() if type(label) is str and _role(key)[2]]
+        if any(members.get(flag) is True for flag in SECRET_FLAGS):
+            return [(Look.ANY, "")]
         return [(needed_in_field(label), label) for label in labels if len(label) < 200]
 
     def _array(self, values: list[Any], name: str, inherited: Look) -> None:
@@ -122,12 +145,7 @@ class Walk:
         if all(type(heading) is str for heading in headings):
             for place, needed in heading_looks(headings).items():
                 for row in rows:
-                    if (
-                        type(row) is list
-                        and len(row) == len(header)
-                        and row != header
-                        and type(row[place]) in (str, int)
-                    ):
+                    if type(row) is list and len(row) == len(header) and type(row[place]) in (str, int):
                         self.visit(row, place, "", needed)
 
     def _all(self, members: dict[str, Any], keys: list[str]) -> None:

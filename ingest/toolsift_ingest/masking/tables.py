@@ -3,16 +3,18 @@
 import re
 from collections.abc import Iterator
 
+from toolsift_ingest.masking.escapes import Span
 from toolsift_ingest.masking.names import is_secret, needed_look
 from toolsift_ingest.masking.values import NOT_VALUES, Look
 
-Span = tuple[int, int]
 LONGEST_HEADER = 1000
 
 _DELIMITER = r"[|│┃,;\t]|  "
-_AFTER_HEADING = re.compile(rf"""["`*]{{0,2}} ?(?:({_DELIMITER})|(\))|(</t[hd]>)|\r?$)""", re.MULTILINE).match
-_BEFORE_HEADING = re.compile(rf"""[A-Za-z ]{{0,30}}?["`*]{{0,2}} ?({_DELIMITER})""").match  # Read backwards.
+_PADDING = r"""["`*]{0,2}(?: *+(?=[|│┃])| ?)"""
+_AFTER_HEADING = re.compile(rf"{_PADDING}(?:({_DELIMITER})|(\))|(</t[hd]>)|\r?$)", re.MULTILINE).match
+_BEFORE_HEADING = re.compile(rf"(?: [A-Za-z]++){{0,3}}?{_PADDING}({_DELIMITER})").match  # Read backwards.
 _HEADING = re.compile(r"[\w .()#/→\t\ufeff-]{0,60}").fullmatch
+_HEADER_LINE = re.compile(r"""[\w .()#/→\t\ufeff|│┃,;"`*\r-]++\n""").match
 _RULE_LINE = re.compile(r"[\s|:+=\u2500-\u257f-]*[=\u2500-\u257f-][\s|:+=\u2500-\u257f-]{2}", re.ASCII).fullmatch
 _SPACED_CELLS = re.compile(r"\S++(?: \S++)*+").finditer
 _VALUES = re.compile(r"[^()]{0,1000}+\)\s*+(?i:values)").match
@@ -23,7 +25,7 @@ _HTML_CELLS = re.compile(r"<t[hd]\b[^<>]*+>(?:<\w++>)*+([^<]*+)").finditer
 
 def column_spans(text: str, start: int, end: int) -> tuple[list[Span], int]:
     """If the name at `start` is a heading: the secrets in its table, and where that ends. Otherwise none, and 0."""
-    after = _AFTER_HEADING(text, end, end + 10)
+    after = _AFTER_HEADING(text, end, end + 200)
     if after is None:
         return [], 0
     window = max(0, start - LONGEST_HEADER)
@@ -33,18 +35,19 @@ def column_spans(text: str, start: int, end: int) -> tuple[list[Span], int]:
         header = _cells(text, first + 1, text.index(")", end), ",")
         return _secrets(text, iter([header, *_sql_rows(text, values.end())]), Look.ANY)
     first = text.rfind("\n", window, start) + 1
-    before = _BEFORE_HEADING(text[max(first, start - 40) : start][::-1])
+    before = _BEFORE_HEADING(text[max(first, start - 200) : start][::-1])
     delimiter = (before and before[1].strip(" ")) or after[1] or (before and before[1]) or "|"
-    if (window and not first) or after[2] or text.find("\n", end, end + LONGEST_HEADER) < 0:
+    if (window and not first) or not _HEADER_LINE(text, first, end + LONGEST_HEADER):
         return [], 0
     # Source code and prose also put names between commas and spaces.
-    is_loose = delimiter == "  " or f"{delimiter} " in (", ", "; ") and f"{delimiter} " in text[first : end + 2]
+    is_loose = delimiter == "  " or (f"{delimiter} " in (", ", "; ") and f"{delimiter} " in text[first : end + 2])
     return _secrets(text, _lines(text, first, delimiter), Look.PASSWORD if is_loose else Look.ANY)
 
 
 def heading_looks(headings: list[str]) -> dict[int, Look]:
     """The look needed in each secret column. A row that describes a column, as `password, varchar`, is no header."""
-    if not all(map(_HEADING, headings)) or NOT_VALUES.intersection(map(str.lower, headings)) - {"text", "number", "no"}:
+    first_words = {heading.lower().partition("(")[0] for heading in headings}
+    if not all(map(_HEADING, headings)) or first_words & NOT_VALUES - {"text", "number", "no"}:
         return {}
     looks = {place: needed_look(heading) for place, heading in enumerate(headings) if heading.count(" ") < 4}
     if len(headings) == 2 and 0 in looks:  # It may be the first of a list of names and values.

@@ -25,14 +25,18 @@ NOT_VALUES = frozenset(
     | {"option", "options", "flag", "argument", "and", "or", "is", "to"}
 )
 _PLACEHOLDER = re.compile(
-    r"\$[A-Z_][A-Z0-9_]*+$|\$[{(]|\$\d$|<[^<>]*+>$|\{\{|\{[\w.]*+\}$|%s$|%\(|%\w++%$|\[(?i:masked|redacted)\]?$"
-    r"|[\W_xX]*+$|(?i:your[ _-][a-z _-]++)$"
+    r"\$(?:[A-Z_][A-Z0-9_]*+|[a-z][A-Za-z_]*+)$|\$[{(]|\$\d$|:[a-z_]++$|<[^<>]*+>$|\{\{|\{[\w.]*+\}$|%s$|%\(|%\w++%$|\[(?i:masked|redacted)\]?$"
+    r"|[\W_xX]*+$|(?i:(?:[a-z]++_){0,3}?(?:your|placeholder|replace)[ _-][a-z _-]++)$"
 ).match
 # An Ethereum address is public.
 _KEY_TEXT = re.compile(r"(?:\w{2,16} )?(?!0x[0-9a-fA-F]{40}$)[\w.~+/=:|%$-]{12,}+", re.ASCII).fullmatch
-_PATH = re.compile(r"\w++://|[.~]*+/[a-z_.-]{2,}+/|.*\.[a-z]{2,5}$").match
+_PATH = re.compile(
+    r"\w++://|arn:|[a-z]\w*+(?:\.[a-z_]++)*+\.\w*[a-z]{2}[A-Z][a-z]++$|[.~]*+/[a-z_.-]{2,}+/|.*\.[a-z]{2,5}$"
+).match
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$", re.IGNORECASE).search
 _RUNS = re.compile(r"[A-Za-z0-9]{8,}").findall
+_PLAIN = re.compile(r"[\w-]+").fullmatch
+_WORDS = re.compile(r"[a-z]{4,}").findall
 _CHANGES = re.compile(r"[a-z](?=[A-Z])|[A-Z](?=[A-Z][a-z])|[A-Za-z](?=\d)|\d(?=[A-Za-z])").findall
 _PASSWORD = re.compile(
     r"""(?=.*[A-Za-z])(?=[\w!@#$%^&*?+~.=-]{6,64}$)
@@ -45,7 +49,8 @@ _PASSWORD = re.compile(
 _NOT_PASSWORD = re.compile(
     r"(?:.*[_-])?(?:sha|md|aes|rsa|hs|rs|es|hmac|base|utf|u?int|float|x|ed|pbkdf|argon|oauth|pkcs|ipv|http|tls|rfc"
     r"|iso|cve|fido|python|win|arm|amd|log|auth)-?(?:\d|\d\d|128|256|384|512|509|25519|\d{4}-.*)(?:[a-z]{1,4}|[_-].*)?$"
-    r"|\d++-?[a-z]{1,10}$|\d{4}-\d\d-|0x|v\d|.*@.*\.|.*(?:word|key|token|secret|field|input)\d$|1password",
+    r"|\d++-?[a-z]{1,10}$|\d{4}-\d\d-|0x|v\d|.*@.*\.|1password|(?-i:[A-Z]++\d{4,}$)"
+    r"|(?:[a-z_]*(?:word|token|secret|field|input)|(?:api_?)?key)\d$",
     re.IGNORECASE,
 ).match
 
@@ -61,9 +66,18 @@ def look_of(value: str) -> Look:
     return Look.PASSWORD if _PASSWORD(value) and not _NOT_PASSWORD(value) else Look.ANY
 
 
+def stands_out(value: str) -> bool:
+    """Whether it is unlike any word, hash or serial number: both cases and a digit, at random or with a symbol."""
+    look = look_of(value)
+    is_mixed = not value.islower() and not value.isupper() and any(map(str.isdigit, value))
+    return is_mixed and (look >= Look.RANDOM or (look is Look.PASSWORD and not _PLAIN(value)))
+
+
 def _is_random(run: str) -> bool:
     """Random text changes between digits, capitals and small letters far more often than a name does."""
     if run.isdigit():
         return len(run) >= 12
+    if not run.islower() and sum(map(len, _WORDS(run))) * 5 > len(run) * 3:
+        return False
     changes = len(_CHANGES(run))
     return len(run) >= 16 and changes * 4 > len(run) if run.isalpha() else changes >= max(2, min(len(run) // 5, 6))
