@@ -16,7 +16,7 @@ from toolsift_ingest.match import actions
 from toolsift_ingest.match.links import links_of, trace_key_of
 from toolsift_ingest.records import SET_LABELS, Catalog, Definition, Item, Menu, Observation, Record
 from toolsift_ingest.stored import Mark, MenuRef, Stored, digest, identity
-from toolsift_ingest.tokens.count import count_utf8
+from toolsift_ingest.tokens.count import estimate_utf8
 from toolsift_ingest.tokens.prompt import Prompt
 
 _compact = msgspec.json.Encoder(order="sorted", enc_hook=str).encode
@@ -29,7 +29,7 @@ IDS = ("conversation_id", "thread")
 _labels_of = attrgetter(*LABELS, *IDS)
 _is_name = re.compile(r"[\w.:/@-]{1,128}").fullmatch
 
-DefinitionRow = tuple[int, str, str | None, str | None, str | None, str | None, bool, bool, bool, bool]
+DefinitionRow = tuple[int, str, str | None, str | None, str | None, str | None, bool, bool, bool, bool, str | None]
 MenuRow = tuple[int, list[int], bool]
 
 
@@ -138,7 +138,7 @@ class Sealer:
 
     def _sealed_texts(self) -> Texts:
         hashes, texts, respelt_hashes = zip(*self._texts, strict=True)
-        tokens = list(map(count_utf8, texts))
+        tokens = list(map(estimate_utf8, texts))
         if not self._keeps_content:
             return Texts(hashes, [None] * len(texts), respelt_hashes, tokens, [False] * len(texts))
         masked = self._masker.mask_utf8(texts)
@@ -240,8 +240,11 @@ class Sealer:
 
     def _menu(self, menu: Menu) -> MenuRef:
         # Keyed, as texts are: a description can hold a secret.
-        hashes = [self._fingerprint(_compact(definition)) for definition in menu.definitions]
-        self._definitions.update(zip(hashes, menu.definitions, strict=True))
+        bare = (msgspec.structs.replace(tool, extras=None) if tool.extras else tool for tool in menu.definitions)
+        hashes = [self._fingerprint(_compact(tool)) for tool in bare]
+        for definition_hash, tool in zip(hashes, menu.definitions, strict=True):
+            if tool.extras or definition_hash not in self._definitions:
+                self._definitions[definition_hash] = tool
         menu_hash = digest(f"{hashes} {menu.is_partial}")
         self._menu_rows[menu_hash] = (menu_hash, hashes, menu.is_partial)
         self.size += 500 * len(hashes)
@@ -250,15 +253,13 @@ class Sealer:
         return self._menus.setdefault(menu, (completeness, menu_hash))
 
     def _definition_row(self, definition_hash: int, tool: Definition) -> DefinitionRow:
-        schema, annotations = (
-            None if part is None else _as_recorded(part).decode() for part in (tool.schema, tool.annotations)
-        )
-        parts = [tool.description, schema, annotations]
+        documents = (tool.schema, tool.annotations, tool.extras)
+        parts = [tool.description, *(None if each is None else _as_recorded(each).decode() for each in documents)]
         masked = self._masker.mask_all([part or "" for part in parts])
-        description, schema, annotations = (part and shown for part, shown in zip(parts, masked, strict=True))
+        description, schema, annotations, extras = (part and shown for part, shown in zip(parts, masked, strict=True))
         flags = (tool.is_deferred, tool.is_hosted, tool.is_free_form, tool.is_strict)
         name, server = self._label(tool.name), tool.server and self._label(tool.server)
-        return (definition_hash, name, server, description, schema, annotations, *flags)
+        return (definition_hash, name, server, description, schema, annotations, *flags, extras)
 
 
 def _estimate(record: Observation) -> None:

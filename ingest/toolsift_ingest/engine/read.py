@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from toolsift_ingest.engine.batch import Sealer
-from toolsift_ingest.masking import MaskingSettings
+from toolsift_ingest.masking import Masker, MaskingSettings
 from toolsift_ingest.read.files import read_piece
 from toolsift_ingest.read.options import ReadOptions
 from toolsift_ingest.read.pieces import Piece, PieceEnd, PieceReport, Progress, Reject
@@ -34,7 +36,7 @@ class Delivery:
 
 
 def read(job: Job, pieces: Sequence[Piece]) -> Iterator[Delivery]:
-    sealer, delivery = Sealer(job.key, job.masking), Delivery()
+    sealer, masker, delivery = Sealer(job.key, job.masking), Masker(job.masking), Delivery()
     for piece in pieces:
         sealer.origin, sealer.revised_ns, offset = piece.path, piece.revised_ns, piece.start
         report = PieceReport(piece, PieceEnd(None), [], 0)
@@ -42,11 +44,11 @@ def read(job: Job, pieces: Sequence[Piece]) -> Iterator[Delivery]:
             if type(event) is Progress:
                 delivery.bytes_read, offset = delivery.bytes_read + event.offset - offset, event.offset
             elif type(event) is PieceEnd:
-                report.end = event
+                report.end = _masked(event, masker)
             elif type(event) is Reject:
                 report.rejected += 1
                 if len(report.rejects) < REJECTS_KEPT:
-                    report.rejects.append(event)
+                    report.rejects.append(replace(event, cause=masker.label(event.cause)))
             if sealer.steps >= BATCH_STEPS or sealer.size >= BATCH_BYTES:
                 delivery.arrivals.add(sealer.take())
                 if delivery.arrivals.steps >= DELIVERY_STEPS or delivery.arrivals.size >= DELIVERY_BYTES:
@@ -56,6 +58,12 @@ def read(job: Job, pieces: Sequence[Piece]) -> Iterator[Delivery]:
         delivery.finished.append(report)
     delivery.arrivals.add(sealer.take())
     yield delivery
+
+
+def _masked(end: PieceEnd, masker: Masker) -> PieceEnd:
+    """The reason for a refusal may quote a value."""
+    members = {name: _masked(member, masker) for name, member in end.members.items()}
+    return replace(end, refusal=end.refusal and masker.label(end.refusal), members=members)
 
 
 def read_into(scratch: Scratch, job: Job, pieces: Sequence[Piece]) -> list[Delivery]:

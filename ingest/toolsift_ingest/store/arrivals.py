@@ -26,7 +26,7 @@ class Arrivals:
         self.steps += sum(batch.observations.steps)
         self.size += sum(map(len, batch.observations.body)) + sum(map(len, filter(None, batch.texts.text)))
         self.key_hashes.add(batch.key_hash)
-        self.definitions.update((row[0], row) for row in batch.definitions)
+        self._add_definitions(batch.definitions)
         self.menus.update((row[0], row) for row in batch.menus)
         self.catalogs.update(batch.catalogs)
         for table, parts in self.parts.items():
@@ -38,11 +38,15 @@ class Arrivals:
         self.steps += other.steps
         self.size += other.size
         self.key_hashes |= other.key_hashes
-        self.definitions |= other.definitions
+        self._add_definitions(other.definitions.values())
         self.menus |= other.menus
         self.catalogs |= other.catalogs
         for table, parts in self.parts.items():
             parts += other.parts[table]
+
+    def _add_definitions(self, rows: Iterable[DefinitionRow]) -> None:
+        """One with no extras leaves those of an earlier one in place."""
+        self.definitions.update({row[0]: row for row in rows if row[-1] or row[0] not in self.definitions})
 
     def frame(self, table: str) -> pl.DataFrame:
         return fetch(self.parts[table])

@@ -36,8 +36,7 @@ def insert_menus(connection: DuckDBPyConnection, arrivals: Arrivals) -> None:
         stage(connection, "new_menus", "from menus", arrivals.menus.values())
         connection.execute("insert into menus from new_menus anti join menus using (menu_hash)")
     if arrivals.definitions:
-        rows = [(*row, None)[:11] for row in arrivals.definitions.values()]
-        stage(connection, "new_definitions", "from definitions", rows)
+        stage(connection, "new_definitions", "from definitions", arrivals.definitions.values())
         connection.execute("""
             merge into definitions using new_definitions using (definition_hash)
             when matched and new_definitions.extras != coalesce(definitions.extras, '')

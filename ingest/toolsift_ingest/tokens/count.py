@@ -26,6 +26,12 @@ SLICE_CHARACTERS = 100_000
 REMEMBERED_WORDS = 200_000
 REMEMBERED_WORD_BYTES = 80
 
+EXACT_BYTES = 2048
+STRETCH_BYTES = 96
+FEWEST_STRETCHES = 10
+BYTES_PER_STRETCH = 1536
+_WORD_END = re.compile(rb"\w(?=[ ,\n])")
+
 LONG_TEXT_BYTES = 2**20
 _SPACE = re.compile(rb" (?=[^\s\xc2\xe1-\xe3])")  # Those bytes begin Unicode's other spaces.
 
@@ -47,6 +53,23 @@ def count_utf8(data: bytes) -> int:
         cuts = [0, *(start.start() for start in starts if start), len(data)]
         return sum(_count_words(data[start:end]) for start, end in pairwise(cuts))
     return _count_words(data)
+
+
+def estimate_utf8(data: bytes) -> int:
+    """Exact for a short text. A long one is judged by evenly spaced stretches of whole words."""
+    if len(data) <= EXACT_BYTES:
+        return count_utf8(data)
+    stretches = max(FEWEST_STRETCHES, len(data) // BYTES_PER_STRETCH)
+    step = len(data) // stretches
+    starts = range((step - STRETCH_BYTES) // 2, stretches * step, step)
+    sample = b"".join([data[_next_word(data, at) : _next_word(data, at + STRETCH_BYTES)] for at in starts])
+    sample = sample.decode(errors="ignore").encode()  # A stretch with no space in it may cut a character.
+    return round(count_utf8(sample) * len(data) / len(sample))
+
+
+def _next_word(data: bytes, at: int) -> int:
+    found = _WORD_END.search(data, at, at + STRETCH_BYTES // 2)
+    return found.end() if found else at
 
 
 def _count_words(data: bytes) -> int:
