@@ -11,8 +11,8 @@ from toolsift_ingest.read.pieces import PieceEnd, Reject
 from toolsift_ingest.records import Catalog, Seen
 
 SAMPLE_FOLDER = Path(__file__).parents[1] / "sample_traces"
-SAMPLES = sorted(path for path in SAMPLE_FOLDER.iterdir() if path.suffix in (".json", ".jsonl", ".pb", ".txt"))
-TEXT_SAMPLES = [path for path in SAMPLES if path.suffix != ".pb"]
+SAMPLES = sorted(path for path in SAMPLE_FOLDER.iterdir() if path.suffix in (".json", ".jsonl", ".pb", ".txt", ".csv"))
+JSON_SAMPLES = [path for path in SAMPLES if path.suffix not in (".pb", ".csv")]
 
 
 def read(source, start=0, **options):

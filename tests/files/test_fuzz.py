@@ -47,7 +47,7 @@ def damage_values(data, chance):
 def damaged(sample, rounds):
     chance, data = random.Random(sample.name), sample.read_bytes()
     for turn in range(rounds):
-        yield (damage_bytes if sample.suffix == ".pb" or turn % 3 == 0 else damage_values)(data, chance)
+        yield (damage_bytes if sample.suffix in (".pb", ".csv") or turn % 3 == 0 else damage_values)(data, chance)
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)

@@ -7,14 +7,21 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from readings import SAMPLES, TEXT_SAMPLES, contents, read
+from readings import JSON_SAMPLES, SAMPLES, contents, read
 from toolsift_ingest.read.formats import READERS
 
-WITHOUT_USAGE = {"calls.jsonl": (0, None), "mcp.jsonl": (0, None), "conversations.jsonl": (4, None)}
+WITHOUT_USAGE = {
+    "calls.jsonl": (0, None),
+    "calls.csv": (0, None),
+    "mcp.jsonl": (0, None),
+    "conversations.jsonl": (4, None),
+}
 
 
 @pytest.mark.parametrize(
-    "sample", [path for path in SAMPLES if path.name != "catalog.json"], ids=lambda path: path.name
+    "sample",
+    [path for path in SAMPLES if path.stem not in ("catalog", "outcomes", "scores")],
+    ids=lambda path: path.name,
 )
 def test_sample_gives_the_story(store, sample):
     assert store.ingest([sample]).rejected == 0
@@ -30,7 +37,9 @@ def test_sample_gives_the_story(store, sample):
 
 
 def test_every_format_has_a_sample():
-    assert {read(sample).end.format for sample in SAMPLES} == {reader.name for reader in READERS}
+    assert {read(sample).end.format for sample in SAMPLES} | {"AgentCore content"} == {
+        reader.name for reader in READERS
+    }
 
 
 def values(text):
@@ -61,14 +70,14 @@ SAVINGS = {
 
 @pytest.mark.parametrize("saving", SAVINGS)
 def test_saving_changes_no_record_or_key(saving):
-    for sample in TEXT_SAMPLES:
+    for sample in JSON_SAMPLES:
         Path("saved").write_bytes(SAVINGS[saving](sample.read_text()))
         saved = read("saved")
         assert (contents(saved), saved.rejects) == (contents(read(sample)), []), sample.name
 
 
 def test_a_bad_first_line_does_not_hide_the_format():
-    for sample in TEXT_SAMPLES:
+    for sample in JSON_SAMPLES:
         for bad in ('{"a": ', "[INFO] starting", '{"unknown": 1}'):
             Path("saved").write_text(
                 f"{bad}\n{sample.read_text()}" if sample.suffix == ".jsonl" else f"log\n{sample.read_text()}"

@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from toolsift_ingest.read.messages.values import parse_json
+
 # Each field's spellings, the surest first. Letter case and separators do not matter, and "tool name" is also
 # {"tool": {"name": ...}}. The fields' own names are the keys of `[fields]` in toolsift.toml.
 SPELLINGS: dict[str, str] = {
@@ -28,8 +30,9 @@ SPELLINGS: dict[str, str] = {
     "run": "run id, trace id",
     "time": (
         "started at, start time, timestamp, time, start, ts, created at, created, called at, datetime, date time, "
-        "event time, request time, time ms, timestamp ms, asctime, at, date"
+        "event time, request time, time ms, timestamp ms, asctime, at"
     ),
+    "date": "date, day",
     "end_time": "end time, ended at, finished at, completed at, end",
     "duration_ms": "duration ms, latency ms, elapsed ms, response ms",
     "duration_s": "duration s, duration sec, duration seconds, latency s, latency sec, latency seconds, elapsed s",
@@ -42,6 +45,10 @@ SPELLINGS: dict[str, str] = {
     "service_version": "service version, app version, agent version, release",
     "environment": "environment, env, deployment environment",
     "flow": "flow, workflow, phase",
+    "project": "project, project name",
+    "passed": "passed, resolved, solved, correct, is correct, task success, conversation success",
+    "reward": "reward, reward info reward",
+    "score": "score",
 }
 # Objects whose keys count as the record's own, unless the record has the field itself.
 _GROUPS = frozenset(
@@ -51,7 +58,8 @@ _NESTED_RANK = 100
 _WHOLE_OBJECTS = ("arguments", "result", "error")
 # Inside a group, these name the group's subject and not the call.
 _TOO_COMMON = frozenset({"name", "id"})
-_SEPARATORS = re.compile(r"[\s_.@$-]+")
+_SEPARATORS = re.compile(r"[\s_.@$()\[\]-]+")
+_TIME_OF_DAY = re.compile(r"\s*\d\d?:\d\d")
 _FIELD_OF = {
     spelling.replace(" ", ""): (field, rank)
     for field, spellings in SPELLINGS.items()
@@ -82,6 +90,8 @@ def find_fields(document: dict[str, Any], paths: dict[str, str] | None = None) -
 
     for key, value in document.items():
         name = _squeeze(key[:64])
+        if name in _GROUPS and isinstance(value, str):  # A table holds an object as text.
+            value = parse_json(value)
         if not offer(name, value, 0) and isinstance(value, dict):
             for inner_key, inner in value.items():
                 inner_name = _squeeze(inner_key[:64])
@@ -94,12 +104,15 @@ def find_fields(document: dict[str, Any], paths: dict[str, str] | None = None) -
         found.pop(field, None)
         if (value := _follow(document, path)) is not None:
             found[field] = value
+    if date := found.pop("date", None):  # A spreadsheet may keep the day and the time of day apart.
+        time = found.get("time")
+        found["time"] = f"{date} {time}" if _TIME_OF_DAY.match(str(time)) else time or date
     return found
 
 
 def _follow(value: Any, path: str) -> Any:
     """The value at a dotted path. A key may itself hold dots, and a number picks from a list."""
-    if isinstance(value, list):
+    if isinstance(value := parse_json(value), list):
         value = {str(index): entry for index, entry in enumerate(value)}
     if not isinstance(value, dict):
         return None

@@ -72,7 +72,7 @@ def _is_stateless(content: Content) -> bool:
         if not isinstance(data, bytes) or len(data) > PIECE_BYTES or (readers.used and offset > _SAMPLE_BYTES):
             break
         next(readers.read_json(data), None)
-    return bool(readers.used) and readers.is_stateless
+    return bool(readers.used) and readers.is_stateless and not readers.doubt()
 
 
 def _find_cuts(stream: BinaryIO, layout: Layout, start: int, size: int) -> Iterator[int]:

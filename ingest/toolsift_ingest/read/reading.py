@@ -1,7 +1,8 @@
 """One pass over a piece: from its content, through the readers, to records and rejects."""
 
 from collections.abc import Callable, Generator, Iterator
-from typing import TypeAlias
+from itertools import chain
+from typing import NamedTuple, TypeAlias, cast
 
 from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.read.containers.archives import Archive
@@ -11,14 +12,18 @@ from toolsift_ingest.read.containers.delimited import Delimited
 from toolsift_ingest.read.containers.json_values import JsonValues
 from toolsift_ingest.read.containers.limits import MAX_UNDATED_RECORDS, MAX_UNKNOWN_RECORDS
 from toolsift_ingest.read.containers.parquet_rows import ParquetRows
-from toolsift_ingest.read.formats.reader import Document, Records
+from toolsift_ingest.read.formats.reader import Records
 from toolsift_ingest.read.formats.recognition import Readers, Undated
+from toolsift_ingest.read.numbering import Numbering
 from toolsift_ingest.read.options import ReadOptions
 from toolsift_ingest.read.pieces import STDIN, Piece, PieceEnd, Progress, Reject
 from toolsift_ingest.records import Catalog, Record
 
 Event: TypeAlias = Record | Reject | Progress | PieceEnd
 _PROGRESS_BYTES = 2**20
+# How much of a file shows whether a format that was guessed from common field names fits it.
+_TRIAL_RECORDS = 500
+_TRIAL_BYTES = 2**20
 
 
 class PieceReading:
@@ -76,6 +81,12 @@ class PieceReading:
             observation.started_ns = observation.started_ns or options.at_ns
 
 
+class _Result(NamedTuple):
+    line: int
+    offset: int
+    record: Record | BadRecord
+
+
 class _FileReading:
     def __init__(self, outer: PieceReading, content: Content, member: str | None = None) -> None:
         self._outer = outer
@@ -84,12 +95,6 @@ class _FileReading:
         self._member = member
         self._readers = Readers(outer.options)
         self._parts = self._find_parts()
-        self._position = 0
-        self._has_records = False
-        self._first_reject: Reject | None = None
-        # A file of no known format is refused once, not line by line, so its rejects wait until it is recognised.
-        self._waiting: list[Reject] = []
-        self._undated: list[tuple[int, Undated]] = []
 
     def _find_parts(self) -> JsonValues | Delimited | CsvRows | ParquetRows:
         content = self._content
@@ -100,80 +105,68 @@ class _FileReading:
         return JsonValues(content.chunks) if content.layout is Layout.JSON else Delimited(content)
 
     def run(self) -> Generator[Record | Reject | Progress, None, PieceEnd]:
-        line = reported = 0
-        for part in self._parts:
-            line = part.line
-            if part.offset - reported >= _PROGRESS_BYTES:
-                reported = part.offset
+        results = self._results()
+        opening, refusal = ([], None) if self._piece.layout else self._try_opening(results)
+        if refusal:
+            return PieceEnd(self._format(), refusal=refusal)
+        position, reported, numbering = -1, 0, Numbering(is_file_start=not self._piece.start)
+        for line, offset, record in chain(opening, results):
+            if offset - reported >= _PROGRESS_BYTES:
+                reported = offset
                 yield self._outer.progress()
-            # Offsets order the records of pieces that are read apart, or on different days.
-            self._position = max(self._position, self._piece.start + part.offset)
-            yield from self._emit(self._read(part), line)
-            if self._undated and self._readers.dates.is_known:
-                yield from self._read_undated()
-            if len(self._waiting) > MAX_UNKNOWN_RECORDS:
+            if not isinstance(record, BadRecord | Catalog):
+                # Offsets order the records of pieces that are read apart, or on different days.
+                position = record.position = max(position + 1, self._piece.start + offset)
+                numbering.mark(record)
+            fault = record if isinstance(record, BadRecord) else self._outer.take(record)
+            yield Reject(line, str(fault), self._member) if fault else record  # type: ignore[misc]
+        can_resume = self._content.is_plain and self._piece.path != STDIN and self._readers.is_stateless
+        if can_resume and numbering.export is None and isinstance(self._parts, Delimited):
+            return PieceEnd(self._format(), self._parts.count, self._piece.start + self._parts.size)
+        return PieceEnd(self._format(), self._parts.count)
+
+    def _format(self) -> str | None:
+        return self._readers.used[0].name if self._readers.used else None
+
+    def _try_opening(self, results: Iterator[_Result]) -> tuple[list[_Result], str | None]:
+        """The first results, and why the file is refused if it is. It is refused once, not line by line."""
+        opening, has_records = [], False
+        for result in results:
+            opening.append(result)
+            has_records = has_records or not isinstance(result.record, BadRecord)
+            is_long = len(opening) >= _TRIAL_RECORDS or result.offset >= _TRIAL_BYTES
+            if (has_records and (is_long or not self._readers.is_guessing)) or len(opening) > MAX_UNKNOWN_RECORDS:
                 break
-        yield from self._read_undated()
-        yield from self._emit(self._readers.finish(), line)
+        if doubt := self._readers.doubt():
+            return [], doubt
+        if has_records or not opening:
+            return opening, None
+        fault = self._content.fault
+        return [], str(fault) if fault else f"line {opening[0].line}: {opening[0].record}"
+
+    def _results(self) -> Iterator[_Result]:
+        readers, line, offset = self._readers, 0, 0
+        undated: list[_Result] = []  # They wait for a date that shows whether days or months come first.
+        for part in self._parts:
+            line, offset = part.line, part.offset
+            for record in self._read(part):
+                if isinstance(record, Undated) and len(undated) < MAX_UNDATED_RECORDS:
+                    undated.append(_Result(line, offset, record))
+                else:
+                    yield _Result(line, offset, record)
+            if undated and readers.dates.is_known:
+                for waiting in undated:
+                    records = readers.read_document(cast("Undated", waiting.record).document)
+                    yield from (waiting._replace(record=record) for record in records)
+                undated.clear()
+        yield from undated
+        yield from (_Result(line, offset, record) for record in readers.finish())
         if self._content.fault:
-            yield from self._emit([self._content.fault], self._parts.count + 1)
-        if self._is_recognised():
-            yield from self._release_rejects()
-        return self._end()
+            yield _Result(self._parts.count + 1, offset, self._content.fault)
 
     def _read(self, part: Part) -> Records:
-        data: bytes | Document | BadRecord = part.data
-        if not isinstance(data, bytes):
-            return [data] if isinstance(data, BadRecord) else self._readers.read_document(data)
+        if not isinstance(part.data, bytes):
+            return [part.data] if isinstance(part.data, BadRecord) else self._readers.read_document(part.data)
         if self._content.layout in (Layout.FRAMES, Layout.PROTOBUF):
-            return self._readers.read_message(data)
-        return self._readers.read_json(data, is_one_value=self._content.layout is Layout.JSON)
-
-    def _read_undated(self) -> Iterator[Record | Reject]:
-        """The documents that waited for a line to show whether days or months come first."""
-        undated, self._undated = self._undated, []
-        for line, fault in undated:
-            is_known = self._readers.dates.is_known
-            yield from self._emit(self._readers.read_document(fault.document) if is_known else [fault.cause], line)
-
-    def _emit(self, records: Records, line: int) -> Iterator[Record | Reject]:
-        for record in records:
-            if isinstance(record, Undated) and len(self._undated) < MAX_UNDATED_RECORDS:
-                self._undated.append((line, record))
-                continue
-            fault = record if isinstance(record, BadRecord) else self._take(record)
-            if fault is None:
-                yield record  # type: ignore[misc]
-                continue
-            self._waiting.append(Reject(line, str(fault), self._member))
-            self._first_reject = self._first_reject or self._waiting[-1]
-            if len(self._waiting) > MAX_UNKNOWN_RECORDS:
-                if not self._readers.used and not self._piece.layout:
-                    return
-                yield from self._release_rejects()
-        if self._waiting and self._is_recognised():
-            yield from self._release_rejects()
-
-    def _take(self, record: Record) -> BadRecord | None:
-        self._has_records = True
-        if not isinstance(record, Catalog):
-            record.position = self._position
-            self._position += 1
-        return self._outer.take(record)
-
-    def _is_recognised(self) -> bool:
-        return bool(self._has_records or self._piece.layout)
-
-    def _release_rejects(self) -> list[Reject]:
-        rejects, self._waiting = self._waiting, []
-        return rejects
-
-    def _end(self) -> PieceEnd:
-        content, first = self._content, self._first_reject
-        name = self._readers.used[0].name if self._readers.used else None
-        if first and not self._is_recognised():
-            return PieceEnd(name, refusal=str(content.fault) if content.fault else f"line {first.line}: {first.cause}")
-        can_resume = content.is_plain and self._piece.path != STDIN and self._readers.is_stateless
-        if can_resume and isinstance(self._parts, Delimited):
-            return PieceEnd(name, self._parts.count, self._piece.start + self._parts.size)
-        return PieceEnd(name, self._parts.count)
+            return self._readers.read_message(part.data)
+        return self._readers.read_json(part.data, is_one_value=self._content.layout is Layout.JSON)

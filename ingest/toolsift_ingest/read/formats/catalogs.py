@@ -7,6 +7,7 @@ from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.read.fields import find_fields
 from toolsift_ingest.read.formats.labels import read_name
 from toolsift_ingest.read.formats.reader import Document, Reader, Records
+from toolsift_ingest.read.formats.unplaced import holds_calls
 from toolsift_ingest.read.messages import read_menu
 from toolsift_ingest.read.messages.menus import SCHEMA_KEYS
 from toolsift_ingest.read.messages.values import first
@@ -36,7 +37,7 @@ class Catalogs(Reader):
 
     def recognises(self, document: Document) -> bool:
         if isinstance(first(_unwrap(document), *_LIST_KEYS), list):
-            return document.keys().isdisjoint(("tool", "tool_name", "arguments"))
+            return document.keys().isdisjoint(("tool", "tool_name", "arguments")) and not _holds_a_trace(document)
         if _BUILT_IN_TYPE.fullmatch(str(document.get("type"))):
             return find_fields(document).keys() <= {"tool", "server", "environment"}
         return _is_definition(document)
@@ -63,6 +64,13 @@ class Catalogs(Reader):
     def finish(self) -> Records:
         for scope, tools in self._tools.items():
             yield Catalog(Menu(tuple(tools.values()), is_partial=scope in self._partial), *scope)
+
+
+def _holds_a_trace(document: Document) -> bool:
+    """A trace of an unknown format may list its tools too."""
+    entries = (value[0] for value in document.values() if isinstance(value, list) and value)
+    has_messages = any(isinstance(entry, dict) and ("role" in entry or "from" in entry) for entry in entries)
+    return has_messages or holds_calls({key: value for key, value in document.items() if key not in _LIST_KEYS})
 
 
 def _unwrap(document: Document) -> Document:

@@ -5,6 +5,7 @@ from typing import Any
 from toolsift_ingest.read.dialects import observe
 from toolsift_ingest.read.dialects.logs import LogEvents
 from toolsift_ingest.read.formats.reader import Document, Reader, Records
+from toolsift_ingest.read.formats.runs import unpack
 from toolsift_ingest.read.formats.span_errors import read_each
 from toolsift_ingest.read.messages.values import first, label, mapping
 from toolsift_ingest.read.spans import SPAN_DIGITS, TRACE_DIGITS, Event, Span, is_error_code, read_id, read_resource
@@ -15,12 +16,14 @@ from toolsift_ingest.times import parse_time
 _TRACE_ID = ("trace_id", "traceId", "context.trace_id")
 _SPAN_ID = ("span_id", "spanId", "context.span_id", "id")
 _PARENT_ID = ("parent_id", "parent_span_id", "parentSpanId", "parentId")
-_START = ("start_time", "startTime", "start_time_unix_nano", "startTimeUnixNano", "timestamp", "observed_timestamp")
+_START = ("start_time", "startTime", "start_time_unix_nano", "startTimeUnixNano", "timestamp")
+_START += ("timeUnixNano", "observed_timestamp", "observedTimeUnixNano")
 _END = ("end_time", "endTime", "end_time_unix_nano", "endTimeUnixNano")
 _STATUS_CODE = ("status_code", "code")
 _STATUS_MESSAGE = ("description", "message", "status_message")
 # Phoenix nests these namespaces, where every other writer keeps dotted keys.
 _NESTED = frozenset({"openinference", "llm", "gen_ai", "tool", "input", "output", "session"})
+_WHOLE = ("json_schema", "parameters", "arguments", ".value", ".messages", ".definitions", ".result", "metadata")
 
 
 class ConsoleSpans(Reader):
@@ -48,9 +51,10 @@ class ConsoleSpans(Reader):
             ended_ns=self._time(first(fields, *_END)),
             attributes=_attributes(fields),
             resource=read_resource(mapping(resource.get("attributes")) or resource),
-            events=[Event(str(event.get("name")), _attributes(event)) for event in fields.get("events") or ()],
+            events=[Event(str(event.get("name")), _attributes(event)) for event in unpack(fields.get("events")) or ()],
             is_error=is_error_code(first(status, *_STATUS_CODE)),
             status_message=label(first(status, *_STATUS_MESSAGE)),
+            trace_state=label(first(ids, "trace_state", "traceState")),
         )
         if _is_log(fields):
             return LogEvents().observe(span, fields["body"])
@@ -74,7 +78,7 @@ def _listed_spans(document: Document) -> list[Any] | None:
 
 
 def _is_log(fields: Document) -> bool:
-    return "body" in fields and "severity_number" in fields
+    return "body" in fields and ("severity_number" in fields or "severityNumber" in fields)
 
 
 def _is_frame_row(fields: Document) -> bool:
@@ -98,21 +102,21 @@ def _attributes(fields: Document) -> dict[str, Any]:
     if is_row := _is_frame_row(fields):
         for column, value in fields.items():
             if column.startswith("attributes.") and value is not None:
-                _flatten(column.removeprefix("attributes."), value, attributes)
+                flatten(
+                    column.removeprefix("attributes."), value if column.endswith(_WHOLE) else unpack(value), attributes
+                )
     for key in sorted(_NESTED.intersection(attributes)):
         if isinstance(attributes[key], dict):
-            _flatten(key, attributes.pop(key), attributes)
+            flatten(key, attributes.pop(key), attributes)
     if is_row or ("span_kind" in fields and isinstance(fields.get("context"), dict)):  # Phoenix lifts it out.
         attributes.setdefault("openinference.span.kind", fields["span_kind"])
     return attributes
 
 
-def _flatten(key: str, value: Any, attributes: dict[str, Any]) -> None:
-    is_whole = key.endswith(
-        ("json_schema", "parameters", "arguments", ".value", ".messages", ".definitions", ".result")
-    )
-    if is_whole or not isinstance(value, dict | list):
+def flatten(key: str, value: Any, attributes: dict[str, Any], *, keeps_lists: bool = False) -> None:
+    """Put a nested value back under the dotted keys that it was recorded with."""
+    if key.endswith(_WHOLE) or not isinstance(value, dict if keeps_lists else dict | list):
         attributes[key] = value
         return
     for name, entry in value.items() if isinstance(value, dict) else enumerate(value):
-        _flatten(f"{key}.{name}", entry, attributes)
+        flatten(f"{key}.{name}", entry, attributes, keeps_lists=keeps_lists)

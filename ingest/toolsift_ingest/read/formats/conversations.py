@@ -5,23 +5,37 @@ from typing import Any
 
 from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.read.fields import find_fields
-from toolsift_ingest.read.formats.labels import content_key, labelled, read_keyword, read_name, read_repeated_menu
+from toolsift_ingest.read.formats.labels import (
+    content_key,
+    labelled,
+    read_keyword,
+    read_name,
+    read_outcome,
+    read_repeated_menu,
+    usage_beside,
+)
 from toolsift_ingest.read.formats.reader import Document, Reader, Records
+from toolsift_ingest.read.formats.unplaced import Unplaced, holds_calls
 from toolsift_ingest.read.messages import parse_json, read_messages, read_usage
 from toolsift_ingest.read.messages.items import ROLES
+from toolsift_ingest.read.messages.scores import add_outcome
 from toolsift_ingest.read.messages.values import first, label
 from toolsift_ingest.read.options import ReadOptions
 from toolsift_ingest.records import Item, Observation, Seen
 from toolsift_ingest.times import parse_time
 
 _TIME_KEYS = ("timestamp", "time", "created_at", "createdAt", "created", "ts")
+_USAGE_KEYS = ("usage", "usage_metadata", "usageMetadata", "token_usage", "tokens")
+_OTHER_STEP_KEYS = ("tool_calls", "toolCalls", "steps", "events")
 
 
 class Conversations(Reader):
     name = "conversations"
+    is_guess = True
 
     def recognises(self, document: Document) -> bool:
-        return isinstance(parse_json(document.get("messages")), list)
+        messages = parse_json(document.get("messages"))
+        return isinstance(messages, list) and (any(map(_is_message, messages)) or all(map(_is_users, messages)))
 
     def read(self, document: Document) -> Records:
         messages = parse_json(document["messages"])
@@ -34,7 +48,8 @@ class Conversations(Reader):
         transcript.menu = read_repeated_menu(first(document, "tools", "functions"))
         system = first(document, "system", "instructions")
         opening = [{"role": "system", "content": system}] if system else []
-        transcript.steps = list(self._read_steps(opening + messages))
+        unread: list[Document] = []
+        transcript.steps = list(self._read_steps(opening + messages, unread))
         if messages and not any(step.items for step in transcript.steps):
             raise BadRecord("no message has a role and content in a known shape")
 
@@ -49,17 +64,26 @@ class Conversations(Reader):
         for request in requests:
             request.menu = transcript.menu
             request.model = request.model or transcript.model
+        name, values = read_outcome(fields)
+        add_outcome(transcript, name, *values)
         yield transcript
+        if not any(item.kind == "call" for request in requests for item in request.items):
+            unread.append({key: document[key] for key in _OTHER_STEP_KEYS if key in document})
+        if holds_calls(unread):
+            yield Unplaced()
         if any(read_keyword(message["role"]) not in ROLES for message in messages if "role" in message):
             yield BadRecord("a message's role is not system, user, assistant or tool; it was loaded as the user's")
 
-    def _read_steps(self, messages: list[dict[str, Any]]) -> Iterator[Observation]:
+    def _read_steps(self, messages: list[Document], unread: list[Document]) -> Iterator[Observation]:
+        """Adds to `unread` the messages that may hold a call, and gave none."""
         request: Observation | None = None
         output: list[Item] = []
         for message in messages:
             role = ROLES.get(read_keyword(message.get("role")))
             items = read_messages(message, "tool" if role == "result" else role or "user")
             is_output = role == "assistant" or (bool(items) and items[0].kind in ("assistant", "call"))
+            if (is_output or not items) and not any(item.kind == "call" for item in items):
+                unread.append(message)
             # The Responses API lists each call of one output as an item of its own, with no role.
             if request and is_output and role is None:
                 output += items
@@ -67,7 +91,7 @@ class Conversations(Reader):
                 output = items
                 request = Seen("request", self.name, items=output, started_ns=self._time(message))
                 request.model = label(message.get("model"))
-                request.usage = read_usage(first(message, "usage", "usage_metadata"))
+                request.usage = read_usage(first(message, *_USAGE_KEYS)) or usage_beside(message)
                 yield request
             elif items:
                 request = None
@@ -75,6 +99,18 @@ class Conversations(Reader):
 
     def _time(self, message: dict[str, Any]) -> int | None:
         return parse_time(first(message, *_TIME_KEYS), self.options.timezone, self.dates)
+
+
+def _is_message(message: Any) -> bool:
+    """Whether it says who speaks, in the way of any provider or framework."""
+    if not isinstance(message, dict) or "role" in message:
+        return True  # What is no object is rejected by name.
+    kind = read_keyword(first(message, "type", "kind"))
+    return kind in ("constructor", "request", "response", "ai", "human", "assistant") or kind.endswith("_call")
+
+
+def _is_users(message: Document) -> bool:
+    return "content" in message and message.get("type") in (None, "user", "system")
 
 
 class BareMessages(Conversations):

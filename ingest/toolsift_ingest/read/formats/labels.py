@@ -1,5 +1,7 @@
 """What records without spans have in common: a key made from their content, and labels under free names."""
 
+import re
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -14,7 +16,15 @@ from toolsift_ingest.times import DateOrder, parse_time
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _LABELS = frozenset(
     {"conversation", "agent", "service", "environment", "service_version", "model", "provider", "subagent", "flow"}
+    | {"project"}
 )
+_KIND_KEY = re.compile(
+    r"(?i)(?:(?:run|span|step|event|record|entry|log|observation)[ _.]?)?(?:type|kind)|(?:hook_)?event(?:_?name)?"
+)
+_YES_OR_NO = {"1": True, "1.0": True, "y": True, "0": False, "0.0": False, "n": False}
+# 1,234.5 or 1.234,5, with a space or an apostrophe for either mark of thousands. 1,234 and 1.234 match neither.
+_DECIMAL_POINT = re.compile(r"\d{1,3}(?:(?:,\d{3})+\.\d+|(?:,\d{3}){2,})")
+_DECIMAL_COMMA = re.compile(r"\d{1,3}(?:(?:\.\d{3})+,\d+|(?:\.\d{3}){2,})|\d+,(?:\d\d?|\d{4,})|(?:0|\d{4,}),\d+")
 _DURATIONS = (("duration_ms", 10**6), ("duration_s", 10**9))
 _LONGEST_DURATION_NS = 366 * 86_400 * 10**9
 
@@ -41,9 +51,30 @@ def read_keyword(value: Any) -> str:
     return "" if value is None else str(value)[:40].strip().lower()
 
 
+def kinds_of(document: dict[str, Any]) -> list[str]:
+    """What a record says that it is, under `type`, `event`, `span_kind` and the like."""
+    return [value[:80] for key in _kind_keys(tuple(document)) if isinstance(value := document[key], str) and value]
+
+
+@lru_cache(maxsize=1024)
+def _kind_keys(keys: tuple[str, ...]) -> list[str]:
+    return [key for key in keys if _KIND_KEY.fullmatch(key)]
+
+
+def read_outcome(fields: dict[str, Any]) -> tuple[str | None, list[Any]]:
+    """The name and the values of a conversation's outcome, among the `fields` that `find_fields` gave."""
+    names = [name for name in ("passed", "success", "reward", "score") if name in fields]
+    values = [fields[name] for name in names]
+    if names and names[0] in ("passed", "success"):
+        values[0] = _YES_OR_NO.get(read_keyword(values[0]), values[0])
+    return next(iter(names), None), [value.replace(",", ".") if isinstance(value, str) else value for value in values]
+
+
 def usage_beside(line: dict[str, Any]) -> Usage | None:
     """The token counts that a logger put on its line, in a `usage` object or as fields of their own."""
-    return read_usage(line.get("usage") or {key: value for key, value in line.items() if key.endswith("okens")})
+    counts = {key.replace(" ", "_"): value for key, value in line.items() if key.endswith(("okens", "OKENS"))}
+    usage = read_usage(line.get("usage") or counts)
+    return usage if usage and (usage.input_tokens or usage.output_tokens) else None
 
 
 def labelled(
@@ -73,14 +104,22 @@ def labelled(
         provider=names.get("provider"),
         thread=names.get("subagent"),
         flow=names.get("flow"),
+        project=names.get("project"),
     )
+
+
+def _read_number(value: Any) -> float:
+    text = re.sub(r"[\s'’]", "", str(value))
+    if _DECIMAL_COMMA.fullmatch(text):
+        return float(text.replace(".", "").replace(",", "."))
+    return float(text.replace(",", "") if _DECIMAL_POINT.fullmatch(text) else text)
 
 
 def _duration_ns(fields: dict[str, Any]) -> int | None:
     for field, unit_ns in _DURATIONS:
         if field in fields and any(map(str.isdigit, str(fields[field]))):  # A blank or "n/a" is no duration.
             try:
-                duration_ns = round(float(fields[field]) * unit_ns)
+                duration_ns = round(_read_number(fields[field]) * unit_ns)
             except (ValueError, OverflowError):
                 raise BadRecord(f"{field} is not a plain number; write it as 1234.5, with no unit") from None
             return duration_ns if 0 <= duration_ns <= _LONGEST_DURATION_NS else None

@@ -6,6 +6,7 @@ from typing import Any
 from toolsift_ingest.read.dialects import observe
 from toolsift_ingest.read.dialects.langfuse import PREFIX
 from toolsift_ingest.read.formats.reader import Document, Reader, Records
+from toolsift_ingest.read.formats.scores import read_score_row
 from toolsift_ingest.read.formats.span_errors import read_each
 from toolsift_ingest.read.messages.values import first, label, mapping
 from toolsift_ingest.read.spans import SPAN_DIGITS, TRACE_DIGITS, Span, read_id, read_resource
@@ -48,6 +49,8 @@ class LangfuseExport(Reader):
             # A page of traces lists only the ids of their observations.
             inner = [each for each in trace.get("observations") or () if not isinstance(each, str)]
             yield from read_each([row, *inner], partial(self._observe, trace=trace))
+            for score in trace.get("scores") or ():
+                yield from read_score_row({"traceId": trace["id"]} | score) if isinstance(score, dict) else ()
 
     def _observe(self, row: Document, trace: Document) -> Observation:
         metadata = mapping(row.get("metadata"))

@@ -26,6 +26,8 @@ class Reader:
     is_stateless: ClassVar[bool] = True
     # Whether a document with the same keys as one that it read is offered to it first, which is faster for short lines.
     is_told_by_keys: ClassVar[bool] = False
+    # Whether it goes by common field names, which an unknown format may have too. See `Readers.doubt`.
+    is_guess: ClassVar[bool] = False
     is_binary: ClassVar[bool] = False  # Takes the messages that are not JSON, through `read_bytes`.
 
     def __init__(self, options: ReadOptions) -> None:

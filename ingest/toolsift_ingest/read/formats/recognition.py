@@ -1,5 +1,6 @@
 """Gives each document to the reader that recognises it."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
@@ -16,15 +17,19 @@ from toolsift_ingest.read.containers.json_values import (
 from toolsift_ingest.read.fields import find_fields
 from toolsift_ingest.read.formats import READERS
 from toolsift_ingest.read.formats.reader import Document, Reader, Records
+from toolsift_ingest.read.formats.unplaced import Unplaced, holds_calls
+from toolsift_ingest.read.messages.values import first, mapping
 from toolsift_ingest.read.options import ReadOptions
 from toolsift_ingest.records import Record
 from toolsift_ingest.times import AmbiguousDate, DateOrder
 
-_UNKNOWN = (
-    "the JSON is of no known format; for your own log of calls, name its tool field under [fields] in toolsift.toml"
-)
+_NEXT_STEP = "for your own log of calls, name its tool field under [fields] in toolsift.toml"
+_FIELD_NAME = re.compile(r"[A-Za-z_$@][A-Za-z_. ]{0,29}")  # Only such keys are shown: any other may be data.
+_FIELDS_SHOWN = 8
+_LOG_LINE_KEYS = ("@message", "message", "log")  # Where CloudWatch and Docker keep the line that was logged.
 _MAX_KEY_SETS = 1000
 _WRAPPER_KEYS = ("data", "items", "records", "logs", "calls", "tool_calls", "conversations", "requests", "servers")
+_WRAPPER_KEYS += ("history", "events", "scores", "results")
 # What a value of the wrong type, or a missing one, causes in a reader. Their messages may quote the record.
 _WRONG_SHAPE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
@@ -34,7 +39,7 @@ class Undated(BadRecord):
 
     def __init__(self, cause: AmbiguousDate, document: Document) -> None:
         super().__init__(str(cause))
-        self.cause, self.document = cause, document
+        self.document = document
 
 
 class Readers:
@@ -45,6 +50,10 @@ class Readers:
         self._latest: Reader | None = None
         self._by_keys: dict[tuple[str, ...], Reader] = {}
         self.used: list[Reader] = []  # In the order in which they were first needed.
+        self._is_mapped = "tool" in options.fields
+        self._guessed = 0  # Documents that a reader took on common field names.
+        self._unknown = 0  # Documents that none took, or not wholly.
+        self._unplaced: str | None = None  # What was seen of the first of those that holds calls.
         self.dates = DateOrder()
         for reader in self._readers:
             reader.dates = self.dates
@@ -52,6 +61,14 @@ class Readers:
     @property
     def is_stateless(self) -> bool:
         return not self.dates.is_needed and all(reader.is_stateless for reader in self.used)
+
+    @property
+    def is_guessing(self) -> bool:
+        return not self._is_mapped and all(reader.is_guess for reader in self.used)
+
+    def doubt(self) -> str | None:
+        """Why the file is of an unknown format after all: only a few of its records fit, and others hold calls."""
+        return self._unplaced if self.is_guessing and self._unknown >= self._guessed else None
 
     def read_message(self, data: bytes) -> Records:
         """A length-prefixed message: protobuf, or the Collector's JSON."""
@@ -112,20 +129,29 @@ class Readers:
 
     def read_document(self, document: Document) -> Records:
         keys = tuple(document)
-        if (reader := self._by_keys.get(keys)) and reader.recognises(document):
+        if (reader := self._by_keys.get(keys)) and _accepts(reader, document):
             return self._use(reader, partial(reader.read, document), document)
         for reader in self._readers:
-            try:
-                is_recognised = reader.recognises(document)
-            except _WRONG_SHAPE:
-                is_recognised = False
-            if is_recognised:
+            if _accepts(reader, document):
                 if reader.is_told_by_keys and len(self._by_keys) < _MAX_KEY_SETS:
                     self._by_keys[keys] = reader
                 return self._use(reader, partial(reader.read, document), document)
         if entries := _wrapped_entries(document):
             return chain.from_iterable(map(self.read_document, entries))
-        return [BadRecord(_UNKNOWN)]
+        line = mapping(first(document, *_LOG_LINE_KEYS))
+        for reader in self._readers if line else ():
+            if not reader.is_guess and _accepts(reader, line):
+                return self._use(reader, partial(reader.read, line), line)
+        return [self._refuse(document, holds_calls(document))]
+
+    def _refuse(self, document: Document, has_calls: bool) -> BadRecord:
+        names = [key for key in document if _FIELD_NAME.fullmatch(key)]
+        fields = ", ".join(names[:_FIELDS_SHOWN]) + ", ..." * (len(names) > _FIELDS_SHOWN)
+        seen = ", and ".join(filter(None, (fields and f"has the fields {fields}", has_calls and "holds tool calls")))
+        cause = f"the record is of no known format{f' (it {seen})' if seen else ''}; {_NEXT_STEP}"
+        self._unknown += 1
+        self._unplaced = self._unplaced or (cause if has_calls else None)
+        return BadRecord(cause)
 
     def _try_bytes(self, reader: Reader, data: bytes) -> Records | None:
         try:
@@ -140,8 +166,19 @@ class Readers:
         self._latest = reader
         if reader not in self.used:
             self.used.append(reader)
+        self._guessed += reader.is_guess
         for record in _guarded(reader, read):
+            if document and isinstance(record, Unplaced):
+                self._guessed -= 1
+                self._refuse(document, has_calls=True)
             yield Undated(record, document) if document and isinstance(record, AmbiguousDate) else record
+
+
+def _accepts(reader: Reader, document: Document) -> bool:
+    try:
+        return reader.recognises(document)
+    except _WRONG_SHAPE:
+        return False
 
 
 def _wrapped_entries(document: Document) -> list[Document]:
