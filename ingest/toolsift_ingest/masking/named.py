@@ -19,7 +19,8 @@ _CERTAIN = names.pattern_of([name for name in names.CERTAIN if name.isascii()])
 _FOREIGN = [name for name in names.CERTAIN if not name.isascii()]
 _DOUBTFUL = names.pattern_of(list(names.DOUBTFUL))
 _SHORT = names.pattern_of([name for name, look in names.DOUBTFUL.items() if look is Look.PASSWORD])
-_RANDOM_PIECE = r"(?:\d[A-Za-z]+\d|[a-f]\d+[a-f]|[a-z][A-Z]+[a-z][A-Z]|[a-z][A-Z]{2,}[a-z]+[A-Z]|\d{12})"
+_PUNCTUATION = rf"(?:[^\w\x00]|\\[nrt]|{COLOUR}|%3[ADad]|&quot;)+"
+_RANDOM_RUN = r"\d[[:alnum:]+/]{7}|[[:alnum:]]{7}\d|[[:alnum:]]{24}"
 _CLOSED = r"""(?:\\*['"`])?[\])]?"""
 # Each kind of name, and the hints that make it worth looking for.
 HINTS = {
@@ -27,11 +28,10 @@ HINTS = {
         r"(?i:passw(?:or)?d)[^a-z]|"
         rf"""{_CERTAIN}(?:{_CLOSED}(?:[^\w'"`\])\\\n-]|\\+[tuxe0])|(?:\\*")?(?:[\r\n]|\\+[rn])|\\*"\]\\*[",\]])"""
     ),
-    # These are common words, so they count only with something random after them, a value, or as a heading.
+    # These are common words, so they count only before a long run of letters and digits or a value, or as a heading.
     "doubtful": (
-        rf"""{_DOUBTFUL}(?:[^\w\x00]|\\[nrt]|{COLOUR}|%3[ADad]|&quot;)+(?:(?i:value|is|string|str|\d)\W+)*[\w+/=.:-]*"""
-        rf"""{_RANDOM_PIECE}|"""
-        rf"""(?i:token|key|auth)(?:[ '"`)<]|\\+")(?:[^\x00\n\\,]|\\+")*\\*[ '"`>][\w+/=-]*{_RANDOM_PIECE}[\w+/=-]{{4}}"""
+        rf"{_DOUBTFUL}{_PUNCTUATION}(?:(?i:value|is|string|str|\d)\W+)*[\w+/=.:-]*(?:{_RANDOM_RUN})"
+        r"""|(?i:token|key|auth)(?:[ '"`)<]|\\+")(?:[^\x00\n\\,]|\\+")*\\*[ '"`>][\w+/=-]*[[:alnum:]]{18}"""
         rf"""|(?:{_SHORT}|(?i:cookies?|mnemonic))\\*['"]?[ \t]*[:=]|_(?i:pass|pw)\b|(?i:\b(?:pw|pass|pin) is )"""
         r"""|(?:[,;|\t"_]|  |(?:[,|]|│) |\\t)(?i:token)(?:[,;\t"\r\n)]|\\+[trn]|\\+",| (?:[| ]|│))"""
     ),
@@ -109,14 +109,15 @@ LINKS = (
 )
 # A value after one of these words describes the secret, or its owner.
 _ABOUT = re.compile(
-    r"(?i:(?<![@<A-Za-z])(?:ids?|names?|arn|user|username|file|path|commit|version|sha\d*|fingerprint|type|code|error|request|host"
-    r"|url|ref|for|of|job|run|trace|cursor|etag|sent|belongs|added|assigned|address|at|in|on))(?: is| was| to)?\W*$"
+    r"(?i:(?<![@<A-Za-z])(?:ids?|names?|arn|user|username|file|path|commit|version|sha\d*|fingerprint|type|code|error"
+    r"|request|host|url|ref|for|of|job|run|trace|cursor|etag|sent|belongs|added|assigned|address|at|in|on))"
+    r"(?: is| was| to)?\W*$"
 ).search
 # What must follow soon for any link to be worth trying.
 _ROOM_FOR = {
     Look.ANY: re.compile("").search,
     Look.PASSWORD: re.compile(r"[\d!@#$%^&*]").search,
-    Look.RANDOM: re.compile(r"\d[\w+/-]{7}|[A-Z][a-z]?[A-Z][a-z]").search,
+    Look.RANDOM: re.compile(r"\d[\w+/]{7}|[A-Za-z0-9]{16}").search,
 }
 _NEARBY = re.compile(r"(?![\w./-])[^\n,;]*+(?:\n[^\n,;]*+)?").match
 _MIXED_WORDS = re.compile(
@@ -131,7 +132,8 @@ _ELEMENT_TEXT = re.compile(r"[^<\]\n]{1,512}+").match
 _BARE_HEAD = re.compile(r"""[^\s"'\\`&;,)}\x1b]{1,200}+""").match
 # Source code: a call, an index, a generic type, an attribute, a variable, or the start of a structure.
 _EXPRESSION = re.compile(
-    r"(?:\w++\.[\w.]++|[A-Za-z_][A-Za-z_:]*+)[(\[<]|[A-Za-z_]++\??\.[A-Za-z_.?!:]++$|https?://|\$[a-z_]++$|[=>(\[{/:]|!!?[a-z]++$"
+    r"(?:\w++\.[\w.]++|[A-Za-z_][A-Za-z_:]*+)[(\[<]|[A-Za-z_]++\??\.[A-Za-z_.?!:]++$|https?://"
+    r"|\$[a-z_]++$|[=>(\[{/:]|!!?[a-z]++$"
 ).match
 _IDENTIFIER = re.compile(r"[A-Za-z_*&][A-Za-z_]*+[:?.]?").fullmatch
 _LINE_END = re.compile(r"""[ \t]{0,40}+(?:$|[\r\n#"])""").match
