@@ -11,7 +11,7 @@ from xxhash import xxh3_64_hexdigest
 import toolsift_ingest
 from toolsift_ingest.engine.versions import hash_code, hash_files
 from toolsift_ingest.store.analyser import LAYOUT, LINKS, MATCH, Versions
-from toolsift_queries import runner, tallies
+from toolsift_queries import resuming, runner, tallies
 from toolsift_queries.collapse import stage as collapse
 from toolsift_queries.patterns import stage as patterns
 from toolsift_queries.settings import AnalysisSettings
@@ -72,18 +72,26 @@ class Analysis:
         for path in _schema_files():
             connection.execute(path.read_text(encoding="utf-8"))
 
-    def reused_tables(self) -> Mapping[str, str]:
+    def reused_tables(self) -> list[str]:
         """With these, only a new definition or model needs the tokenizer or the price list."""
-        sized = "definition_hash in (select definition_hash from partition_definitions)"
-        return {"definition_sizes": sized, "models": "true", "model_prices": "true"}
+        return ["definition_sizes", "models", "model_prices"]
+
+    def kept_tables(self, first_stage: str) -> list[str]:
+        return resuming.kept_tables(first_stage)
 
     def key_of(self, table: str, columns: list[str]) -> list[str]:
         return LOOKUP_KEYS.get(table, columns[:1])
 
-    def analyse(self, connection: DuckDBPyConnection) -> None:
+    def analyse(self, connection: DuckDBPyConnection, first_stage: str) -> None:
+        skipped = []
+        if first_stage != MATCH:
+            resuming.restore(connection, first_stage)
+            skipped = resuming.skipped_before(first_stage)
         with patterns.classifying(connection, self.settings.patterns):
-            spend.attribute(connection, self.settings.spend)
-            collapse.summarise(connection)
+            if "spend" not in skipped:
+                spend.attribute(connection, self.settings.spend)
+            if "collapse" not in skipped:
+                collapse.summarise(connection)
         runner.run(connection, "store_batch")
         patterns.find(connection, self.settings.patterns, self.user_rules)
 

@@ -78,6 +78,7 @@ class _History(NamedTuple):
     items: Sequence[Item]
     marks: Sequence[Mark]
     body_hash: int
+    trace_key: int
 
 
 class Sealer:
@@ -162,8 +163,10 @@ class Sealer:
         body_hash, trace_key = digest(body), trace_key_of(seen)
         if items and owner:
             seen.history = [*known, *seen.history]
-            self._histories[owner] = _History(items, seen.history, body_hash)
+            self._histories[owner] = _History(items, seen.history, body_hash, trace_key)
         self._observations.append((digest(identity(seen)), body_hash, trace_key, 1 + len(seen.steps), body))
+        if before and seen.extends is not None and before.trace_key != trace_key:  # It cannot be read without that one.
+            self._links.update((f"history {before.body_hash}", key) for key in (before.trace_key, trace_key))
         for link in links_of(seen):
             self._links.add((link, trace_key))
         self.size += len(body)

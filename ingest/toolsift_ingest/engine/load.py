@@ -21,7 +21,6 @@ from toolsift_ingest.read.pieces import Piece, PieceReport
 from toolsift_ingest.read.sources import read_sources
 from toolsift_ingest.store.arrivals import Arrivals
 from toolsift_ingest.store.file import StoreFile
-from toolsift_ingest.store.insert import Counts
 from toolsift_ingest.wording import counted
 
 TASK_BYTES = 16 * 2**20
@@ -66,19 +65,19 @@ def load(
     """`on_progress` gets the bytes read and the bytes in all."""
     with store.reading() as connection:
         known = read_sources(connection)
-    inputs, counts = Inputs(locations, store.path, known, options), Counts()
+    inputs = Inputs(locations, store.path, known, options)
     tasks = _tasks(piece for piece in inputs.pieces if not piece.is_local_only)
     with open_pool(placement, len(tasks) if len(tasks) >= WORKERS_FROM_TASKS else 1, store.analyser.files_hash) as pool:
-        committer = Committer(store, pool, counts, will_reanalyse=True)
+        committer = Committer(store, pool, will_reanalyse=True)
         deliveries = _read(Job(store.key, masking, options), inputs.pieces, tasks, pool)
         for arrivals, finished, is_last in _commits(deliveries, inputs.pieces, on_progress):
-            with suppress(Superseded):
-                committer.commit(arrivals, partial(inputs.finish, reports=finished), pool.size if is_last else 1)
+            committer.commit(arrivals, partial(inputs.finish, reports=finished), pool.size if is_last else 1)
         with suppress(Superseded):
             committer.pipeline.finish()
         store.remember_settings()
-        bring_up_to_date(store, placement if pool.is_in_process else pool)
-    report = LoadReport(**structs.asdict(inputs.report), **structs.asdict(counts))
+        if not committer.is_all_done:
+            bring_up_to_date(store, placement if pool.is_in_process else pool)
+    report = LoadReport(**structs.asdict(inputs.report), **structs.asdict(committer.counts))
     if refusal := inputs.refusal():
         raise NothingReadable(refusal, report)
     return report

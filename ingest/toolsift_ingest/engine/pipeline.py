@@ -1,22 +1,28 @@
 """Keeps the workers analysing partitions, and combines their rows as they come."""
 
+import logging
 from collections import deque
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import polars as pl
+from duckdb import DuckDBPyConnection
 
 from toolsift_ingest.engine import group
 from toolsift_ingest.engine.analyse import Partition, analyse
 from toolsift_ingest.engine.combine import combine
 from toolsift_ingest.engine.executors import Pool, Task
+from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.store import derived
-from toolsift_ingest.store.derived import ASIDE, LIVE
+from toolsift_ingest.store.analyser import LAYOUT, LINKS, MATCH
+from toolsift_ingest.store.derived import ASIDE, LEFT_OUT, LIVE
 from toolsift_ingest.store.file import StoreFile
 from toolsift_ingest.store.scratch import Ref, discard, fetch
+from toolsift_ingest.store.tables import column, insert
 
 OnProgress = Callable[[int, int], None]
+MOST_LEFT_OUT = 3  # Bundles, in one run. More failures than this are no fault of the records.
 
 
 class Superseded(Exception):
@@ -30,9 +36,12 @@ class _Running(NamedTuple):
 
 
 class Pipeline:
-    def __init__(self, store: StoreFile, pool: Pool, prefix: str = LIVE) -> None:
+    def __init__(self, store: StoreFile, pool: Pool, prefix: str = LIVE, *, may_leave_out: bool = True) -> None:
+        """A bundle that cannot be analysed would stop every later load, so it is left out and listed as a reject."""
         self._store, self._pool, self._prefix = store, pool, prefix
         self._running: deque[_Running] = deque()
+        self._planned: deque[pl.DataFrame] = deque()
+        self._may_leave_out = MOST_LEFT_OUT if may_leave_out else 0
 
     def submit(self, partitions: list[Partition], used: list[Ref]) -> None:
         """Returns once there is room for more. `used` are discarded when all of these are combined."""
@@ -47,45 +56,74 @@ class Pipeline:
     def combine_finished(self) -> None:
         """Call it inside another transaction, to spare these their own."""
         while self._running and (future := self._running[0].task.future).done() and not future.exception():
-            self._combine(self._running.popleft())
-
-    def finish(self) -> None:
-        while self._running:
             self._combine_next()
 
     def analyse_stored(self, condition: str = "true", on_progress: OnProgress | None = None) -> None:
-        """Analyse the bundles whose rows of `unanalysed` meet a condition."""
+        """Analyse the bundles whose rows of `unanalysed` meet a condition, and finish."""
         with self._store.reading() as connection:
-            self._check(derived.read_status(connection, self._store.analyser))
-            slices = group.plan(connection, f"from {self._prefix}unanalysed where {condition}", self._pool.size)
-        for index, planned in enumerate(slices):
+            self._status(connection)
+            self._planned += group.plan(connection, f"from {self._prefix}unanalysed where {condition}", self._pool.size)
+        self.finish(on_progress)
+
+    def finish(self, on_progress: OnProgress | None = None) -> None:
+        total = len(self._planned) + len(self._running)
+        while self._planned or self._running:
             if on_progress:
-                on_progress(index - len(self._running), len(slices))
-            with self._store.reading() as connection:
-                self._check(derived.read_status(connection, self._store.analyser))
-                partition = group.from_store(
-                    connection, self._store.analyser, self._prefix, planned, self._pool.scratch
-                )
-            self.submit([partition], partition.observations + partition.texts)
-        self.finish()
+                on_progress(max(0, total - len(self._planned) - len(self._running)), total)
+            if self._planned:
+                partition = self._partition(self._planned.popleft())
+                self.submit([partition], partition.refs())
+            else:
+                self._combine_next()
+
+    def _partition(self, planned: pl.DataFrame) -> Partition:
+        with self._store.reading() as connection:
+            status = self._status(connection)
+            # A bundle that was left out has no rows to keep.
+            left_out = column(connection, f"from rejects where path = '{LEFT_OUT}'")
+            changed = status.outdated if self._prefix == ASIDE and not left_out else []
+            first_stage = changed[0] if changed and changed[0] not in (LAYOUT, LINKS) else MATCH
+            return group.from_store(
+                connection, self._store.analyser, self._prefix, planned, self._pool.scratch, first_stage
+            )
 
     def _combine_next(self) -> None:
-        self._running[0].task.result()  # Wait for it before taking the store.
-        self._combine(self._running.popleft())
+        traces, task, used = self._running.popleft()
+        try:
+            refs = task.result()
+        except Exception as error:
+            if isinstance(error, ToolsiftError | OSError) or not self._may_leave_out or traces.is_empty():
+                raise
+            self._narrow_down(traces, error)
+        else:
+            self._combine(traces, {name: fetch([ref]) for name, ref in refs.items()})
+            discard(refs.values())
+        discard(used)
 
-    def _combine(self, running: _Running) -> None:
-        refs, analyser = running.task.result(), self._store.analyser
-        rows = {name: fetch([ref]) for name, ref in refs.items()}
+    def _narrow_down(self, traces: pl.DataFrame, error: Exception) -> None:
+        bundles = traces["bundle"].unique()
+        if half := bundles.len() // 2:
+            is_first = pl.col("bundle").is_in(bundles.head(half).implode())
+            self._planned.extendleft([traces.filter(is_first), traces.filter(~is_first)])
+            return
+        self._may_leave_out -= 1
+        cause = f"a conversation could not be analysed ({type(error).__name__}), and is left out of every answer"
+        logging.getLogger("toolsift").warning(f"{self._store.path.name}: {cause}.", exc_info=error)
         with self._store.writing() as connection:
-            self._check(status := derived.read_status(connection, analyser))
-            combine(connection, analyser, self._prefix, running.traces, rows)
+            self._combine(traces, {})
+            insert(connection, "rejects", [(self._prefix + LEFT_OUT, 0, cause)])
+
+    def _combine(self, traces: pl.DataFrame, rows: dict[str, pl.DataFrame]) -> None:
+        with self._store.writing() as connection:
+            status = self._status(connection)
+            combine(connection, self._store.analyser, self._prefix, traces, rows)
             if self._prefix == LIVE:
-                analyser.finish(connection)
+                self._store.analyser.finish(connection)
                 if status.outdated:  # They now hold rows of two versions.
                     derived.mark_outdated(connection, status, status.outdated)
-        discard([*refs.values(), *running.used])
 
-    def _check(self, status: derived.Status) -> None:
-        is_mine = status.aside and not status.wanted.changed_since(status.aside)
-        if not (is_mine if self._prefix == ASIDE else status.is_usable):
+    def _status(self, connection: DuckDBPyConnection) -> derived.Status:
+        status = derived.read_status(connection, self._store.analyser)
+        if not (status.is_aside_current if self._prefix == ASIDE else status.is_usable):
             raise Superseded
+        return status

@@ -12,7 +12,7 @@ from toolsift_ingest.engine.executors import Placement, Pool, open_pool
 from toolsift_ingest.engine.pipeline import OnProgress, Pipeline, Superseded
 from toolsift_ingest.engine.relink import relink
 from toolsift_ingest.store import bundles, derived
-from toolsift_ingest.store.analyser import LINKS
+from toolsift_ingest.store.analyser import LINKS, Analyser
 from toolsift_ingest.store.connections import explained
 from toolsift_ingest.store.derived import ASIDE, LIVE
 from toolsift_ingest.store.directory import list_catalog_tools
@@ -38,8 +38,7 @@ def bring_up_to_date(
     """
     with store.reading() as connection:
         status = derived.read_status(connection, store.analyser)
-        is_due = bool(status.outdated or status.aside or _has_unanalysed(connection, LIVE))
-        if not is_due and not store.analyser.can_summarise(connection):
+        if not has_work_left(connection, store.analyser, status):
             return False
         [steps] = column(connection, "select coalesce(sum(steps), 0) from observations")
         if not status.outdated:
@@ -52,7 +51,13 @@ def bring_up_to_date(
         with suppress(Superseded):
             Pipeline(store, pool).analyse_stored(on_progress=on_progress)
     _summarise(store)
-    return is_due
+    return True
+
+
+def has_work_left(connection: DuckDBPyConnection, analyser: Analyser, status: derived.Status) -> bool:
+    if status.outdated or status.aside:
+        return True
+    return bool(column(connection, "select 1 from unanalysed limit 1")) or analyser.can_summarise(connection)
 
 
 def keep_current(store: StoreFile) -> None:
@@ -116,7 +121,7 @@ def _reanalyse(store: StoreFile, pool: Pool, steps: int, on_progress: OnProgress
     with store.writing() if is_small else nullcontext():
         with store.writing() as connection:
             status = derived.read_status(connection, analyser)
-            is_resumed = bool(status.outdated and status.aside and not status.wanted.changed_since(status.aside))
+            is_resumed = bool(status.outdated) and status.is_aside_current
             if not is_resumed:
                 derived.drop_aside(connection)
             if not status.outdated:
@@ -160,10 +165,6 @@ def _queue_everything(connection: DuckDBPyConnection, prefix: str) -> None:
     ticket = derived.new_ticket()
     mark_unanalysed(connection, prefix, bundles.ALL_TRACES, ticket)
     queue_catalogs(connection, prefix, ticket)
-
-
-def _has_unanalysed(connection: DuckDBPyConnection, prefix: str) -> bool:
-    return bool(column(connection, f"select 1 from {prefix}unanalysed limit 1"))
 
 
 def _summarise(store: StoreFile) -> None:

@@ -36,13 +36,16 @@ class Analyser(Protocol):
     def create(self, connection: DuckDBPyConnection) -> None:
         """Create its tables, views and macros."""
 
-    def reused_tables(self) -> Mapping[str, str]:
-        """The lookup tables that a partition starts with, each with a condition on the rows that it needs."""
+    def reused_tables(self) -> list[str]:
+        """The lookup tables whose stored rows spare a partition some work."""
+
+    def kept_tables(self, first_stage: str) -> list[str]:
+        """The tables whose stored rows stand in for the stages before this one, which comes after matching."""
 
     def key_of(self, table: str, columns: list[str]) -> list[str]:
         """The key of a lookup table."""
 
-    def analyse(self, connection: DuckDBPyConnection) -> None:
+    def analyse(self, connection: DuckDBPyConnection, first_stage: str) -> None:
         """Fill its tables, in a database that holds one partition."""
 
     def tally(self, connection: DuckDBPyConnection, prefix: str, rows: Mapping[str, str], sign: int) -> None:

@@ -5,17 +5,22 @@ Questions read the tables under their plain names. A re-analysis builds a second
 
 import logging
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from secrets import token_hex
 from typing import NamedTuple
 
 import msgspec
 from duckdb import DuckDBPyConnection
 
 from toolsift_ingest.store.analyser import LAYOUT, MATCH, Analyser, Versions
-from toolsift_ingest.store.connections import connect
+from toolsift_ingest.store.connections import Config, connect
 from toolsift_ingest.store.meta import read_meta, write_meta
 from toolsift_ingest.store.tables import column, script
+from toolsift_ingest.store.temporary import temporary_folder
 
 LIVE, ASIDE = "", "toolsift_next_"
+LEFT_OUT = "analysis"  # After the prefix, the path in `rejects` of a conversation that those tables lack.
 NO_VERSIONS = Versions("", {}, {})
 _OBJECTS = """
     select 'view ' || view_name from duckdb_views()
@@ -27,6 +32,7 @@ _MACROS = """
     select distinct if(function_type = 'macro', 'macro ', 'macro table ') || function_name
     from duckdb_functions() where database_name = current_database() and not internal
 """
+_spare_databases: list[DuckDBPyConnection] = []
 
 
 class Status(NamedTuple):
@@ -45,6 +51,11 @@ class Status(NamedTuple):
     def is_usable(self) -> bool:
         """Whether this code can read and write the tables, outdated or not."""
         return LAYOUT not in self.outdated
+
+    @property
+    def is_aside_current(self) -> bool:
+        """Whether a re-analysis has begun with this code and these settings."""
+        return self.aside is not None and not self.wanted.changed_since(self.aside)
 
     @property
     def prefixes(self) -> list[str]:
@@ -77,18 +88,29 @@ def outdate_matching(connection: DuckDBPyConnection, status: Status) -> None:
     drop_aside(connection)
 
 
-def empty_database(analyser: Analyser, config: dict[str, str | int] | None = None) -> DuckDBPyConnection:
-    """An in-memory database with all the tables of a store."""
-    connection = connect(":memory:", config={**(config or {})})
-    connection.execute(script("durable"))
-    _create(connection, analyser)
-    return connection
+@contextmanager
+def empty_database(analyser: Analyser) -> Iterator[DuckDBPyConnection]:
+    """An in-memory database with all the tables of a store. It is emptied and kept, since creating them is slow."""
+    try:
+        database = _spare_databases.pop()
+    except IndexError:
+        # Tables of this size are read by one thread anyway, and a second only adds the cost of dividing up the work.
+        config: Config = {"threads": 1, "temp_directory": str(temporary_folder() / token_hex(8))}
+        database = connect(":memory:", config=config)
+        database.execute(script("durable"))
+        _create(database, analyser)
+    with database.cursor() as connection:
+        connection.execute("set timezone = 'UTC'; begin")
+        yield connection
+        connection.rollback()
+    _spare_databases.append(database)
 
 
 def create_anew(connection: DuckDBPyConnection, analyser: Analyser) -> None:
     """Replace the derived tables with empty ones. What a user added to the file is kept."""
     if names := read_meta(connection).get("derived"):
         connection.execute("".join("drop {} if exists {};".format(*name.rsplit(" ", 1)) for name in names.split(",")))
+        connection.execute("delete from rejects where path = ?", [LEFT_OUT])
         _make_way(connection, analyser)
     listing = f"{_OBJECTS} union all {_MACROS}"
     before = set(column(connection, listing if names else _OBJECTS))
@@ -154,6 +176,7 @@ def begin_aside(connection: DuckDBPyConnection, analyser: Analyser) -> None:
 
 def drop_aside(connection: DuckDBPyConnection) -> None:
     connection.execute("".join(f"drop table {ASIDE}{name};" for name in _aside_tables(connection)))
+    connection.execute("delete from rejects where path = ?", [ASIDE + LEFT_OUT])
     write_versions(connection, ASIDE, None)
 
 
@@ -162,6 +185,7 @@ def swap(connection: DuckDBPyConnection, analyser: Analyser) -> None:
     create_anew(connection, analyser)
     for name in _aside_tables(connection):
         connection.execute(f"drop table {name}; alter table {ASIDE}{name} rename to {name}")
+    connection.execute("update rejects set path = ? where path = ?", [LEFT_OUT, ASIDE + LEFT_OUT])
     write_versions(connection, ASIDE, None)
 
 

@@ -25,10 +25,10 @@ class Counts(Struct):
 
 
 class Touched(NamedTuple):
-    """The trace_key and bundle of each trace in the bundles that got new records."""
+    """The bundles that got new records. The temporary table touched_traces lists their traces."""
 
-    traces: pl.DataFrame
-    whole: pl.DataFrame  # Those whose bundles lie wholly in the arrivals, and so need nothing from the store.
+    steps: int  # Of all their records, old and new.
+    whole: pl.DataFrame  # The trace_key and bundle of those that lie wholly in the arrivals.
 
 
 def insert_menus(connection: DuckDBPyConnection, arrivals: Arrivals) -> None:
@@ -63,10 +63,11 @@ def insert_observations(connection: DuckDBPyConnection, arrivals: Arrivals, coun
     pairs += bundles.add_links(connection, links.join(observations, "trace_key", "semi"))
     touched = bundles.join(connection, observations["trace_key"].unique(), pairs + [(key, key) for key in emptied])
     earlier = query_frame(
-        connection, "select bundle from touched_traces where trace_key in (select trace_key from observations)"
+        connection, "select bundle, steps from touched_traces inner join observations using (trace_key)"
     )
     insert_frame(connection, "observations", observations)
-    return Touched(touched, touched.clear() if forgotten else touched.join(earlier, "bundle", "anti"))
+    steps = int(observations["steps"].sum() + earlier["steps"].sum())
+    return Touched(steps, touched.clear() if forgotten else touched.join(earlier, "bundle", "anti"))
 
 
 def mark_unanalysed(connection: DuckDBPyConnection, prefix: str, traces: str, ticket: int) -> None:
