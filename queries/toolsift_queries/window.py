@@ -1,6 +1,7 @@
 """The window and filters of a question, and the data that they cover."""
 
 import re
+from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta
 from typing import TypedDict
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -97,14 +98,19 @@ def change_scope(connection: DuckDBPyConnection, filters: Filters, default_timez
     if unknown := filters.keys() - Filters.__annotations__.keys():
         raise TypeError(f"unknown keyword {min(unknown)!r}; the filters are {', '.join(Filters.__annotations__)}")
     zone = zone_named(filters.get("timezone") or default_timezone)
-    until = _bound(connection, filters.get("until"), zone, None, is_end=True)
-    since = _bound(connection, filters.get("since"), zone, until, is_end=False)
+
+    def data_end() -> datetime:
+        return newest(connection) + timedelta(microseconds=1)
+
+    last, first = filters.get("until"), filters.get("since")
+    until = bound(last, zone, data_end, is_end=True) if last else None
+    since = bound(first, zone, lambda: until or data_end()) if first else None
     if since and until and since >= until:
         raise ToolsiftError(
             f"The window is empty: since ({filters['since']}) is not before until ({filters['until']})."
         )
     if since and not until and _SPAN(str(filters["since"]).strip()):
-        until = newest(connection) + timedelta(microseconds=1)
+        until = data_end()
     values = {"since": since, "until": until, "timezone": zone.key} | {name: filters.get(name) for name in LABELS}
     runner.set_variables(connection, **{name: value for name, value in values.items() if value is not None})
     if wanted := [f"passes('{name}', {name})" for name in SET_LABELS if values[name] is not None]:
@@ -133,16 +139,12 @@ def _now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None)
 
 
-def _bound(
-    connection: DuckDBPyConnection, value: str | date | None, zone: ZoneInfo, end: datetime | None, *, is_end: bool
-) -> datetime | None:
-    if value is None or value == "":
-        return None
+def bound(value: str | date, zone: ZoneInfo, end: Callable[[], datetime], *, is_end: bool = False) -> datetime:
+    """One end of a window, in UTC. A span such as `30d` counts back from what `end` gives."""
     if isinstance(value, str):
         text = value.strip()
         if span := _SPAN(text):
-            end = end or newest(connection) + timedelta(microseconds=1)
-            return end - timedelta(hours=int(span[1]) * _SPAN_HOURS[span[2].lower()])
+            return end() - timedelta(hours=int(span[1]) * _SPAN_HOURS[span[2].lower()])
         moment = _parse(text, zone)
         value = moment if _CLOCK(text) else moment.date()
     try:
