@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from datetime import timedelta
 
 import polars as pl
 import pytest
@@ -17,6 +18,7 @@ CHARTS = {
     "flaws_by_rule": lambda store: store.lint(),
     "latency_histogram": lambda store: store.latency(),
     "merge_savings": lambda store: store.collapse().filter(kind="merge"),
+    "oversized_savings": lambda store: store.oversized(),
     "plan_waterfall": lambda store: store.plan(),
     "spend_by_day": lambda store: store.spend("day"),
     "spend_parts": lambda store: store.spend_breakdown(),
@@ -46,9 +48,15 @@ def test_the_waterfall_ends_where_the_plan_does(demo):
 
 
 def test_a_pattern_has_one_colour_in_every_chart(demo):
-    by_day, problems = charts.findings_by_day(demo.rates_by_day()), charts.worst_problems(demo.problems(), top=99)
+    by_day, problems = charts.findings_by_day(demo.problems_by_day()), charts.worst_problems(demo.problems(), top=99)
     for figure in (by_day, problems):
         assert [bar.marker.color for bar in figure.select_traces({"type": "bar"})] == list(PATTERN_COLOURS.values())
+
+
+def test_a_chart_by_day_shows_no_day_outside_its_data(demo):
+    day = demo.call_trend()["day"][0]
+    start, end = charts.calls_by_day(demo.call_trend(since=day, until=day)).layout.xaxis.range
+    assert end - start == timedelta(days=1)
 
 
 def test_labels_are_escaped_wrapped_and_kept_apart():

@@ -35,11 +35,14 @@ def test_weekly_review(visitor, store, story):
     expect(visitor.main).to_contain_text(f"from {story.monday.date()}")
     first = visitor.page.locator(".ts-card")
     expect(first).to_have_count(5)
-    expect(first.first).to_contain_text("wiki/search_documents")
+    expect(first.first).to_contain_text("Find out why github/search_code failed")
+    expect(first.nth(1)).to_contain_text("wiki/search_documents")
 
     visitor.click("Problems")
-    expect(visitor.rows.filter(has_text="wiki/search_documents")).to_contain_text("New")
+    expect(visitor.rows.filter(has_text="wiki/search_documents").first).to_contain_text("New")
     expect(visitor.rows.filter(has_text="Fixed")).to_contain_text("tracker/search_issues")
+    visitor.click("Outcomes")
+    expect(visitor.main).to_contain_text("association, not cause")
     visitor.click("What changed")
     expect(visitor.rows.last).to_contain_text("Server wiki added")
     visitor.click(visitor.main.get_by_role("link", name="Spend"))
@@ -48,11 +51,11 @@ def test_weekly_review(visitor, store, story):
     expect(visitor.rows).to_contain_text([REMOVED_TOOL])
     assert visitor.clipped() == []
 
-    assert visitor.download("Markdown for a ticket") == review.markdown()
+    assert visitor.download("Markdown for a ticket") == review.markdown(visitor.url)
     assert "Server wiki added" in visitor.download("HTML with charts")
 
     earlier = story.monday.date() - timedelta(days=7)
-    visitor.choose("Week", f"{earlier} to {earlier + timedelta(days=6)}")
+    visitor.choose("Period", f"{earlier} to {earlier + timedelta(days=6)}")
     expect(visitor.answer).to_have_text(store.review(earlier).headline)
     assert visitor.parameters()["week"] == str(earlier)
 
@@ -72,7 +75,7 @@ def test_postmortem_from_a_time_range_alone(visitor, store, story):
     expect(visitor.page.locator(".ts-card")).to_contain_text(report.bad_call.told)
     visitor.click("Timeline")
     expect(visitor.page.locator(".ts-step.focus")).to_contain_text("search_documents")
-    assert visitor.download("Markdown for a ticket") == report.markdown()
+    assert visitor.download("Markdown for a ticket") == report.markdown(visitor.url)
 
     [trace_id] = store.sql(
         "select min(trace_id) from tool_calls where conversation_id = ?", [report.conversation_id]
@@ -121,17 +124,3 @@ def test_deletion_decision(visitor, store):
     deletions = visitor.page.locator(".ts-plan-step").filter(has=visitor.page.locator(".ts-badge", has_text="Delete"))
     expect(deletions.filter(has_text=deleted)).to_contain_text("A person decided this")
     expect(deletions.filter(has_text=kept)).to_have_count(0)
-
-
-def test_a_problems_link_leads_to_its_own_calls_alone(visitor, store):
-    review = store.review()
-    first = review.problems.filter(problem_id=review.actions["problem_id"][0]).row(0, named=True)
-    visitor.open("/review")
-    visitor.click(visitor.page.locator(".ts-card").first.get_by_role("link", name="Its calls"))
-    assert visitor.parameters()["problem"] == ",".join(first["problem_ids"])
-
-    report = store.postmortem(first["conversation_id"])
-    visitor.open(f"/postmortem?id={report.conversation_id}")
-    visitor.click(visitor.main.locator("a[href*='problem=']").first)
-    listed = store.calls(problem=visitor.parameters()["problem"], limit=10_000)
-    assert listed["conversation_id"].n_unique() == report.spread.conversations

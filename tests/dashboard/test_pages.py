@@ -13,7 +13,7 @@ from toolsift.dashboard.frame import PAGES
 
 # For each page, a figure from the API that its opening sentence must hold.
 FIGURES = {
-    "overview": lambda store: f"{store.findings().height:,} mistakes",
+    "overview": lambda store: f"{store.problems().height} problems, from {store.findings().height:,} mistakes",
     "distribution": lambda store: f"of {store.tools().height} called tools",
     "findings": lambda store: f"wasted {store.findings()['wasted_tokens'].sum():,} tokens",
     "spend": lambda store: f"{store.spend_totals().tool_tokens:,}",
@@ -56,7 +56,7 @@ def test_a_number_leads_to_its_calls_and_a_call_to_its_conversation(visitor, dem
     visitor.click(row.get_by_role("link", name=f"{tool['calls']:,}", exact=True))
     expect(visitor.answer).to_have_text(f"{tool['calls']:,} calls match.")
 
-    visitor.choose("Finding", "Any")
+    visitor.choose("Finding", "Any mistake")
     call = demo.calls(tool=tool["tool_id"], pattern="any", limit=1).row(0, named=True)
     visitor.click(visitor.rows.first.get_by_role("link"))
     assert visitor.parameters() == {"id": call["conversation_id"], "call": str(call["call_index"])}

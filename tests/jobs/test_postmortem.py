@@ -65,6 +65,7 @@ def test_the_change_at_the_rise_is_blamed_and_not_the_latest(store):
         "Service version 2 came into use, after 1": "likely",
         "Model gpt-4.1 came into use, after gpt-4o": "unlikely",
     }
+    assert postmortem.changes["timing"][0] == "Under an hour before the rise"
     assert postmortem.changes.select("hurt_before", "conversations_before", "hurt_after").row(0) == (0, 50, 20)
 
 
@@ -92,6 +93,11 @@ def test_a_steady_problem_is_blamed_on_no_change(store):
     load_all(store, *(days(a, b, call, each=2, version=v) for a, b, v in halves for call in (WRITE, NO_OP)))
     postmortem = store.postmortem(since="2026-06-09", until="2026-06-09")
     assert (postmortem.cause, postmortem.spread.jump) == (None, None)
+
+
+def test_a_change_long_after_the_first_bad_call_is_no_suspect(store):
+    load_all(store, days(0, 1, NO_OP, version="1"), days(80, 81, NO_OP, version="2"))
+    assert verdicts(store.postmortem(since="2026-06-01")) == {}
 
 
 def test_another_agent_s_change_is_no_suspect(store):

@@ -8,6 +8,7 @@ from playwright.sync_api import sync_playwright
 
 from chromium import launch
 from jobs_traces import FIND, WRITE, load_all, week
+from toolsift import ToolsiftError
 from traces import cli, tool
 
 MARKUP = (
@@ -39,6 +40,18 @@ def test_trace_text_stays_text_in_markdown(reports):
         assert any("![b](http://127.0.0.1:9/b) ` | \\| **c**" in child.content for child in inline)
         assert "\x1b" not in markdown
         assert PASSWORD not in markdown + report.html() + report.rows().write_json()
+
+
+def test_links_lead_to_the_dashboard_and_nowhere_else(reports):
+    url = "https://tools.example.com/toolsift"
+    for report, command in zip(reports, (["review"], ["postmortem", "--since", "2026-06-08"]), strict=True):
+        markdown = cli(*command, "--public-url", f"{url}/").stdout
+        tokens = MarkdownIt("commonmark").enable("table").parse(markdown)
+        links = [child.attrs["href"] for token in tokens for child in token.children or () if child.type == "link_open"]
+        assert links and all(link.startswith(f"{url}/") for link in links)
+        assert f'href="{url}/calls?' in report.html(url)
+    with pytest.raises(ToolsiftError, match="not a dashboard's address"):
+        reports[0].markdown("javascript:alert(1)")
 
 
 def test_html_opens_offline_with_its_charts_and_trace_text_stays_text(reports, tmp_path):

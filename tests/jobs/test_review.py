@@ -94,6 +94,14 @@ def test_a_few_days_are_reviewed_without_a_comparison(store):
     assert "The week before holds no tool calls, so nothing is compared." in review.notes
 
 
+def test_a_rise_from_a_week_too_quiet_to_tell_is_not_called_no_change(store):
+    load_all(store, [talk(3, WRITE)], writes(1, 11), [talk(15)], writes(3, 11))
+    review = store.review("2026-06-08")
+    assert trends(review) == [("update_order", "not compared", 0, 11)]
+    assert review.headline.endswith("too little data to compare.")
+    assert trends(store.review("2026-06-22")) == [("update_order", "not compared", None, 11)]
+
+
 def test_records_without_times_are_reviewed_whole(store):
     load(store, chat("a", "Move it.", NO_OP), chat("b", "Move it.", WRITE))
     review = store.review()
@@ -168,6 +176,17 @@ def test_a_catalog_taken_late_is_not_a_new_server(store):
     store.ingest([write_lines({"tools": [FIND]})], server="shop", at="2026-06-09")
     load_all(store, week(0, LOOKUP, menu=None), week(1, LOOKUP, menu=None))
     assert store.changes().is_empty()
+
+
+def test_an_idle_server_and_an_oversized_result_are_among_the_things_to_do(store):
+    wiki = [tool(f"read_{noun}", f"Read a {noun} of the wiki. " * 20) for noun in ("page", "table", "image")]
+    store.ingest([write_lines({"tools": wiki})], server="wiki", at="2026-05-01")
+    store.ingest([write_lines({"tools": [FIND]})], server="shop", at="2026-05-01")
+    long = ("find_order", {"number": "A1"}, {"number": "A1", "history": [f"event {n}" for n in range(3000)]})
+    load_all(
+        store, *(week(n, LOOKUP, count=70, menu=[FIND, *wiki]) for n in range(6)), [talk(36, long, menu=[FIND, *wiki])]
+    )
+    assert set(store.review().actions["title"]) == {"Turn off wiki", "Shorten the results of shop/find_order"}
 
 
 def test_what_moved_spend_adds_up(store):

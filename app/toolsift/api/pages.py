@@ -24,6 +24,11 @@ SQL_SECONDS = 10.0
 
 
 class PageStore(Store):
+    @property
+    def notice(self) -> str | None:
+        """Why the answers of the last snapshot may be out of date."""
+        return self._notice
+
     def choices(self) -> dict[str, list[str]]:
         """The values in the store of each filter, and of tool (a `tool_id`)."""
         values = self._frame("browse/choices", {}).group_by("name", maintain_order=True).agg("value")

@@ -81,7 +81,7 @@ class ReviewApi(DecidingApi, OutcomesApi):
             moved_tools = tool_movers(self._tool_tokens(before), self._tool_tokens(now), growth)
         charted = now | {"since": period.monday + WEEK - CHART_SPAN} if period.monday else now
         by_day, spend_by_day = self._problems_by_day(charted), self.spend("day", **charted)
-        oversized = []
+        oversized = self.oversized(**now).to_dicts()
 
         plan, servers = of_history.result()
         savings = cuts(plan.to_dicts(), servers, oversized, totals.requests, totals.request_tokens or 0)

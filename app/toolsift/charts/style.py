@@ -13,6 +13,7 @@ from toolsift.wording import title_of as title_of
 # The Okabe-Ito palette, which readers with any common colour blindness can tell apart.
 VERMILION, ORANGE, PURPLE, SKY, GREEN = "#d55e00", "#e69f00", "#cc79a7", "#56b4e9", "#009e73"
 ACCENT, RED, YELLOW, GREY = "#4573e0", "#d1435b", "#b99a1e", "#8a94a6"
+INDIGO = "#6a5acd"
 PALE, FAINT = "rgba(128,138,157,0.45)", "rgba(128,138,157,0.2)"
 
 PATTERN_COLOURS = {
@@ -20,13 +21,15 @@ PATTERN_COLOURS = {
     "bad_argument": ORANGE,
     "thrash": PURPLE,
     "silent_no_op": SKY,
-    "failure": RED,
+    "failure": INDIGO,
 }
 TONES = {
-    RED: ("error", "delete", "new", "worse", "removed", "deleted", "missing", "likely", "wrong", "outage"),
+    RED: ("error", "delete", "new", "worse", "removed", "deleted", "missing", "likely", "wrong", "outage", "turn_off"),
     YELLOW: (
         "warning",
         "remove_from_this_agent's_menu",
+        "remove_from_this_project's_menu",
+        "trim",
         "reworded",
         "due",
         "partial",

@@ -103,6 +103,8 @@ def _draw_page(page: Page, source: Source) -> None:
             module = import_module(f"toolsift.dashboard.pages.{page.name}")
             # The other pages load files or start a process, which a held connection would keep waiting.
             with store.snapshot() if page.needs_data else nullcontext():
+                if store.notice:
+                    layout.note(store.notice, "warning")
                 if page.has_filters:
                     with header:
                         filter_bar.draw(view, has_window=page.has_window)

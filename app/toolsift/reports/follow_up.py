@@ -23,6 +23,7 @@ def _status(row: Row) -> Text:
 
 COLUMNS = (
     Column("tool_id"),
+    Column("project"),
     Column("choice", "Decision", _decision),
     Column("status", cell=_status),
     Column("predicted_tokens", "Predicted"),

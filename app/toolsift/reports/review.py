@@ -225,11 +225,14 @@ class Review(Report):
             Column("wasted_tokens"),
         ]
         by_day = self._to("calls", pattern="any_problem")
-        chart = Chart("review", lambda charts: charts.findings_by_day(self.rates_by_day), by_day)
+        chart: list[Block] = [
+            Chart("review", lambda charts: charts.findings_by_day(self.rates_by_day), by_day),
+            aside("The chart ends with this week, and goes back as much as three more." if self.is_week else None),
+        ]
         return [
-            *([chart] if self.rates_by_day["findings"].sum() else []),
+            *(chart if self.rates_by_day["findings"].sum() else []),
             Table("problems", self.problems, columns),
-            aside(("Counts are of conversations.", METHOD if is_compared else None)),
+            aside(("The table counts conversations.", METHOD if is_compared else None)),
         ]
 
     def _changes(self) -> list[Block]:

@@ -90,14 +90,10 @@ def _plan_steps(steps: Rows, requests: int) -> Iterator[Cut]:
 def _caps(oversized: Rows, tokens: int) -> Iterator[Cut]:
     for row in oversized:
         if (saved := row["saving_tokens"] or 0) and saved >= LEAST_SHARE * tokens:
-            evidence = (
-                f"{row['oversized_calls']:,} of its {counted(row['calls'], 'result')} had over "
-                f"{row['cap_tokens']:,} tokens, and the largest {row['max_tokens']:,}."
-            )
             action = Action(
                 kind="oversized",
                 title=f"Shorten the results of {row['tool_id']}",
-                evidence=evidence,
+                evidence=row["evidence"],
                 fix=row["advice"],
                 saving=f"Up to {amount(saved, row['saving_usd'])} in this period, as later requests read them again.",
                 tool_ids=[row["tool_id"]],

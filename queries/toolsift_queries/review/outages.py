@@ -24,6 +24,7 @@ class Outage(Struct, frozen=True):
     tool_ids: list[str]
     failed_calls: int
     evidence: str
+    first_at: datetime | None
     has_worked_since: bool | None
     problem_ids: list[str]  # Of `failures()`.
     problem_id: str
@@ -43,14 +44,23 @@ def outages(now: Sequence[Row], before: Sequence[Row], timezone: str) -> list[Ou
 
 
 def _is_down(now: Row, before: Row | None) -> bool:
-    if now["failed_conversations"] < LEAST_CONVERSATIONS:
-        return False
-    if now["outage_calls"] >= MOSTLY * now["calls"] or now["failed_calls"] >= NEARLY_ALWAYS * now["calls"]:
+    """Most of its calls failed on some day or over the whole period, or its failures clearly rose."""
+    if any(map(_mostly_failed, (now, *now["days"]))):
         return True
-    if not before:
+    if not before or now["failed_conversations"] < LEAST_CONVERSATIONS:
         return False
     was, stands = (Share(row["failed_conversations"], row["conversations"] or 0) for row in (before, now))
     return stands.rate > was.rate and p_value(was, stands) < RISE_CHANCE
+
+
+def _mostly_failed(counts: Row) -> bool:
+    return bool(
+        counts["failed_conversations"] >= LEAST_CONVERSATIONS
+        and (
+            counts["outage_calls"] >= MOSTLY * counts["calls"]
+            or counts["failed_calls"] >= NEARLY_ALWAYS * counts["calls"]
+        )
+    )
 
 
 def _outage(rows: Sequence[Row], earlier: Mapping[str, Row], timezone: str) -> Outage:
@@ -60,7 +70,7 @@ def _outage(rows: Sequence[Row], earlier: Mapping[str, Row], timezone: str) -> O
     )
     evidence = f"{failed.hurt:,} of {counted(failed.total, 'call')} failed"
     evidence += f", against {failed_before} in the period before." if before else "."
-    has_worked_since = None
+    first = has_worked_since = None
     if dated := [row for row in rows if row["last_at"]]:
         first, last = min(row["first_at"] for row in dated), max(row["last_at"] for row in dated)
         has_worked_since = all((row["last_worked_at"] or datetime.min) > row["last_at"] for row in dated)
@@ -73,6 +83,7 @@ def _outage(rows: Sequence[Row], earlier: Mapping[str, Row], timezone: str) -> O
         tool_ids=[row["tool_id"] for row in rows],
         failed_calls=failed.hurt,
         evidence=evidence,
+        first_at=first,
         has_worked_since=has_worked_since,
         problem_ids=[problem_id for row in rows for problem_id in row["problem_ids"]],
         **rows[0]["example"],

@@ -109,9 +109,10 @@ def rate_stats(rates: pl.DataFrame, problems: pl.DataFrame, **parameters: str) -
 
 def outage_notes(view: View) -> None:
     for outage in view.ask(view.store.outages):
-        calls = anchor("See the failed calls", link("calls", failure=",".join(outage.problem_ids)))
+        since = outage.first_at and f"{outage.first_at.isoformat()}Z"
+        calls = anchor("See the failed calls", link("calls", failure=",".join(outage.problem_ids), since=since))
         title = f"{outage.subject} {'had an outage' if outage.has_worked_since else 'is failing'}."
-        when = "In the last week shown, " if outage.has_worked_since is not None else ""
+        when = "In the last week shown, " if since else ""
         layout.note(html("<b>{}</b> {}{} {}", title, when, outage.evidence, calls), "outage")
 
 

@@ -8,10 +8,10 @@ from toolsift.dashboard import layout, tables
 from toolsift.dashboard.address import link
 from toolsift.dashboard.markup import anchor, html, joined
 from toolsift.dashboard.pages.findings import PROBLEM_COLUMNS, outage_notes
-from toolsift.dashboard.pages.unused import deletable
 from toolsift.dashboard.view import View
 from toolsift.reports.document import Stat
 from toolsift.reports.problems import problems_sentence, unchecked_sentence
+from toolsift.usage_wording import unused_sentence
 from toolsift.wording import compact, dollars, percent
 from toolsift_ingest.wording import counted
 
@@ -33,7 +33,9 @@ def show(view: View) -> None:
         return
     totals = view.ask(view.store.spend_totals)
     doomed, problems = unused.filter(verdict="delete"), view.ask_local(view.store.problems)
-    menu = _menu_sentence(unused, doomed) if has_menu else "No tool list was recorded, so unused tools cannot be known."
+    menu = "No tool list was recorded, so unused tools cannot be known."
+    if has_menu:
+        menu = unused_sentence(unused, view.ask(view.store.server_verdicts), view.filters.get("project"))
     layout.answer(f"{menu} {problems_sentence(problems, rates)}", coverage.sentence())
     outage_notes(view)
     if rates["calls_not_checked"].sum() > rates["calls_checked"].sum():
@@ -70,14 +72,6 @@ def show(view: View) -> None:
             "The most widespread problems", html("Ranked by conversations hurt, then tokens wasted. {}", everything)
         )
         tables.grid(problems.head(PROBLEMS_SHOWN), PROBLEM_COLUMNS)
-
-
-def _menu_sentence(unused: pl.DataFrame, doomed: pl.DataFrame) -> str:
-    if doomed.height:
-        return deletable(doomed)
-    if unused.height:
-        return f"{counted(unused.height, 'offered tool')} had no call."
-    return "Every offered tool was called."
 
 
 def _spend_stats(totals: SpendTotals) -> list[Stat]:

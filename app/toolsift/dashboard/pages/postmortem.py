@@ -4,7 +4,7 @@ import streamlit as st
 
 from toolsift.dashboard import layout, report
 from toolsift.dashboard.address import chosen, here, text_box
-from toolsift.dashboard.markup import anchor, joined, small
+from toolsift.dashboard.markup import anchor, html, joined, small
 from toolsift.dashboard.view import View
 
 USUAL_RANGE = "7d"
@@ -21,7 +21,8 @@ def show(view: View) -> None:
             since = text_box("Or from", "since", placeholder=usual, width=165, clears="problem")
             until = text_box("To", "until", placeholder="The newest data", width=165, clears="problem")
     ways_back = [
-        incident_id and anchor("Use a time range instead", here(id=None, problem=None)),
+        incident_id
+        and html("Filters do not apply to an id. {}", anchor("Use a time range", here(id=None, problem=None))),
         chosen("problem") and anchor("Let toolsift choose the problem", here(problem=None)),
     ]
     if any(ways_back):
