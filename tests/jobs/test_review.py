@@ -184,7 +184,7 @@ def test_an_idle_server_and_an_oversized_result_are_among_the_things_to_do(store
     store.ingest([write_lines({"tools": [FIND]})], server="shop", at="2026-05-01")
     long = ("find_order", {"number": "A1"}, {"number": "A1", "history": [f"event {n}" for n in range(3000)]})
     load_all(
-        store, *(week(n, LOOKUP, count=70, menu=[FIND, *wiki]) for n in range(6)), [talk(36, long, menu=[FIND, *wiki])]
+        store, *(week(n, LOOKUP, count=70, menu=[FIND, *wiki]) for n in range(6)), week(5, long, count=14, menu=[FIND, *wiki])
     )
     assert set(store.review().actions["title"]) == {"Turn off wiki", "Shorten the results of shop/find_order"}
 
