@@ -60,7 +60,7 @@ class Analysis:
 
     def versions(self, earlier: Versions | None = None) -> Versions:
         # A mute applies when a question is asked, and a rule counts by what it says, not by where its file is.
-        thresholds = msgspec.structs.replace(self.settings.patterns, rules=())
+        thresholds = msgspec.structs.replace(self.settings.patterns, rules=(), mute=())
         settings = {"spend": self.settings.spend.prices, "patterns": (thresholds, self.user_rules)}
         return Versions(
             self.files_hash(),
@@ -100,7 +100,7 @@ class Analysis:
         totals.note_changed_days(connection, prefix, rows)
 
     def finish(self, connection: DuckDBPyConnection) -> None:
-        patterns.learn(connection, self.settings.patterns)
+        patterns.finish(connection, self.settings.patterns)
         totals.sum_days(connection)
 
     def summarise(self, connection: DuckDBPyConnection) -> None:

@@ -22,7 +22,7 @@ from toolsift_ingest.store.file import StoreFile
 from toolsift_ingest.stored import digest
 from toolsift_queries import runner
 from toolsift_queries.analysis import Analysis
-from toolsift_queries.patterns.stage import user_rules
+from toolsift_queries.patterns.stage import set_mutes, user_rules
 from toolsift_queries.settings import AnalysisSettings
 from toolsift_queries.window import Coverage, Filters, change_scope, read_coverage
 
@@ -150,6 +150,7 @@ class StoreBase:
         """A read-only connection that has the views of scope.sql. Never open one inside another."""
         with self._held() as held:
             change_scope(held.connection, filters, self.settings.timezone)
+            set_mutes(held.connection, self.settings.patterns)
             yield held.connection
 
     @contextmanager

@@ -1,149 +1,124 @@
--- One row per wasted call, charged to one finding. A candidate is priced as if it were one.
--- A request that asked for nothing else was wasted too, less the arguments and results that are each call's own.
+-- One row per wasted call, charged to one finding. This is the one definition of wasted tokens: the call's arguments
+-- and result, each time they were read, and its share of its model request if that asked for nothing but wasted calls.
 create or replace temp table charges as
 with members as (
     select
         finding,
-        is_candidate,
         rank,
-        step as first_step,
         pattern,
         unnest(episode[needed + 1:]) as step
-    from settled
-    where reason is null
+    from chosen
 ),
 
 charged as (
     select
         members.finding,
-        members.is_candidate,
-        calls.*,
-        if(members.is_candidate, 1, count(*) filter (not members.is_candidate) over same_request) as wasted_together
-    from (
-        from members
-        qualify
-            is_candidate
-            or row_number() over (partition by step, is_candidate order by pattern != 'thrash', rank, first_step) = 1
-    ) as members
-    inner join numbered_calls as calls on members.step = calls.step
-    window same_request as (partition by calls.conversation_id, calls.request_index)
+        calls.step,
+        calls.conversation_id,
+        calls.call_index,
+        calls.request_index
+    from members
+    inner join numbered_calls as calls using (step)
+    qualify row_number() over (partition by calls.step order by members.pattern != 'thrash', members.rank, members.finding) = 1
 ),
 
-request_sizes as (
+wasted_requests as (
     select
-        conversation_id,
-        request_index,
-        count(*) as calls
-    from batch_calls
-    semi join charged using (conversation_id, request_index)
-    group by conversation_id, request_index
+        calls.conversation_id,
+        calls.request_index,
+        count(*) as calls,
+        greatest(
+            0,
+            coalesce(min(costs.counted_input_tokens), 0) + coalesce(min(costs.counted_output_tokens), 0)
+            - coalesce(min(costs.argument_tokens), 0) - coalesce(min(costs.result_tokens), 0)
+            - coalesce(min(costs.carried_tokens), 0)
+        ) as other_tokens,
+        greatest(
+            0,
+            min(costs.cost_usd) - coalesce(min(costs.argument_usd), 0) - coalesce(min(costs.result_usd), 0)
+            - coalesce(min(costs.carried_usd), 0)
+        ) as other_usd
+    from numbered_calls as calls
+    inner join batch_request_costs as costs using (conversation_id, request_index)
+    left join charged on calls.step = charged.step
+    group by calls.conversation_id, calls.request_index
+    having count(charged.step) = count(*)
 )
 
 select
-    charged.*,  -- noqa: AM04
-    coalesce(costs.argument_tokens, 0)
-    + coalesce(costs.result_tokens, 0)
-    + coalesce(costs.carried_tokens, 0) as call_tokens,
-    costs.cost_usd as call_usd,
-    if(charged.wasted_together = request_sizes.calls, 1 / request_sizes.calls, 0) as request_share,
-    call_tokens + floor(request_share * greatest(
-        0,
-        coalesce(requests.counted_input_tokens, 0) + coalesce(requests.counted_output_tokens, 0)
-        - coalesce(requests.argument_tokens, 0)
-        - coalesce(requests.result_tokens, 0)
-        - coalesce(requests.carried_tokens, 0)
-    ))::bigint as wasted_tokens,
-    call_usd + request_share * greatest(
-        0,
-        requests.cost_usd - coalesce(requests.argument_usd, 0) - coalesce(requests.result_usd, 0)
-        - coalesce(requests.carried_usd, 0)
-    ) as wasted_usd
+    charged.finding,
+    charged.step,
+    coalesce(costs.argument_tokens, 0) + coalesce(costs.result_tokens, 0) + coalesce(costs.carried_tokens, 0)
+    + coalesce(requests.other_tokens // requests.calls, 0) as wasted_tokens,
+    costs.cost_usd + coalesce(requests.other_usd / requests.calls, 0) as wasted_usd
 from charged
-inner join batch_call_costs as costs
-    on charged.conversation_id = costs.conversation_id and charged.call_index = costs.call_index
-left join request_sizes
-    on charged.conversation_id = request_sizes.conversation_id and charged.request_index = request_sizes.request_index
-left join batch_request_costs as requests
-    on charged.conversation_id = requests.conversation_id and charged.request_index = requests.request_index;
+inner join batch_call_costs as costs using (conversation_id, call_index)
+left join wasted_requests as requests using (conversation_id, request_index);
 
--- One row per finding or candidate, as it is stored.
-create or replace temp table priced as
+insert into charged_calls by name
+select
+    calls.conversation_id,
+    calls.call_index,
+    first_calls.call_index as finding_call_index,
+    chosen.pattern,
+    calls.called_tool_id as tool_id,
+    calls.target_id,
+    calls.action,
+    calls.server,
+    charges.wasted_tokens,
+    charges.wasted_usd,
+    calls.started_at,
+    calls.agent,
+    calls.model,
+    calls.label_set
+from charges
+inner join chosen using (finding)
+inner join numbered_calls as calls on charges.step = calls.step
+inner join numbered_calls as first_calls on chosen.step = first_calls.step;
+
+insert into proposed_findings by name
 with totals as (
     select
         finding,
-        sum(call_tokens) as call_tokens,
-        sum(call_usd order by step) as call_usd,
         sum(wasted_tokens) as wasted_tokens,
         sum(wasted_usd order by step) as wasted_usd
     from charges
     group by finding
 ),
 
-members as (
-    select
-        finding,
-        unnest(episode) as step
-    from settled
-),
-
 episodes as (
     select
         members.finding,
-        list(calls.call_index order by calls.call_index) as call_indexes
-    from members
-    inner join numbered_calls as calls on members.step = calls.step
+        list(steps.call_index order by steps.call_index) as call_indexes
+    from (select finding, unnest(episode) as step from chosen) as members  -- noqa: LT09, ST05
+    inner join steps using (step)
     group by members.finding
 )
 
 select
-    settled.* exclude (finding, step, episode, needed, rank),  -- noqa: AM04
+    chosen.* exclude (finding, step, rank, episode, needed, is_recovered),  -- noqa: AM04
+    calls.conversation_id,
+    calls.call_index,
+    calls.tool,
+    calls.server,
+    calls.tool_id,
+    calls.action,
     episodes.call_indexes,
-    totals.call_tokens,
-    totals.call_usd,
+    case
+        when chosen.intended_tool is not null and chosen.rank > 0 then true
+        when chosen.episode[-1] in (select recoveries.step from recoveries) then true
+        when last_step.outcome = 'ok' and chosen.needed > 0 then true
+        when last_step.outcome != 'unknown' then false
+    end as is_recovered,
     coalesce(totals.wasted_tokens, 0) as wasted_tokens,
-    totals.wasted_usd
-from settled
+    totals.wasted_usd,
+    calls.started_at,
+    calls.agent,
+    calls.model,
+    calls.label_set
+from chosen
+inner join numbered_calls as calls on chosen.step = calls.step
+inner join steps as last_step on chosen.episode[-1] = last_step.step
 inner join episodes using (finding)
-left join totals using (finding);
-
-insert into wasted_calls by name
-select
-    charges.conversation_id,
-    charges.call_index,
-    settled.call_index as finding_call_index,
-    settled.pattern,
-    settled.rule,
-    settled.problem_id,
-    charges.tool_id,
-    charges.target_id,
-    charges.action,
-    charges.server,
-    charges.call_tokens,
-    charges.call_usd,
-    charges.wasted_tokens,
-    charges.wasted_usd,
-    charges.started_at,
-    charges.agent,
-    charges.model,
-    charges.label_set
-from charges
-inner join settled using (finding)
-where not charges.is_candidate;
-
-insert into candidates by name
-select
-    * exclude (is_candidate, reason),  -- noqa: AM04
-    false as is_judged
-from priced
-where is_candidate;
-
-insert into recoveries by name
-select
-    conversation_id,
-    tool_id,
-    action,
-    cues,
-    intended_tool,
-    intended_tool_id
-from priced
-where not is_candidate and len(cues) > 0;
+left join totals using (finding)
+order by calls.started_at;

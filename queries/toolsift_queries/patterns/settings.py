@@ -15,7 +15,7 @@ class Mute(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """Findings that match every field given are kept out of all counts."""
 
     problem: str | None = None
-    pattern: Pattern | None = None
+    pattern: Literal[Pattern, "failure"] | None = None
     rule: str | None = None
     tool: str | None = None
     parameter: str | None = None

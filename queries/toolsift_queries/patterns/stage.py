@@ -1,14 +1,12 @@
-"""Runs the pattern rules on each batch. The order of the files is the order of the work."""
+"""Runs the pattern rules on a batch of whole conversations. The order of the files is the order of the work."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 from duckdb import DuckDBPyConnection
-from msgspec.structs import astuple
 
-from toolsift_ingest.store.tables import column, insert, stage
+from toolsift_ingest.store.tables import column
 from toolsift_queries import runner
 from toolsift_queries.patterns import vocabulary
 from toolsift_queries.patterns.settings import PatternSettings, Thresholds
@@ -17,41 +15,38 @@ from toolsift_queries.patterns.settings import PatternSettings, Thresholds
 class Rule(NamedTuple):
     pattern: str
     name: str  # Its file is rules/PATTERN/NAME.sql.
-    needs: str  # A column of evidence/leads.sql. A batch without it skips the rule.
-    is_candidate: bool = False  # Only other conversations can settle what it finds.
+    title: str
+    needs: str  # A batch that has no row of this skips the rule.
 
 
+_MISSES = "steps where outcome in ('error', 'empty') or is_offered is false"
 # Where two rules fault one call, the earlier stands.
 RULES = (
-    Rule("wrong_tool", "not_offered", "unknown_tools"),
-    Rule("bad_argument", "unparseable", "unparsed_arguments"),
-    Rule("bad_argument", "schema_violation", "violations"),
-    Rule("wrong_tool", "error_names_tool", "complaints"),
-    Rule("wrong_tool", "sibling_answered", "swaps"),
-    Rule("bad_argument", "unknown_parameter", "violations"),
-    Rule("bad_argument", "server_validation", "complaints"),
-    Rule("bad_argument", "respelt_retry", "retries"),
-    Rule("wrong_tool", "user_correction", "protests"),
-    Rule("wrong_tool", "irrelevant_answer", "second_searches"),
-    Rule("wrong_tool", "overlooked_sibling", "empty_searches"),
-    Rule("wrong_tool", "unrecovered_confusion", "misses", is_candidate=True),
-    Rule("bad_argument", "label_for_id", "misses", is_candidate=True),
-    Rule("thrash", "oscillation", "repeats"),
-    Rule("thrash", "identical_repeat", "repeats"),
-    Rule("thrash", "fruitless_rewording", "busy_turns"),
-    Rule("thrash", "manual_assembly", "busy_turns"),
-    Rule("silent_no_op", "zero_count", "write_results"),
-    Rule("silent_no_op", "record_unchanged", "sightings"),
-    Rule("silent_no_op", "read_shows_old", "sightings"),
+    Rule("wrong_tool", "not_offered", "Called a tool that does not exist", _MISSES),
+    Rule("bad_argument", "unparseable", "Arguments were not valid JSON", "steps where not is_object"),
+    Rule("bad_argument", "schema_violation", "Arguments broke the schema", "steps where keyword is not null"),
+    Rule("wrong_tool", "error_names_tool", "The error pointed to another tool", "sequels"),
+    Rule("wrong_tool", "sibling_answered", "Another tool had the answer", "sequels"),
+    Rule("wrong_tool", "unsupported_job", "The tool cannot do this job", "failures"),
+    Rule(
+        "bad_argument", "unknown_parameter", "Sent a parameter that does not exist", "steps where keyword is not null"
+    ),
+    Rule("bad_argument", "server_validation", "The tool refused the arguments", "failures"),
+    Rule("bad_argument", "respelt_retry", "A value was in the wrong form", "retries"),
+    Rule("bad_argument", "guessed_value", "Guessed an id or a name", "failures"),
+    Rule("wrong_tool", "user_correction", "The user asked for another tool", "batch_calls where turn_index > 1"),
+    Rule("bad_argument", "label_for_id", "Sent a name where an id is due", "missed_fields"),
+    Rule("wrong_tool", "unrecovered_confusion", "Gave up where another tool had the answer", _MISSES),
+    Rule("thrash", "identical_repeat", "Made the same call again and again", "repeats"),
+    Rule("thrash", "oscillation", "Went round in a cycle", "repeats"),
+    Rule("thrash", "repeated_failure", "Kept failing at one step", "failures offset 1"),
+    Rule("thrash", "fruitless_rewording", "Kept rewording a search", "steps where verb in ('search', 'list') offset 1"),
+    Rule("thrash", "manual_assembly", "Pieced an answer together from lists", "steps where verb = 'list' offset 1"),
+    Rule("silent_no_op", "zero_count", "A write changed nothing", "result_counts"),
+    Rule("silent_no_op", "partly_applied", "A write was only partly applied", "comparisons"),
+    Rule("silent_no_op", "record_unchanged", "A write returned the old value", "comparisons"),
+    Rule("silent_no_op", "read_shows_old", "A later read showed the old value", "sightings where later_step > step"),
 )
-# The files of evidence/ that rules share, and the leads that call for each.
-EVIDENCE = {
-    "shared_values": {"swaps", "protests", "second_searches", "empty_searches", "misses", "sightings"},
-    "changed_arguments": {"complaints", "retries"},
-    "repeats": {"repeats"},
-    "writes": {"write_results", "sightings"},
-    "unmet_requests": {"sightings"},
-}
 
 
 def user_rules(settings: PatternSettings, folder: Path) -> dict[str, str]:
@@ -63,73 +58,46 @@ def user_rules(settings: PatternSettings, folder: Path) -> dict[str, str]:
     return read_rules(settings, folder)
 
 
-@contextmanager
-def classifying(connection: DuckDBPyConnection, settings: PatternSettings) -> Iterator[None]:
-    """Make temp table batch_outcomes, with the columns that schema.sql adds to calls. The block runs meanwhile."""
-    from toolsift_queries.patterns.extraction import extracting_summaries
+def classify(connection: DuckDBPyConnection, settings: PatternSettings) -> None:
+    """Make temp table batch_outcomes, with the columns that schema.sql adds to calls."""
+    from toolsift_queries.patterns.texts.extraction import extract_calls
 
-    _prepare(connection, settings)
+    thresholds = {name: float(getattr(settings, name)) for name in Thresholds.__struct_fields__}
+    runner.run(connection, "patterns/evidence/macros", phrases=vocabulary.phrases(), thresholds=thresholds)
     runner.run(connection, "patterns/evidence/tables")
-    with extracting_summaries(connection, settings):
-        yield
-    if column(connection, "select 1 from argument_summaries where statement is not null limit 1"):
-        runner.run(connection, "patterns/evidence/statement_kinds")
+    extract_calls(connection, settings)
     runner.run(connection, "patterns/evidence/steps")
-    if column(connection, "select 1 from steps where is_unclear limit 1"):
-        runner.run(connection, "patterns/evidence/setbacks")
-    runner.run(connection, "patterns/evidence/outcomes")
 
 
 def find(connection: DuckDBPyConnection, settings: PatternSettings, rules: dict[str, str]) -> None:
-    """Store the batch's findings and candidates, and tally what it shows."""
-    from toolsift_queries.patterns.extraction import extract_fields
+    """Store the batch's findings and failures, and what it shows of its tools' habits."""
+    from toolsift_queries.patterns.texts.extraction import extract_records
 
-    if column(connection, "select 1 from steps where is_fruitless limit 1"):
-        runner.run(connection, "patterns/evidence/failures")
-    runner.run(connection, "patterns/evidence/pairs")
-    extract_fields(connection)
-    leads = set(column(connection, runner.sql_text("patterns/evidence/leads")))
-    for name, needed_by in EVIDENCE.items():
-        if leads & needed_by:
-            runner.run(connection, f"patterns/evidence/{name}")
+    for name in ("misses", "failures", "repeats", "writes", "habits"):
+        runner.run(connection, f"patterns/evidence/{name}")
+    extract_records(connection)
+    runner.run(connection, "patterns/evidence/comparisons")
     for rank, rule in enumerate(RULES, start=1):
-        if rule.needs in leads:
+        if column(connection, f"select exists (from {rule.needs})")[0]:
             query = runner.sql_text(f"patterns/rules/{rule.pattern}/{rule.name}")
-            names = f"'{rule.pattern}' as pattern, '{rule.name}' as rule"
-            labels = f"{names}, {rank} as rank, {rule.is_candidate} as is_candidate"
+            labels = f"'{rule.pattern}' as pattern, '{rule.name}' as rule, '{rule.title}' as title, {rank} as rank"
             connection.execute(f"insert into proposals by name select {labels}, * from (\n{query})")
     if rules:
-        _propose_user_findings(connection, rules)
-    if column(connection, "select step from proposals limit 1"):
-        for name in ("settle", "charge", "file_findings"):
-            runner.run(connection, f"patterns/{name}")
+        from toolsift_queries.patterns.user_rules import propose
+
+        propose(connection, rules)
+    for name in ("choose", "charge", "store_failures", "store_habits"):
+        runner.run(connection, f"patterns/{name}")
 
 
-def learn(connection: DuckDBPyConnection, settings: PatternSettings) -> None:
-    """Judge the candidates that are new, or whose lessons have changed. Runs once, just before each commit."""
-    if not column(connection, "select rule from candidates limit 1"):
-        connection.execute("delete from lessons")
-        return
-    _prepare(connection, settings)
-    runner.run(connection, "patterns/learning/lessons")
-    if column(connection, "select rule from candidates where not is_judged limit 1"):
-        runner.run(connection, "patterns/learning/judge")
-        runner.run(connection, "patterns/file_findings")
+def finish(connection: DuckDBPyConnection, settings: PatternSettings) -> None:
+    """Leave the mutes in the store, for other DuckDB clients."""
+    connection.execute("delete from stored_mutes; insert into stored_mutes values (?)", [_mutes(settings)])
 
 
-def _prepare(connection: DuckDBPyConnection, settings: PatternSettings) -> None:
-    """Give the connection the vocabulary, the settings and the macros, once."""
-    if column(connection, "select getvariable('undone')") != [None]:
-        return
-    variables = {f"phrases.{kind}": expression for kind, expression in vocabulary.phrases().items()}
-    variables |= {f"patterns.{name}": getattr(settings, name) for name in Thresholds.__struct_fields__}
-    runner.run(connection, "patterns/macros", undone=vocabulary.undone_states(), **variables)
-    insert(connection, "mutes", [astuple(mute) for mute in settings.mute])
+def set_mutes(connection: DuckDBPyConnection, settings: PatternSettings) -> None:
+    runner.set_variables(connection, mutes=_mutes(settings))
 
 
-def _propose_user_findings(connection: DuckDBPyConnection, rules: dict[str, str]) -> None:
-    from toolsift_queries.patterns.user_rules import OPTIONAL_COLUMNS, REQUIRED_COLUMNS, run_rules
-
-    columns = ", ".join(("rule", *REQUIRED_COLUMNS, *OPTIONAL_COLUMNS))
-    stage(connection, "user_findings", f"select {columns} from findings", run_rules(connection, rules))
-    runner.run(connection, "patterns/propose_user_findings")
+def _mutes(settings: PatternSettings) -> str:
+    return msgspec.json.encode(settings.mute).decode()

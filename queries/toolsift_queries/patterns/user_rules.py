@@ -8,6 +8,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from toolsift_ingest.errors import ToolsiftError
+from toolsift_ingest.store.tables import insert, stage
 from toolsift_queries import runner
 from toolsift_queries.browse.sandbox import LOCKED_DOWN
 from toolsift_queries.patterns.settings import PATTERNS, PatternSettings
@@ -15,6 +16,9 @@ from toolsift_queries.patterns.settings import PATTERNS, PatternSettings
 SECONDS = 60
 REQUIRED_COLUMNS = ("conversation_id", "call_index", "pattern", "evidence")
 OPTIONAL_COLUMNS = {"fix": "''", "confidence": "'suspected'", "parameter": "null", "intended_tool": "null"}
+READABLE = {"tool_calls": "user_tool_calls", "messages": "user_messages"} | {
+    name: name for name in ("steps", "argument_fields", "sequels", "missed_fields", "failures", "comparisons")
+}
 
 
 def read_rules(settings: PatternSettings, folder: Path) -> dict[str, str]:
@@ -34,19 +38,23 @@ def read_rules(settings: PatternSettings, folder: Path) -> dict[str, str]:
     return rules
 
 
-def run_rules(connection: DuckDBPyConnection, rules: dict[str, str]) -> list[tuple[Any, ...]]:
-    """Rows of rule, REQUIRED_COLUMNS and OPTIONAL_COLUMNS."""
+def propose(connection: DuckDBPyConnection, rules: dict[str, str]) -> None:
+    """Add the rules' findings to the proposals, ahead of the built-in ones."""
+    columns = ", ".join(("rule", *REQUIRED_COLUMNS, *OPTIONAL_COLUMNS))
+    stage(connection, "user_findings", f"select {columns} from proposed_findings", [])
+    runner.run(connection, "patterns/user_rules")
     with duckdb.connect(config=LOCKED_DOWN) as apart:
-        for table in ("tool_calls", "messages"):
-            rows = connection.sql(runner.sql_text(f"patterns/evidence/user_{table}")).to_arrow_table()
-            apart.register(table, rows)
+        for name, table in READABLE.items():
+            apart.register(name, connection.table(table).to_arrow_table())
         apart.execute("set lock_configuration = true")
-        return [(Path(name).stem, *row) for name, query in rules.items() for row in _run(apart, name, query)]
+        found = [(Path(name).stem, *row) for name, query in rules.items() for row in _run(apart, name, query)]
+    insert(connection, "user_findings", found)
+    connection.execute("insert into proposals by name from propose_user_findings()")
 
 
 def _run(apart: DuckDBPyConnection, name: str, query: str) -> list[tuple[Any, ...]]:
     def broken(cause: object) -> ToolsiftError:
-        return ToolsiftError(f"{name}: {cause}\nMend this rule, or take it out of [patterns]. See docs/patterns.md.")
+        return ToolsiftError(f"{name}: {cause}\nMend this rule, or take it out of [patterns]. See docs/rules.md.")
 
     clock = threading.Timer(SECONDS, apart.interrupt)
     clock.start()

@@ -1,71 +1,39 @@
--- One row per call that its turn makes more than once, with an answer that ignores timings and request ids.
+-- One row per call that may be part of a repetition, with what tells two answers apart and what may have changed since.
 create or replace temp table repeats as
-with repeated as (
+with paced as (
     select
-        turn,
-        call_key,
-        min(answer_hash) != max(answer_hash) as has_several_answers
+        *,  -- noqa: AM04
+        -- Calls far apart in time are polls, or separate jobs that share a conversation's id.
+        coalesce(
+            epoch(started_at - lag(started_at) over (partition by turn order by step)) >= threshold('poll_seconds'), false
+        ) as follows_pause,
+        count(*) over (partition by turn, same_call) as times
     from steps
-    where call_key is not null and (answer_hash is not null or (has_ended and outcome = 'unknown' and not may_write))
-    group by turn, call_key
-    having count(*) > 1
 ),
 
-busy_steps as (
+counted as (
     select
-        step,
-        turn,
-        call_key,
-        (may_write and not is_fruitless)::int as is_change
-    from steps
-    semi join repeated using (turn)
-),
-
--- A call's own repeats are not among the changes that might have made it worth repeating.
-changes as (
-    select
-        step,
-        sum(is_change) over (partition by turn order by step)
-        - sum(is_change) over (partition by turn, call_key order by step) as changes_before
-    from busy_steps
-),
-
-answers as (
-    select
-        steps.step,
-        steps.turn,
-        steps.call_key,
-        steps.started_at,
-        changes.changes_before,
-        case
-            when steps.answer_hash is null then 'not recorded'
-            when not repeated.has_several_answers or texts.is_masked or texts.text is null then steps.answer_hash::text
-            when steps.is_fruitless then md5(stripped(stripped(lower(texts.text), 'volatile'), 'serial'))
-            when steps.may_write then md5(stripped(lower(texts.text), 'volatile'))
-            else md5(stripped(stripped(lower(texts.text), 'volatile'), 'code'))
-        end as answer,
-        -- A state that may change by itself, asked of a tool for states, or of work that the turn began or awaits.
-        case
-            when steps.is_write then false
-            when steps.outcome = 'unknown' then says(steps.name_words, 'polled')
-            when says(concat_ws(' ', steps.statuses, lower(left(steps.excerpt, 200))), 'pending')
-                then says(steps.name_words, 'polled') or changes.changes_before > 0 or says(asks.said, 'asks_to_wait')
-        end is true as is_poll
-    from steps
-    inner join repeated on steps.turn = repeated.turn and steps.call_key = repeated.call_key
-    inner join changes on steps.step = changes.step
-    inner join numbered_calls on steps.step = numbered_calls.step
-    left join batch_texts as texts on numbered_calls.result_hash = texts.text_hash
-    left join asks on steps.turn = asks.turn
+        *,  -- noqa: AM04
+        sum(follows_pause::integer) over in_turn as pauses,
+        sum((outcome != 'error' and writes is not false)::integer) over in_turn as changes,
+        sum((verb = 'wait' or coalesce(regexp_matches(statement, '\bsleep\b'), false))::integer) over in_turn as waits
+    from paced
+    window in_turn as (partition by turn order by step)
+    qualify times > 1 and same_call is not null
 )
 
 select
-    *,
-    epoch(started_at - lag(started_at) over same_call) as seconds_since,
-    lead(answer) over same_call as next_answer,
-    lead(changes_before) over same_call as next_changes_before,
-    lag(answer) over same_call as last_answer,
-    step - lag(step) over same_call as distance,
-    changes_before != lag(changes_before) over same_call as follows_change
-from answers
-window same_call as (partition by turn, call_key order by step);
+    counted.* exclude (times, follows_pause),  -- noqa: AM04
+    case
+        when counted.result_hash is null or not coalesce(strlen(texts.text) <= 3000, false) then counted.result_hash::text
+        -- A write that is sent again makes a new id each time, and an error may carry one.
+        when counted.verb = 'create' or counted.outcome = 'error' then regexp_replace(texts.text, '[\w-]*\d[\w-]*', '', 'g')
+        else regexp_replace(lower(texts.text), getvariable('phrases')['volatile'], '', 'g')
+    end as answer,
+    -- Asking again is how these are used.
+    coalesce(counted.verb in ('wait', 'step') or counted.writes and counted.statement ilike '% limit %', false) or (
+        counted.outcome != 'error' and counted.writes is not true
+        and (says(lower(left(texts.text, 300)), 'pending') or regexp_matches(counted.name_words, 'status|output|stdin|poll'))
+    ) as is_poll
+from counted
+left join batch_texts as texts on counted.result_hash = texts.text_hash;

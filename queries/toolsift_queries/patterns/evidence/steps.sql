@@ -1,261 +1,195 @@
--- One row per call, with its outcome and what the rules need to know of it.
--- DuckDB repeats an aliased expression wherever its own select uses it, so costly ones have a step to themselves.
+-- One row per call, with its outcome. Every rule starts from this table.
 create or replace temp table steps as
-with joined as (
+with values_sent as (
     select
-        calls.*,
-        operations.* exclude (operation_key, is_write, description),
-        operations.is_write as is_write_by_settings,
-        arguments.* exclude (arguments_key, terms, roles, statement),
-        results.* exclude (result_hash, is_structured, is_flagged, message),
-        statement_kinds.statement_kind,
-        string_split(coalesce(arguments.terms, ''), ' ') as terms,
-        string_split(coalesce(arguments.roles, ''), ' ') as roles,
-        runs_commands(operations.verb_kind, arguments.roles) as is_command,
-        arguments.statement,
-        says(lower(calls.action), 'help') is true as is_help,
-        arguments.arguments_key is not null as has_arguments,
-        calls.is_flagged_error or coalesce(results.is_flagged, false) as is_flagged,
-        coalesce(results.is_structured, false) as is_structured,
-        coalesce(texts.respelt_hash, texts.text_hash) as answer_hash,
-        texts.text is not null as has_result,
-        if(results.is_structured, left(texts.text, 400), null) as raw_start,
-        left(coalesce(if(results.result_hash is null, texts.text, results.message), ''), 400) as untrimmed
+        arguments_key,
+        list(distinct folded order by folded) as terms,
+        list(distinct folded order by folded) filter (role in ('id', 'name', 'query', 'pattern', 'statement')) as keys,
+        min(value) filter (role in ('query', 'pattern')) as query,
+        min(value) as any_text,
+        bool_or(kind = 'text' and says(lower(value), 'complaining')) as has_complaint
+    from argument_fields
+    where coalesce(role, '') not in ('paging', 'option', 'dry_run') and kind not in ('flag', 'null', 'masked')
+    group by arguments_key
+),
+
+arguments as (
+    select
+        argument_summaries.*,  -- noqa: AM04
+        values_sent.* exclude (arguments_key),
+        case
+            when says(lower(statement), 'writing_statement') then true
+            when says(lower(statement), 'reading_statement') then false
+            when says(lower(statement), 'uncounted_statement') then true
+        end as is_writing_statement
+    from argument_summaries
+    left join values_sent using (arguments_key)
+),
+
+wordings as (
+    select
+        *,  -- noqa: AM04
+        lower(opening) as said,
+        is_brief and says(said, 'nothing_found') as says_nothing_found,
+        says(said, 'failing') as says_failing,
+        is_brief and says(left(split_part(said, e'\n', 1), 160), 'complaining') and not says(said, 'success')
+            as says_complaint
+    from result_summaries
+),
+
+traits as (
+    select
+        calls.*,  -- noqa: AM04
+        operations.* exclude (operation_key, is_write, verb),
+        arguments.* exclude (arguments_key, statement),
+        wordings.* exclude (result_hash),
+        -- A tool that is named for what it writes, such as a file, stores code and does not run it.
+        if(operations.verb in ('create', 'update') and is_writing_statement is null, null, statement) as statement,
+        coalesce(operations.verb, if(arguments.query is not null, 'search', null)) as verb,
+        coalesce(operations.is_set_as_write, arguments.is_writing_statement, operations.is_write) as writes,
+        operations.verb = 'command'
+        or operations.verb = 'run' and (operations.is_free_form or says(operations.name_words, 'running_tool')) as is_shell,
+        says(operations.name_words, 'quoting_tool') and operations.is_write is not true as is_quoting_tool
     from numbered_calls as calls
-    left join operations on calls.operation_key = operations.operation_key
-    left join argument_summaries as arguments on calls.arguments_key = arguments.arguments_key
-    left join statement_kinds
-        on calls.operation_key = statement_kinds.operation_key and calls.arguments_key = statement_kinds.arguments_key
-    left join result_summaries as results on calls.result_hash = results.result_hash
-    left join batch_texts as texts on calls.result_hash = texts.text_hash
+    inner join operations using (operation_key)
+    left join arguments using (arguments_key)
+    left join wordings using (result_hash)
 ),
 
-trimmed as (
+-- The source's own word comes first, then the structure of the result, and last its words.
+-- What a tool was asked to fetch is data, whatever errors it holds.
+ranked as (
     select
-        * exclude (untrimmed),
+        *,  -- noqa: AM04
+        coalesce(statement is not null or is_shell, false) as runs_code,
+        if(runs_code, writes is false, is_quoting_tool) as quotes,
+        is_brief and not is_structured and not runs_code and length(said) between 1 and 200 and not says(said, 'success')
+            as is_remark,
         case
-            when prefix(untrimmed, e'### Result\n') then untrimmed[12:]
-            when strlen(untrimmed) < 300 and (untrimmed[1] <= ' ' or untrimmed[-1] <= ' ')
-                then trim(untrimmed, e' \n\r\t')
-            else untrimmed
-        end as prose,
-        -- A tool that runs statements does whatever the statement does.
-        coalesce(
-            statement_kind,
-            if(not is_named_by_verb and 'value' in roles, 'update', null),
-            case
-                when is_named_by_verb or not may_set or len(terms) < 2 then null
-                when e'\tnumber\t' in shapes or (not is_structured and lower(prose) = 'ok') then 'update'
-                when payload = '' and items is null and not has_blank and prose = '' and suffix(statuses, '=true')
-                    then 'update'
-            end,
-            verb_kind
-        ) as kind,
-        -- Other values than the arguments that it echoes, or the state of the thing that it names.
-        case
-            when not is_structured or payload = '' then false
-            when list_has_all(terms, string_split(payload, ' '))
-                then regexp_matches(statuses, '(?m)^(status|state)=(fail|errored)')
-            else true
-        end as has_payload
-    from joined
+            when is_flagged_error or sign = 'flag' then 'stated'
+            when exit_code > 0 and (runs_code or not quotes and (is_brief or writes is not false)) then 'stated'
+            when sign = 'field' and (is_brief or not quotes) then 'stated'
+            when sign = 'record' and writes is not false and verb is not null then 'stated'
+            when sign = 'traceback' and (not quotes or prefix(said, 'traceback')) then 'stated'
+            when sign = 'embedded' and not quotes and (runs_code or is_brief) then 'stated'
+            when exit_code = 0 then if(says_failing and is_brief and not quotes, 'worded', null)
+            when says_failing and (is_brief or not quotes or prefix(said, 'error')) then 'worded'
+            when sign = 'line' and if(runs_code, is_brief or not quotes, is_brief and (not quotes or prefix(opening, left(complaint, 20)))) then 'worded'
+            when says_nothing_found and (runs_code or coalesce(verb, 'list') in ('search', 'list')) then null
+            when says_nothing_found and (says(said, 'absent') or writes and contains(said, 'found')) then 'worded'
+            when says_complaint and not says_nothing_found and (runs_code or not is_offered or has_complaint is not true) then 'worded'
+            -- The call is known to be faulty, and the tool answers with a remark on that.
+            when is_remark and (not is_offered and mentions(said, tool) or mentions(said, parameter) and keyword != 'null')
+                then 'inferred'
+            when is_remark and not is_object and not is_free_form and own_definition_hash is not null and says(said, 'negation')
+                then 'inferred'
+        end as failure_evidence,
+        key_of([conversation_id], [thread_index]) as thread,
+        key_of([conversation_id], [thread_index, turn_index]) as turn,
+        coalesce(request_index, -step) as request,
+        key_of([tool_id, own_action], [0]) as operation
+    from traits
 ),
 
-kinds as (
+-- A short answer is a refusal if the agent treats it as one. It changes its arguments and gets another kind of answer,
+-- or it takes the same values to another tool.
+put_right as (
     select
-        * exclude (raw_start),
-        case when is_structured and prose = '' then raw_start when has_result then prose end as excerpt,
-        replace(lower(prose), '’', '''') as said,
-        coalesce(
-            is_write_by_settings,
-            statement_kind != 'get',
-            not is_read_only,
-            if(is_command and says(left(prose, 40), 'script_count'), true, null),
-            if(kind = 'run', null, kind in ('create', 'update', 'delete', 'act')),
-            -- With no other clue, an answer that counts changes, has its own verb in the past, or only says "ok".
-            coalesce(kind, 'run') = 'run' and not is_command and (
-                regexp_matches(coalesce(raw_start, left(prose, 100)), getvariable('phrases.driver_count'))
-                or len(list_filter(
-                    nonblank(string_split(past_forms, ' ')),
-                    lambda form: contains(lower(coalesce(raw_start, left(prose, 100))), form)
-                )) > 0
-                or case
-                    when kind is not null or items is not null or has_blank or strlen(prose) > 100 then false
-                    when is_imperative and len(string_split(payload, ' ')) < 5 and counts_change(raw_start) then true
-                    when is_imperative and statuses != '' and regexp_matches(raw_start, '[a-z]{3}ed\W{2,3}\d{1,6}[,}]')
-                        then identities = ''
-                    when is_imperative and regexp_matches(prose, '\b\d+ (\w+ ){1,2}\w{3,}ed\b|\w{3}ed \d+ [a-z]')
-                        then not says(lower(prose), 'looked_at')
-                    when not is_structured
-                        then says(lower(prose), 'success') and (strlen(prose) < 16 or counts_change(prose))
-                    when payload = '0' then statuses != '' and counts_change(raw_start)
-                    else payload = '' and prose = '' and regexp_matches(statuses, '^(ok|succe\w+)=true$')
-                end
-            )
-        ) as is_write,
-        length(prose) <= 240 and len(string_split(prose, e'\n')) <= 4 and not has_payload
-        and coalesce(items, 0) = 0 as is_brief
-    from trimmed
+        own.step,
+        own.operation = later.operation and says(own.said, 'invalid') or mentions(own.said, later.tool) as is_error
+    from ranked as own
+    inner join ranked as later on own.step + 1 = later.step and own.turn = later.turn
+    where
+        own.is_remark and not own.says_nothing_found and later.failure_evidence is null and later.request != own.request
+        and case
+            when own.operation != later.operation
+                then
+                    own.writes is not distinct from later.writes and list_has_any(own.terms, later.terms)
+                    and (says(own.said, 'negation') or mentions(own.said, later.tool))
+            when own.arguments_hash = later.arguments_hash then false
+            when says(own.said, 'invalid') then not says(later.said, 'invalid') and not own.quotes
+            else later.is_structured and not later.is_blank
+        end
 ),
 
--- What a file, a log, a test run or a job's status holds may be any error at all.
-openings as (
+reactions as (
     select
-        *,
-        if(is_brief or not is_structured or heading is not null, says(left(said, 60), 'error_opening'), false)
-            as opens_as_error,
-        if(is_brief, says(left(said, 12), 'success'), false) as opens_as_success,
-        -- A complaint is in the first line, and has no line number.
-        if(
-            is_brief and not regexp_matches(said, '^\d+[|\t→]'),
-            says(split_part(left(said, if(kind = 'search' and 'query' in roles, 16, 40)), e'\n', 1), 'validation'),
-            false
-        ) as opens_as_invalid,
-        if(is_brief, says(left(said, 100), 'missing'), false) as says_missing,
-        case
-            when is_write or is_command or said = '' then false
-            when is_help or regexp_matches(name_words, getvariable('phrases.quoting_tool')) then true
-            else regexp_matches(left(said, 60), '^\S+:? +(status:? )?(failed|errored)')
-        end as may_quote_errors
-    from kinds
-),
-
--- A status of `failed` on a record that was read is the record's, not the call's.
-signs as (
-    select
-        *,
-        case
-            when not is_command or exit_code is not null then exit_code = 1
-            else regexp_matches(said, '(?m)^(process exited with|exit) code:? -?[1-9]')
-        end as has_exited_badly,
-        case
-            when not is_structured then false
-            when regexp_matches(statuses, getvariable('phrases.false_status'))
-                then is_write or has_error_key or not has_payload or (identities = '' and items is null)
-            when heading is not null and opens_as_error then true
-            when prose != '' and regexp_matches(statuses, '(?m)=[45]\d\d$') then true
-            when has_payload and not is_write then false
-            when not (is_write or has_error_key) and statuses = 'state=failed' and says(name_words, 'polled') then false
-            else
-                has_error_key or regexp_matches(statuses, getvariable('phrases.error_status'))
-                or (prose != '' and regexp_matches(statuses, '(?m)^code=(-|[13-9]\d{3,5}$)'))
-        end as has_error_status,
-        case
-            when has_payload or said = '' or coalesce(items, 0) > 0 or exit_code = 0 then false
-            when may_quote_errors and (is_help or not is_brief or contains(said, e'\n')) then false
-            -- A file may open with an error of its own. The tool's is one line, or about the file or the call.
-            when (opens_as_error or opens_as_invalid) and verb in ('read', 'cat')
-                then is_brief and (
-                    not contains(said, e'\n') or says_missing or says(said, 'permission') or says(said, 'demand')
-                    or lists_any(said, terms)
-                )
-            when opens_as_error then true
-            when not is_brief or is_command or may_quote_errors or (is_write and opens_as_success) then false
-            when opens_as_invalid or (is_write and says_missing) then true
-            -- "DNS record created" is no outage.
-            when is_write and says(said, 'success') and not says(said, 'negation') then false
-            else
-                says(left(said, 60), 'permission') or says(left(said, 60), 'transient')
-                or says(left(said, 60), 'unknown_tool')
-        end as has_error_words,
-        case
-            when is_write or not has_result or items > 0 then false
-            when kind = 'run' and action is not null and said = '' and not is_structured then false
-            when
-                items = 0 and kind in ('search', 'list')
-                then list_has_all(terms || [''], string_split(identities, ' '))
-            when payload = '0' and kind in ('search', 'list') then true
-            when regexp_matches(statuses, getvariable('phrases.empty_status')) then true
-            -- A record may be no more than what was asked for, its state and a blank.
-            when
-                items is null and payload != '' and statuses != ''
-                and not regexp_matches(statuses, getvariable('phrases.call_status'))
-                then false
-            when items = 0 or has_blank then not has_payload
-            when said = '' then not is_structured or (exit_code is not null and not has_payload)
-            when not is_brief or is_command then false
-            when kind in ('search', 'list') and regexp_matches(said, '^\D*[:=] ?0\W*$') then true
-            else says_missing or says(left(said, 100), 'emptiness')
-        end as is_empty,
-        case
-            when not is_brief or said = '' or is_command or is_help or opens_as_success then false
-            when may_quote_errors then opens_as_invalid and not contains(said, 'failed')
-            else says(said, 'negation')
-        end as sounds_negative
-    from openings
-),
-
-outcomes as (
-    select
-        *,
-        case
-            when is_flagged or has_exited_badly or has_error_status or has_error_words then 'error'
-            when not has_result then 'unknown'
-            -- A brief answer to a tool that was not offered is the framework's, in whatever words.
-            when not is_offered and is_brief and (sounds_negative or contains(said, lower(tool))) then 'error'
-            when not is_offered and contains(left(said, 100), lower(tool)) and not has_payload then 'error'
-            when is_empty then 'empty'
-            else 'ok'
-        end as outcome
-    from signs
+        *,  -- noqa: AM04
+        put_right.step is not null as was_put_right
+    from ranked
+    left join put_right using (step)
 )
 
 select
     step,
-    operation_key,
     conversation_id,
     call_index,
-    thread_index,
-    turn_index,
     step_index,
-    request_index,
+    thread,
+    turn,
+    request,
     started_at,
-    hash(conversation_id, thread_index) as thread,
-    turn_of(conversation_id, thread_index, turn_index) as turn,
     tool,
-    coalesce(target_id, tool_id) as tool_id,
-    target_id is not null as is_dispatched,
+    tool_id,
     action,
-    if(target_id is null, concat_ws(' ', tool, action), action) as name,
-    hash(coalesce(target_id, tool_id), action) as operation,
-    if(arguments_hash is not null, hash(concat_ws(' ', tool_id, arguments_hash)), null) as call_key,
-    menu_hash,
-    is_offered,
-    has_ended,
-    verb,
-    coalesce(kind, 'other') as kind,
+    operation,
+    tool || coalesce(' ' || own_action, '') as name,
     name_words,
-    is_command,
-    is_write,
-    is_write
-    or (is_write_by_settings is null and coalesce(kind, 'run') in ('run', 'command', 'wait', 'step')) as may_write,
-    'dry_run' in roles as is_dry_run,
-    is_free_form,
-    has_arguments,
+    verb,
+    undone_states,
+    writes,
+    runs_code,
+    statement,
+    coalesce(query, if(verb = 'search' and len(reactions.terms) = 1, any_text, null)) as query,
+    arguments_key,
+    coalesce(terms, []) as terms,
+    coalesce(keys, terms, []) as keys,
+    reactions.keys is not null or len(reactions.terms) = 1 as has_keys,
+    if(arguments_hash is null, null, key_of([essence], [operation, if(essence is null, arguments_hash, 0)])) as same_call,
     is_object,
+    is_object is false and not is_free_form and own_definition_hash is not null as lacks_object,
     coalesce(is_schema_checked, false) as is_schema_checked,
     parameter,
     keyword,
     violation,
-    terms,
-    roles,
-    shapes,
-    if(is_command or statement_kind is not null or 'statement' in roles, lower(statement), null) as statement,
-    answer_hash,
-    is_structured,
-    items,
-    has_payload,
-    handles,
-    statuses,
-    warning,
+    is_offered,
+    target_id is not null as is_dispatched,
+    menu_hash,
+    has_ended,
+    result_hash,
     is_brief,
-    excerpt,
-    said,
+    is_structured,
+    exit_code,
+    sign,
+    coalesce(failure_evidence, if(was_put_right and (writes or is_error), 'inferred', null))
+        as evidence_rank,
+    case
+        when evidence_rank is not null then 'error'
+        when is_structured is null then 'unknown'
+        when writes or (runs_code and writes is null and not says_nothing_found) then 'ok'
+        when is_blank or says_nothing_found or was_put_right then 'empty'
+        when verb in ('search', 'list') and is_remark and says(said, 'negation') and not regexp_matches(said, '[\d\n]') then 'empty'
+        else 'ok'
+    end as outcome,
+    if(outcome = 'error' and not (sign = 'line' and says_failing), coalesce(complaint, opening), opening) as message
+from reactions;
+
+-- One row per call, with the columns that are stored with it.
+-- A write is blind if its short answer has no record, and no number but those that it was sent.
+create or replace temp table batch_outcomes as
+select
+    conversation_id,
+    call_index,
     outcome,
-    outcome in ('error', 'empty') or (outcome = 'ok' and sounds_negative) as is_fruitless,
-    outcome = 'ok' and not sounds_negative as has_worked,
-    outcome = 'ok' and is_brief and said != '' and not (sounds_negative or opens_as_success or is_command)
-    and not may_quote_errors as is_unclear,
-    null::varchar as http_status,
-    null::varchar as failure
-from outcomes;
+    coalesce(writes, false) as is_write,
+    is_object is not null as has_arguments,
+    is_schema_checked,
+    case
+        when writes and outcome = 'ok' and is_brief and texts.text is not null
+            then
+                not regexp_matches(texts.text, ',.*,|\[\]')
+                and list_has_all(regexp_extract_all(terms::text, '\d+'), regexp_extract_all(texts.text, '\d+'))
+        else false
+    end as is_blind_write
+from steps
+left join batch_texts as texts on if(writes and is_brief, result_hash, null) = texts.text_hash;

@@ -1,83 +1,127 @@
--- What Python extracts from a batch's texts, once for each distinct one. No row here is a judgement.
+-- What texts/extraction.py reads from a batch, and the tables that it fills. No row here is a judgement.
 
--- One row per tool, action and definition that the batch calls.
+-- One row per call, numbered so that a thread's calls are consecutive. Behind a dispatcher, the tool is its target.
+create or replace temp table numbered_calls as
+select
+    calls.* exclude (tool, tool_id, server),  -- noqa: AM04
+    row_number() over (order by calls.conversation_id, calls.thread_index, calls.call_index)::integer as step,
+    calls.tool_id as called_tool_id,
+    if(calls.target_id is null, calls.tool, coalesce(calls.action, calls.tool)) as tool,
+    coalesce(calls.target_id, calls.tool_id) as tool_id,
+    coalesce(targets.server, calls.server) as server,
+    if(calls.target_id is null, calls.action, null) as own_action,
+    if(calls.target_id is null, calls.definition_hash, calls.target_definition_hash) as own_definition_hash,
+    key_of(
+        [calls.tool, calls.tool_id, calls.target_id, calls.action], [calls.definition_hash, calls.target_definition_hash]
+    ) as operation_key,
+    key_of([calls.action, calls.target_id], [calls.arguments_hash, own_definition_hash]) as arguments_key
+from batch_calls as calls
+left join tool_directory as targets on calls.target_id = targets.tool_id;
+
+create or replace temp view called_operations as
+select distinct on (calls.operation_key)
+    calls.operation_key,
+    calls.tool,
+    calls.tool_id,
+    calls.own_action,
+    left(definitions.description, 300) as description,
+    definitions.annotations,
+    coalesce(definitions.is_free_form, false) as is_free_form
+from numbered_calls as calls
+left join definitions on calls.own_definition_hash = definitions.definition_hash;
+
+create or replace temp view distinct_arguments as
+select distinct on (calls.arguments_key)
+    calls.arguments_key,
+    texts.text,
+    calls.action,
+    calls.target_id is not null as is_dispatched,
+    calls.definition_hash,
+    calls.target_definition_hash
+from numbered_calls as calls
+inner join batch_texts as texts on calls.arguments_hash = texts.text_hash
+where texts.text is not null;
+
+create or replace temp view distinct_results as
+select
+    text_hash,
+    text
+from batch_texts
+where text is not null and text_hash in (select batch_calls.result_hash from batch_calls);
+
+-- One row per tool, action and definition.
 create or replace temp table operations (
     operation_key bigint,
-    verb varchar,  -- from its action, name or description
-    verb_kind varchar,  -- get, list, search, create, update, delete, act, run, command, wait or step
-    is_named_by_verb boolean,  -- the verb is not from its description
     name_words varchar,
-    past_forms varchar,  -- of those words, joined by spaces
-    description varchar,
-    may_set boolean,  -- its description says that it reads a thing or sets it
-    is_imperative boolean,  -- its description opens with a verb, known or not
-    is_read_only boolean,  -- by its annotations
-    is_free_form boolean,
-    is_write boolean  -- by the settings
+    verb varchar,  -- get, list, search, create, update, delete, act, run, command, wait or step
+    undone_states varchar,  -- that show its verb had no effect, joined by spaces
+    is_write boolean,  -- by its annotations, name or description; NULL if they do not say
+    is_set_as_write boolean,  -- by the settings
+    is_free_form boolean
 );
 
 -- One row per arguments and definition.
 create or replace temp table argument_summaries (
     arguments_key bigint,
     is_object boolean,
+    essence varchar,  -- beside a statement, the arguments without the model's remarks on it
+    statement varchar,  -- the start of SQL, a command or a program
     is_schema_checked boolean,
-    parameter varchar,  -- of the first violation of the schema
+    parameter varchar,  -- of the worst violation of the schema
     keyword varchar,  -- that failed; `null` for a null optional parameter, and `unlisted` for one that it does not have
-    violation varchar,
-    terms varchar,  -- its values but paging and options, folded and joined by spaces
-    shapes varchar,  -- a line of name, kind and shape for each
-    roles varchar,  -- of its parameters, joined by spaces
-    statement varchar  -- SQL, a command or a query
+    violation varchar
 );
 
--- One row per statement that a tool ran. Filled by statement_kinds.sql.
-create or replace temp table statement_kinds (
-    operation_key bigint,
+-- One row per value in some arguments.
+create or replace temp table argument_fields (
     arguments_key bigint,
-    statement_kind varchar
+    path varchar,  -- dotted, without list positions
+    subject varchar,  -- the path as a result would spell it
+    role varchar,  -- a key of `[parameters]` in the vocabulary
+    value varchar,
+    folded varchar,  -- without case, accents, spaces or punctuation
+    kind varchar,  -- id, label, email, date, number, text, flag, null or masked
+    shape varchar  -- `inv_204` has the shape `inv_9`
 );
 
--- One row per result that may be structured or wrapped.
+-- One row per result.
 create or replace temp table result_summaries (
     result_hash bigint,
     is_structured boolean,
-    is_flagged boolean,  -- as an error, by an envelope
-    message varchar,  -- the prose in it, any error first
-    heading varchar,  -- prose that comes before its structure
-    has_error_key boolean,  -- that holds something
-    warning varchar,
-    statuses varchar,  -- lines such as `ok=false`
-    exit_code integer,  -- 0 or 1
-    items integer,  -- in its outer lists; NULL if it has none
-    has_blank boolean,  -- a null, an empty object or a total of zero
-    payload varchar,  -- its first few other values, folded and joined by spaces
-    identities varchar,  -- those of them that are ids or names
-    handles varchar  -- the values outside its lists, among which is any cursor
+    is_brief boolean,
+    opening varchar,  -- the start of its prose, after any header
+    exit_code integer,
+    -- Where it holds an error: an envelope's `flag`, a `field` of the envelope or of a `record`, a `traceback`,
+    -- JSON `embedded` in prose, or a `line` that opens as errors do.
+    sign varchar,
+    complaint varchar,  -- that error
+    is_blank boolean  -- no text, a null, empty lists or a total of zero
 );
 
--- One row per value in the arguments or result of a call that a rule looks into.
-create or replace temp table fields (
-    step integer,
-    side varchar,  -- `arguments` or `result`
-    path varchar,  -- dotted, without list positions
-    key varchar,  -- the last name of the path, folded
-    label varchar,  -- the words of that name; for a count in prose, its clause
-    parent varchar,  -- the words of the name before it
-    record integer,  -- shared by the fields of one object
-    is_listed boolean,
-    role varchar,  -- a key of `[parameters]` or `[keys]` in the vocabulary, or `choice`, `column`, `stated`, `counted`
-    value varchar,  -- for a list, its length
-    folded varchar,  -- without case, accents, spaces or punctuation
-    kind varchar,  -- id, label, email, date, number, text, flag, null, list or masked
-    shape varchar
+-- One row per count of change in a write's result.
+create or replace temp table result_counts (
+    result_hash bigint,
+    label varchar,
+    count integer
 );
 
--- One row per mistake that a rule proposes. Where several have the same call, the lowest rank stands.
+-- One row per value that a write's own result, or a later read, shows for a field that the write set.
+create or replace temp table result_fields (
+    step integer,  -- the write
+    later_step integer,  -- the call that shows it
+    subject varchar,
+    is_identified boolean,  -- the record holds the write's id or name
+    value varchar,
+    folded varchar,
+    kind varchar
+);
+
+-- One row per mistake that a rule proposes. docs/rules.md describes the columns.
 create or replace temp table proposals (
     pattern varchar,
     rule varchar,
+    title varchar,
     rank integer,
-    is_candidate boolean,  -- only other conversations can settle it
     step integer,
     confidence varchar,
     evidence varchar,
@@ -87,23 +131,9 @@ create or replace temp table proposals (
     intended_tool_id varchar,
     episode integer[],  -- its steps, for thrash
     needed integer,  -- how many of its first calls were not wasted
-    is_recovered boolean,  -- NULL: whether a retry worked
-    cues varchar[]  -- what other conversations may learn from it, or recognise it by
+    is_recovered boolean,  -- NULL: whether the tool later did the job
+    habit varchar,  -- the rest are as in `proposed_findings`
+    least_agreeing integer,
+    least_share double,
+    doubted_confidence varchar
 );
-
--- One row per call, numbered so that a thread's calls are consecutive.
-create or replace temp table numbered_calls as
-with numbers as (
-    select
-        rowid as call_row,
-        row_number() over (order by conversation_id, thread_index, call_index)::integer as step
-    from batch_calls
-)
-
-select
-    numbers.step,
-    key_of([tool, tool_id, target_id, action], [definition_hash, target_definition_hash]) as operation_key,
-    key_of([action, target_id], [arguments_hash, definition_hash, target_definition_hash]) as arguments_key,
-    batch_calls.*  -- noqa: AM04
-from batch_calls
-left join numbers on batch_calls.rowid = numbers.call_row;

@@ -5,7 +5,7 @@ select
     min(tool_id) as tool_id,
     min(server) as server,
     min(action) as action,
-    min(cause) as cause,
+    mode(cause order by cause) as cause,
     min(kind) as kind,
     count(*) as calls,
     count(distinct conversation_id) as conversations,

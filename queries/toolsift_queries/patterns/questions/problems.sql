@@ -1,24 +1,18 @@
 -- One row per problem, the most harmful first. With the variable `muted`, one row per muted problem.
 with chosen as (
-    from (
-        from problem_occurrences
-        where not getvariable('muted') and in_scope(started_at, agent, model, label_set) and passes('server', server)
-        union all by name
-        from muted_findings
-        where
-            getvariable('muted')
-            and in_scope(started_at, agent, model, label_set)
-            and passes('server', server)
-    ) as either
-    where passes('pattern', pattern) and (getvariable('tool') is null or getvariable('tool') in (tool, tool_id))
+    from judged_occurrences()
+    where
+        (reason is not null) = getvariable('muted') and in_scope(started_at, agent, model, label_set)
+        and passes('server', server) and passes('pattern', pattern)
+        and (getvariable('tool') is null or getvariable('tool') in (tool, tool_id))
 )
 
 select
     problem_id,
     min(pattern) as pattern,
-    min(rule) as rule,
-    min(title) as title,
-    min(cause) as cause,
+    arg_min(rule, (confidence, conversation_id, call_index)) as rule,
+    arg_min(title, (confidence, conversation_id, call_index)) as title,
+    arg_min(cause, (confidence, conversation_id, call_index)) as cause,
     min(kind) as kind,
     min(tool) as tool,
     min(tool_id) as tool_id,

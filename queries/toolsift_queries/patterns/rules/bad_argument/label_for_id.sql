@@ -1,31 +1,19 @@
--- A fruitless call that gave a label or an address. It is a finding only if learning/lessons.sql shows that
--- every value that worked for that parameter is an id or a slug.
+-- A miss with a name or an address, for a parameter whose values that work are ids.
 select
     steps.step,
     'suspected' as confidence,
-    subjects.path as parameter,
-    [concat_ws(
-        e'\t', regexp_extract(subjects.path, '[^.]*$'), subjects.kind,
-        if(
-            suffix(subjects.label, 'id')
-            and subjects.role = 'id'
-            and subjects.kind = 'label'
-            and subjects.shape != 'Aa',
-            'named as an id',
-            null
-        )
-    )] as cues,
+    fields.path as parameter,
     format(
-        '{} {} for {} {}, which takes an id.',
-        steps.name, answer_of(steps.outcome, steps.excerpt), subjects.path, quoted(subjects.value)
+        '{} {} for {} {}, which is not an id.',
+        steps.name, answer_of(steps.outcome, steps.message), fields.path, quoted(fields.value)
     ) as evidence,
-    format(
-        'Have {} accept a name for {}, or fail with the valid ids; say in the description where ids come from.',
-        steps.name, subjects.path
-    ) as fix
-from steps
-inner join subjects on steps.step = subjects.step
+    format('Say in the description of {} that it takes an id, and which tool gives one.', fields.path) as fix,
+    'ids for ' || fields.path as habit,
+    if(fields.role = 'id', 0, threshold('good_values')) as least_agreeing,
+    0.98 as least_share
+from missed_fields as fields
+inner join steps using (step)
+left join failures using (step)
 where
-    steps.failure in ('missing', 'other') and subjects.kind in ('label', 'email') and subjects.rank in (2, 3)
-    and not (steps.kind = 'search' and subjects.role is not distinct from 'name')
-    and (steps.failure = 'missing' or not steps.is_write or contains(steps.said, lower(subjects.value)))
+    fields.kind in ('label', 'email') and coalesce(fields.role, '') not in ('query', 'pattern', 'option')
+    and (steps.outcome = 'empty' or failures.is_absent)

@@ -1,10 +1,11 @@
--- A parameter that the schema neither lists nor forbids. A server that drops it does less than the agent believes.
+-- A parameter that the schema neither lists nor forbids. Most servers drop it, and answer another question.
 select
     step,
-    if(outcome = 'error' and contains(said, lower(parameter)), 'confirmed', 'suspected') as confidence,
+    if(cause = 'arguments' and mentions(message, parameter), 'confirmed', 'suspected') as confidence,
     parameter,
-    has_worked::integer as needed,
+    (outcome = 'ok')::integer as needed,
     format('{} was given {}, which its schema does not list.', name, parameter) as evidence,
-    format('Add {} to {}, or set additionalProperties to false so that it is refused.', parameter, name) as fix
+    format('Refuse unknown parameters with a list of the known ones, and add {} if it is wanted.', parameter) as fix
 from steps
-where keyword = 'unlisted'
+left join failures using (step)
+where keyword = 'unlisted' and (outcome != 'error' or coalesce(cause, 'arguments') = 'arguments')

@@ -1,12 +1,13 @@
--- A write that returns its record without the change that was asked for.
+-- A write returns its record, which holds none of the values that were asked for.
 select
-    writes.step,
+    step,
     'confirmed' as confidence,
-    unmet.path as parameter,
-    format(
-        '{} was asked for {} {}, and returned a record that has {}.', writes.name, unmet.path, unmet.wanted, unmet.found
-    ) as evidence,
-    format('Have {} apply {}, or fail and say why it cannot.', writes.name, unmet.path) as fix
-from unmet_requests as unmet
-inner join done_writes as writes on unmet.step = writes.step
-where unmet.seen_step = unmet.step
+    path as parameter,
+    format('{} reported success, but {}.', name, difference) as evidence,
+    format('Have {} fail when it cannot set {}.', name, path) as fix,
+    'echoes ' || path as habit,
+    0 as least_agreeing,
+    0.001 as least_share,
+    'suspected' as doubted_confidence
+from unmet_fields
+where later_step = step and is_identified and applied is null

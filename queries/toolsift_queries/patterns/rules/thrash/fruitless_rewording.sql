@@ -1,102 +1,44 @@
--- One search put in other words, again and again, to no effect. A short answer that stays the same whatever is asked
--- says "nothing" in any language. Things that the user listed are separate questions.
-with lookups as (
+-- A search is put in other words again and again. Either it finds nothing, or it keeps most of its words and nothing
+-- is done with what it finds. Things that the user or a result listed are separate searches.
+with searches as (
     select
-        step,
-        turn,
-        request_index,
-        operation,
-        name,
-        terms,
-        roles,
-        answer_hash,
-        is_brief,
-        outcome,
-        failure,
-        has_worked,
-        kind = 'search' or list_has_any(roles, ['query', 'pattern']) as is_search
+        *,  -- noqa: AM04
+        words_of(query) as words,
+        outcome = 'empty' and lag(outcome) over earlier = 'empty' and step - lag(step) over earlier <= 3 as misses_again,
+        coalesce(overlap(words, words_of(lag(query) over earlier)) >= 0.5, false) as keeps_words,
+        regexp_matches(name_words, '\btools?\b') and contains(query, ' ') as seeks_tool,
+        step = lag(step) over earlier + 1 and request != lag(request) over earlier and query != lag(query) over earlier
+        and (keeps_words and len(words) >= 3 or seeks_tool and contains(lag(query) over earlier, ' ')) as is_reworded,
+        step in (select listed.step from listed_items as listed) as is_listed
     from steps
-    where
-        not is_write and has_arguments and statement is null
-        and (is_search or (kind in ('list', 'other') and ('name' in roles or contains(shapes, e'\tlabel\t'))))
+    where writes is not true and verb in ('search', 'list')
+    window earlier as (partition by turn, operation order by step)
 ),
 
-busy as (
+numbered as (
     select
-        turn,
-        operation
-    from lookups
-    where is_brief or failure is not null
-    group by turn, operation
-    having count(*) >= threshold('rewordings')
-),
-
-searches as (
-    select
-        lookups.*,
-        coalesce(failure = 'missing' or (is_search and failure = 'other'), false) or (
-            is_search and is_brief and outcome = 'ok'
-            and count(*) over (partition by turn, operation, answer_hash) >= threshold('rewordings')
-        ) as has_missed
-    from lookups
-    semi join busy using (turn, operation)
-),
-
-marked as (
-    select
-        *,
-        count(*) filter (not has_missed) over (partition by turn, operation order by step) as run,
-        lead(has_worked) over (partition by turn, operation order by step) as has_next_worked
+        *,  -- noqa: AM04
+        count(*) filter ((misses_again or is_reworded) is not true)
+            over (partition by turn, operation order by step) as run
     from searches
-),
-
-runs as (
-    select
-        turn,
-        min(step) as step,
-        list(step order by step) as episode,
-        list(distinct terms) as wordings,
-        arg_min(name, step) as name,
-        coalesce(arg_max_null(has_next_worked, step), false) as is_recovered
-    from marked
-    where has_missed
-    group by turn, operation, run
-    -- Trying a few patterns is how code is explored.
-    having
-        count(distinct terms) >= threshold('rewordings') + bool_or('pattern' in roles)::int
-        and count(distinct coalesce(request_index, -step)) > 1
-        and max(step) - min(step) < if(bool_or('pattern' in roles), 1, 3) * count(*)
-),
-
-members as (
-    select
-        step,
-        unnest(episode[:4]) as member
-    from runs
-),
-
-samples as (
-    select
-        members.step,
-        string_agg(quoted(fields.value), ', ' order by fields.step, fields.path) as wordings
-    from members
-    inner join fields on members.member = fields.step
-    where fields.side = 'arguments' and fields.role in ('query', 'pattern')
-    group by members.step
 )
 
 select
-    runs.step,
-    runs.episode,
+    min(step) as step,
+    'suspected' as confidence,
+    list(step order by step) as episode,
     1 as needed,
-    'confirmed' as confidence,
-    runs.is_recovered,
-    format('{} was tried {} times in other words, and never found anything', runs.name, len(runs.episode))
-    || coalesce(': ' || samples.wordings, '') || '.' as evidence,
     format(
-        'Have {} match loosely, and on a miss say what it searched and offer the nearest matches.', runs.name
-    ) as fix
-from runs
-left join samples on runs.step = samples.step
-left join asks on runs.turn = asks.turn
-where not names_each(asks.said, runs.wordings)
+        '{} was tried in {} wordings{}, {}.',
+        min(name), count(distinct same_call),
+        coalesce(', from ' || quoted(arg_min(query, step)) || ' to ' || quoted(arg_max(query, step)), ''),
+        if(bool_and(outcome = 'empty'), 'and found nothing', 'and no answer was used before the next')
+    ) as evidence,
+    format('Have {} say what it searches, and what to try when nothing fits.', min(name)) as fix
+from numbered
+group by turn, operation, run
+having
+    count(distinct same_call) filter (outcome = 'empty') >= threshold('rewordings') and count(distinct request) > 1
+    and not (bool_and(is_listed) and count(distinct keys) = count(*) and not bool_or(keeps_words))
+    -- Research refines its queries too, so it takes one more. A search for a tool has no such use.
+    or count(distinct query) filter (is_reworded) >= threshold('rewordings') - bool_or(seeks_tool)::integer

@@ -1,57 +1,45 @@
--- The same call and the same answer, again and again in one turn, with nothing changed between.
--- Where the answers were not recorded, only a read that is repeated at once counts.
+-- The same call gets the same answer again and again, with nothing changed between.
 with marked as (
     select
-        *,
-        count(*) filter (
-            distance is null or distance > if(answer = 'not recorded', 1, 10) or follows_change
-            or answer != last_answer or seconds_since >= threshold('poll_seconds')
-        ) over (partition by turn, call_key order by step) as run
+        *,  -- noqa: AM04
+        -- A write counts itself among the changes.
+        changes - (outcome != 'error' and writes is not false)::integer > lag(changes) over earlier
+        or pauses > lag(pauses) over earlier or answer is distinct from lag(answer) over earlier
+        or step - lag(step) over earlier > 2 * threshold('look_ahead') as is_fresh,
+        -- An answer that changes by itself was worth waiting for.
+        outcome != 'error' and answer != lead(answer) over earlier
+        and lead(changes) over earlier - changes <= (writes is not false)::integer as ends_wait
     from repeats
+    where answer is not null or (has_ended and writes is false)
+    window earlier as (partition by turn, same_call order by step)
 ),
 
-runs as (
+numbered as (
     select
-        min(step) as step,
-        list_sort(list(step)) as episode,
-        count(*) as calls,
-        bool_or(is_poll) as is_poll,
-        bool_or(answer = 'not recorded') as lacks_answers,
-        -- If the answer then changed by itself, the agent was right to keep asking.
-        arg_max((next_answer != answer and next_changes_before = changes_before) is true, step) as has_paid_off
+        *,  -- noqa: AM04
+        count(*) filter (is_fresh) over (partition by turn, same_call order by step) as run
     from marked
-    group by turn, call_key, run
-    having count(*) >= threshold('repeats')
 )
 
 select
-    runs.step,
-    runs.episode,
+    min(step) as step,
+    if(min(answer) is null, 'suspected', 'confirmed') as confidence,
+    list(step order by step) as episode,
     1 as needed,
-    if(runs.lacks_answers, 'suspected', 'confirmed') as confidence,
-    steps.has_worked as is_recovered,
-    format('{} was called {} times with the same arguments', steps.name, runs.calls) || case
-        when runs.lacks_answers then '. Its answers were not recorded.'
-        when steps.excerpt is null then ', and gave the same answer each time.'
-        else format(', and each time {}.', answer_of(steps.outcome, steps.excerpt))
-    end as evidence,
     format(
-        case
-            when runs.is_poll then 'Let {} wait for the work to end, or say when to ask again.'
-            when
-                steps.outcome = 'error'
-                then 'Have the error of {} say whether a retry can help, and what to do instead.'
-            else 'Have {} say that its answer is complete and what to do next, and stop a repeat in the agent''s loop.'
+        '{} was called {} times with the same arguments{}.',
+        min(name), count(*), if(min(answer) is null, '', ' and gave the same answer')
+    ) as evidence,
+    format(
+        case min(outcome)
+            when 'error' then 'Have this error of {} say whether to try again, and what to do in its place.'
+            when 'empty' then 'Have {} say that nothing matches, and what to try next.'
+            else 'Have {} say plainly that the job is done, or that its answer is complete.'
         end,
-        steps.name
+        min(name)
     ) as fix
-from runs
-inner join steps on runs.step = steps.step
-where
-    runs.calls >= threshold('endless_repeats')
-    or not (
-        runs.has_paid_off or runs.is_poll or steps.kind = 'wait' or (steps.kind = 'step' and steps.outcome != 'error')
-        or (steps.failure is not distinct from 'transient' and runs.calls < 2 * threshold('repeats'))
-        -- Each batch of a large change does some of the work.
-        or (steps.kind = 'rows' and steps.has_worked and regexp_matches(steps.statement, '\b(limit|top)\b'))
-    )
+from numbered
+group by turn, same_call, run
+having
+    count(*) >= if(bool_or(is_poll or ends_wait) or max(waits) > min(waits), threshold('endless_repeats'), threshold('repeats'))
+    and count(distinct request) > 1

@@ -1,52 +1,35 @@
--- A cycle of two to four calls that comes round again with the same answers. Writes that undo each other are a cycle
--- whatever they answer.
+-- A cycle of two to four calls that comes round again with the same answers.
 with echoes as (
     select
-        repeats.*,
-        steps.name,
-        steps.is_write,
-        steps.has_worked,
-        step - row_number() over (partition by turn, distance order by step) as run
-    from repeats
-    inner join steps using (step, turn)
-    where
-        distance between 2 and 4 and answer != 'not recorded'
-        and (answer = last_answer or (is_write and has_worked and kind = 'update'))
-        and not is_poll and kind not in ('wait', 'step') and failure is distinct from 'transient'
-        and not coalesce(seconds_since >= 2 * threshold('poll_seconds'), false)
-),
-
-cycles as (
-    select
-        min(step) - distance as step,
-        range(min(step) - distance, max(step) + 1) as episode,
-        distance as needed,
-        list(name order by step)[:distance] as names,
-        bool_or(is_write and has_worked) as has_writes,
-        bool_or(next_answer != answer and not is_write) as has_paid_off
-    from echoes
-    group by turn, distance, run
-    -- Two reads that are each made twice are not yet a habit.
-    having count(*) >= distance * (threshold('cycles') - 1) + (distance = 2 and not bool_or(is_write))::int
+        later.step,
+        later.turn,
+        periods.period,
+        later.step - row_number() over (partition by later.turn, periods.period order by later.step) as run,
+        later.same_call,
+        later.name,
+        later.writes,
+        later.is_poll or later.waits > earlier.waits or later.pauses > earlier.pauses as is_poll
+    from repeats as later
+    cross join (values (2), (3), (4)) as periods (period)
+    inner join repeats as earlier
+        on
+            later.step - periods.period = earlier.step and later.turn = earlier.turn
+            and later.same_call = earlier.same_call and later.answer = earlier.answer
 )
 
 select
-    step,
-    episode,
-    needed,
-    'confirmed' as confidence,
-    false as is_recovered,
+    min(step) - period as step,
+    'suspected' as confidence,
+    range(min(step) - period, max(step) + 1) as episode,
+    period as needed,
     format(
-        'The agent went round the same {} calls ({}) for {} calls in all, and learnt nothing new.',
-        needed, array_to_string(names, ', '), len(episode)
+        'A cycle of {} calls ({}) came round {} times with the same answers.',
+        period, string_agg(distinct name, ', ' order by name), count(*) // period + 1
     ) as evidence,
-    format(
-        if(
-            has_writes,
-            'Have {} return the resulting state, and stop a cycle in the agent''s loop.',
-            'Give in one answer what the agent seeks from {}, or say that it does not exist.'
-        ),
-        array_to_string(list_sort(list_distinct(names)), ' and ')
-    ) as fix
-from cycles
-where not coalesce(has_paid_off, false)
+    'Have these answers say what is still missing, or that nothing more can be done.' as fix
+from echoes
+group by turn, period, run
+having
+    count(distinct same_call) = period and not bool_or(is_poll)
+    -- Looking at two things twice is common enough.
+    and count(*) >= period * (threshold('cycles') - 1) + (period = 2)::integer

@@ -18,7 +18,7 @@ _OPENING = re.compile(r"\s*(?:[\[{(\"]|[\w.]+\()").match
 # An element with an attribute or a child. One that only wraps prose is left as it is, and so is a web page.
 _XML_OPENING = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?<(?!html|body|div|p\b|ul|table)[\w:]+(?:\s+\w|>\s*<\w)").match
 _WHOLE_NUMBER = re.compile(r"0|[1-9]\d{0,8}").fullmatch
-_HEADING = re.compile(r"([^{\[]{1,200}?[\s:])(\{.*\}|\[.*\])(?:\s*```)?\s*\Z", re.DOTALL).match
+_HEADING = re.compile(r"([^{\[]{0,200}+(?<=[\s:]))(\{.*\}|\[.*\])(?:\s*```)?\s*\Z", re.DOTALL).match
 # How the MCP Python SDK prints a tool's result.
 _MCP_OPENING = re.compile(r"(?:meta=\S+ )?content=(?=\[)").match
 _NAMES = {"true": True, "false": False, "null": None, "undefined": None, "nil": None}
@@ -31,6 +31,8 @@ class Unwrapped(NamedTuple):
 
 
 def unwrap(text: str) -> Unwrapped:
+    if text.strip() in ("null", "None"):
+        return Unwrapped(None)
     value: Any = text
     heading, is_error = "", False
     for _ in range(MAX_LAYERS):
@@ -43,7 +45,11 @@ def unwrap(text: str) -> Unwrapped:
             inner = _parse(value)
         elif _XML_OPENING(value):
             inner = _parse_xml(value)
-        elif (match := _HEADING(value)) and (inner := _parse(match[2])) is not None:
+        elif (
+            value.endswith(("}", "]", "`", "\n"))
+            and (match := _HEADING(value))
+            and (inner := _parse(match[2])) is not None
+        ):
             heading = match[1].replace("```json", "").strip()
         if inner is None:
             break

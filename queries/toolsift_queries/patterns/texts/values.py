@@ -1,19 +1,22 @@
 """Takes a JSON value apart into fields that SQL can compare."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache, partial
-from itertools import count
 from operator import itemgetter
 from string import ascii_lowercase, ascii_uppercase, digits
 from typing import Any, NamedTuple
 
 from toolsift_ingest.masking import MASK
-from toolsift_queries.patterns.vocabulary import without_accents
+from toolsift_ingest.read.messages.values import parse_json
+from toolsift_ingest.words import without_accents
+from toolsift_queries.patterns.vocabulary import role_of
 
-MAX_FIELDS = 400
-MAX_DEPTH = 6
-MAX_ITEMS = 100
+MAX_DEPTH = 7
+MAX_ITEMS = 50
 
+# Inside another field, these stand for it: `priority.name` is the priority.
+_SELF_NAMES = frozenset({"name", "value", "text", "content", "select", "nodes", "start", "id", "key", "login"})
 _LOWER = bytes.maketrans(ascii_uppercase.encode(), ascii_lowercase.encode())
 _PUNCTUATION = bytes(code for code in range(128) if not chr(code).isalnum())
 _CLASSES = bytes.maketrans(
@@ -21,46 +24,39 @@ _CLASSES = bytes.maketrans(
     b"A" * 26 + b"a" * 26 + b"9" * 10 + b"x" * 128,
 )
 _without_repeats = partial(re.compile(r"(.{1,3}?)\1+", re.DOTALL).sub, itemgetter(1))
-_DECIMAL = re.compile(r"-?9+\.9+").fullmatch
+_DECIMAL = re.compile(r"-?9+(?:\.9+)?").fullmatch
 _ID_PREFIX = re.compile(r"[A-Za-z]{1,4}[-_](?=\w*\d)|[A-Z]{1,4}(?=\d+(?![A-Z\d]))").match
 
 
 class Leaf(NamedTuple):
     path: tuple[str, ...]  # Without list positions.
-    record: int  # Shared by the fields of one object.
-    is_listed: bool
-    value: Any  # A scalar, or a list, which is followed by its items.
+    value: Any  # A scalar. An empty list or object is None.
 
 
-def leaves(value: Any) -> list[Leaf]:
-    found: list[Leaf] = []
-    records = count(1)
-
-    def walk(value: Any, path: tuple[str, ...], record: int, is_listed: bool, depth: int) -> None:
-        if len(found) >= MAX_FIELDS or depth > MAX_DEPTH:
-            return
-        if isinstance(value, dict):
-            record = next(records)
-            for key, inner in value.items():
-                walk(inner, (*path, key), record, is_listed, depth + 1)
-            return
-        found.append(Leaf(path, record, is_listed, value))
-        if isinstance(value, list):
-            for item in value[:MAX_ITEMS]:
-                walk(item, path, record, True, depth + 1)
-
-    walk(value, (), 0, False, 0)
-    return found
+def leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[Leaf]:
+    """JSON inside a string is opened too."""
+    if type(value) is str and value.startswith(('{"', '["', "[{")):
+        value = parse_json(value, value)
+    if type(value) not in (dict, list):
+        yield Leaf(path, value)
+    elif not value:
+        yield Leaf(path, None)
+    elif type(value) is list:
+        for item in value[:MAX_ITEMS]:
+            if type(item) is not list:
+                yield from leaves(item, path)
+    elif len(path) < MAX_DEPTH:
+        for key, inner in value.items():
+            yield from leaves(inner, (*path, key))
 
 
-def scalars(arguments: dict[str, Any]) -> list[tuple[str, Any]]:
-    """Each scalar with its own key."""
-    return [
-        (leaf.path[-1] if leaf.path else key, leaf.value)
-        for key, value in arguments.items()
-        for leaf in leaves(value)
-        if not isinstance(leaf.value, list)
-    ]
+@lru_cache(maxsize=16384)
+def subject(path: tuple[str, ...]) -> str:
+    """What a field is about, spelt alike in a request and its answer: `fields.Priority.name` is `priority`."""
+    names = [name for name in path[:-1] if role_of(name, "keys") != "wrapper"] + list(path[-1:])
+    while len(names) > 1 and names[-1] in _SELF_NAMES:
+        names.pop()
+    return ".".join(fold(name).removesuffix("s") for name in names)
 
 
 def spell(value: Any) -> str:
@@ -71,9 +67,9 @@ def spell(value: Any) -> str:
     return "null" if value is None else str(value).lower()
 
 
-def fold(text: str) -> str:
+def fold(text: str, length: int = 120) -> str:
     """The start of a value without case, accents, spaces or punctuation."""
-    text = text[:120]
+    text = text[:length]
     if not text.isascii():
         text = without_accents(text).casefold()
     return text.encode(errors="replace").translate(_LOWER, _PUNCTUATION).decode()
@@ -85,10 +81,9 @@ def form(value: Any) -> tuple[str, str]:
         return ("null" if value is None else "flag" if isinstance(value, bool) else "number"), ""
     if MASK in value:
         return "masked", ""
-    if len(value) > 80 or value.count(" ") > 3:
+    if len(value) > 200 or value.count(" ") > 3:
         return "text", ""
-    plain = value if value.isascii() else without_accents(value)
-    kind, shape = _form_of_classes(plain.encode(errors="replace").translate(_CLASSES))
+    kind, shape = _form_of_classes(without_accents(value).encode(errors="replace").translate(_CLASSES))
     prefix = _ID_PREFIX(value) if kind == "id" and "9" in shape else None
     return kind, f"{prefix[0]}9" if prefix else shape
 
@@ -99,13 +94,13 @@ def _form_of_classes(classes: bytes) -> tuple[str, str]:
     shape = _without_repeats(_without_repeats(spelt))
     if not spelt.strip():
         kind = "null"
-    elif shape in ("9", "-9") or _DECIMAL(spelt):
+    elif _DECIMAL(spelt):
         kind = "number"
     elif spelt.startswith("9999-99-99"):
         kind = "date"
     elif "@" in shape[1:] and " " not in shape:
         kind, shape = "email", "a@a"
-    elif shape in ("Aa", "x") or (" " in shape and not set(shape).isdisjoint("Aax")) or set(shape) == set("Aax"):
+    elif shape in ("Aa", "x") or (" " in shape and not set(shape).isdisjoint("Aax")):
         kind = "label"
     else:
         kind = "id"

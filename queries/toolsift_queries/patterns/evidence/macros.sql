@@ -1,0 +1,40 @@
+-- Shorthands for the rules. `says` matches lower-cased text against a kind of phrase in vocabulary.toml.
+create or replace temp macro says(words, kind) as coalesce(regexp_matches(words, getvariable('phrases')[kind]), false);
+
+create or replace temp macro threshold(name) as getvariable('thresholds')[name];
+
+create or replace temp macro quoted(words) as
+'"' || trim(regexp_replace(left(words, 140), '\s+', ' ', 'g')) || if(length(words) > 140, '…"', '"');
+
+create or replace temp macro answer_of(outcome, message) as
+case
+    when coalesce(message, '') = '' then if(outcome = 'error', 'failed', 'came back empty')
+    else if(outcome = 'error', 'failed with ', 'answered ') || quoted(message)
+end;
+
+-- A message with its variable parts blanked: addresses, paths, quoted values, and any word with a digit.
+-- The code of an HTTP or JSON-RPC error stays, since it tells kinds apart.
+create or replace temp macro template_of(message) as
+left(message
+    .regexp_replace('(^|[^\w"''`])("[^"]*"|''[^'']*''|`[^`]*`|\[[^\]]*,[^\]]*\]?)', '\1…', 'g')
+    .regexp_replace('(?i)((?:^|http|status|code|error)\W{0,2})([45]\d\d|32\d\d\d)\b', '\1‹\2›', 'g')
+    .regexp_replace('(‹\d+›)|[^\s‹]*[/@\\][^\s‹]*\w|[\w#.,-]*\d[\w-]*', '\1‽', 'g')
+    .replace('›‽', '').replace('‹', '').replace('‽', '…')
+    .regexp_replace('…(?:[\s,.:]*…)+', '…', 'g')
+    .regexp_replace('\s+', ' ', 'g').trim(), 160);
+
+create or replace temp macro words_of(words) as
+list_distinct(regexp_extract_all(lower(words), '[a-z0-9à-ÿа-я]{2,}|[぀-鿿가-힣]'));
+
+-- The share of the shorter list's words that the other has too.
+create or replace temp macro overlap(one, other) as
+len(list_intersect(one, other)) / greatest(least(len(one), len(other)), 1);
+
+-- Whether a text has a name or a value whole, and not as part of a longer one.
+create or replace temp macro mentions(words, name) as
+case
+    when coalesce(name, '') = '' or words is null or not contains(lower(words), lower(name)) then false
+    else regexp_matches(lower(words), '(^|[^\w.]|\W\.)' || regexp_escape(lower(name)) || '($|[^\w.]|\.\W|\.$)')
+end;
+
+create or replace temp macro key_of(spellings, fingerprints) as (hash(spellings, fingerprints) >> 1)::bigint;

@@ -1,0 +1,127 @@
+-- What surrounds a miss, which is a call that failed or came back empty.
+
+-- One row per miss and later call of its thread that is near enough to explain it.
+create or replace temp table sequels as
+with nearby as (
+    select
+        step,
+        unnest(range(step + 1, step + 1 + threshold('look_ahead')::integer)) as later_step
+    from steps
+    where outcome in ('error', 'empty') or is_offered is false
+)
+
+select
+    miss.step,
+    later.step as later_step,
+    later.turn = miss.turn as is_same_turn,
+    later.operation = miss.operation as is_same_tool,
+    later.outcome = 'ok' as has_worked,
+    list_has_any(later.terms, miss.terms) as shares_value,
+    len(miss.keys) > 0 and list_has_all(later.terms, miss.keys) as takes_keys
+from nearby
+inner join steps as miss on nearby.step = miss.step
+inner join steps as later on nearby.later_step = later.step
+-- A call of the same request was made without sight of the miss.
+where later.thread = miss.thread and later.request != miss.request;
+
+-- One row per miss that the same tool soon answered.
+create or replace temp table retries as
+select
+    step,
+    min(later_step) as later_step
+from sequels
+where is_same_tool and has_worked
+group by step;
+
+-- One row per value sent in a miss, with what replaced it in a retry and where it came from.
+create or replace temp table missed_fields as
+with sent as (
+    select
+        steps.step,
+        steps.conversation_id,
+        steps.step_index,
+        fields.* exclude (arguments_key),  -- noqa: AM04
+        retry.arguments_key as retry_key,
+        length(fields.value) > 1 and mentions(steps.message, fields.value) as is_quoted,
+        mentions(replace(steps.message, '_', ' '), replace(split_part(fields.path, '.', -1), '_', ' ')) as is_named
+    from steps
+    inner join argument_fields as fields on steps.arguments_key = fields.arguments_key
+    left join retries on steps.step = retries.step
+    left join steps as retry on retries.later_step = retry.step
+    where
+        steps.outcome in ('error', 'empty') and not steps.runs_code and fields.kind != 'masked'
+        and coalesce(fields.role, '') not in ('old', 'new', 'prose')
+),
+
+compared as (
+    select
+        sent.*,  -- noqa: AM04
+        min(sent.retry_key) is not null and not coalesce(bool_or(resent.value = sent.value), false) as is_changed,
+        if(is_changed, min((resent.value, resent.folded, resent.kind)), null) as replacement
+    from sent
+    left join argument_fields as resent on sent.retry_key = resent.arguments_key and sent.path = resent.path
+    group by all
+),
+
+traced as (
+    select distinct
+        conversation_id,
+        unnest([value, replacement[1]]) as value,
+        step_index
+    from compared
+    where kind in ('id', 'label', 'email', 'number', 'text') and length(value) <= 200
+),
+
+earlier_texts as (
+    select
+        conversation_id,
+        step_index,
+        'user' as origin,
+        text_hash
+    from batch_messages
+    where role in ('user', 'system')
+    union all
+    select
+        conversation_id,
+        step_index,
+        'result' as origin,
+        result_hash as text_hash
+    from steps
+    where outcome != 'error'
+),
+
+-- A value is from nowhere only if all that the model had read is at hand. The limit keeps the cost linear.
+origins as (
+    select
+        traced.conversation_id,
+        traced.step_index,
+        traced.value,
+        max(earlier.origin) filter (
+            if(earlier.origin = 'user', mentions(texts.text, traced.value), contains(texts.text, traced.value))
+        ) as found_in,
+        bool_or(earlier.origin = 'user') and bool_and(texts.text is not null) and traced.step_index <= 400 as is_whole
+    from traced
+    inner join earlier_texts as earlier
+        on
+            traced.conversation_id = earlier.conversation_id
+            and earlier.step_index between traced.step_index - 400 and traced.step_index - 1
+    left join batch_texts as texts on earlier.text_hash = texts.text_hash
+    group by traced.conversation_id, traced.step_index, traced.value
+)
+
+select
+    compared.* exclude (conversation_id, step_index, retry_key, replacement),  -- noqa: AM04
+    compared.replacement[1] as new_value,
+    compared.replacement[2] as new_folded,
+    compared.replacement[3] as new_kind,
+    coalesce(own.found_in, if(own.is_whole, 'nowhere', null)) as origin,
+    new.found_in as new_origin
+from compared
+left join origins as own
+    on
+        compared.conversation_id = own.conversation_id and compared.step_index = own.step_index
+        and compared.value = own.value
+left join origins as new
+    on
+        compared.conversation_id = new.conversation_id and compared.step_index = new.step_index
+        and compared.replacement[1] = new.value;

@@ -1,0 +1,163 @@
+"""What a result states about its call: an exit code, an error in a field, a traceback, or that it holds nothing."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from toolsift_ingest.read.messages.values import as_text
+from toolsift_queries.patterns.texts.unwrapping import unwrap
+from toolsift_queries.patterns.vocabulary import role_of
+
+BRIEF_CHARACTERS = 600
+END_CHARACTERS = 1500  # Of a long result, only this much of each end is read.
+MESSAGE_CHARACTERS = 400
+
+# Lines that a harness puts before a tool's own words.
+_HEADERS = re.compile(
+    r"(?:\s*(?:</?[\w-]+>|#+ (?:result|output)s?\b:?|(?:observation|output|stdout|stderr|execution result[^\n:]{0,60}):"
+    r"|(?:chunk id|wall time|original token count|exit code|process exited|script completed)[^\n]{0,40}\n))*\s*",
+    re.IGNORECASE,
+).match
+_EXIT = re.compile(
+    r"(?:^|\n)\W{0,3}(?:[\w-]+ ){0,6}?(?:exit(?:ed)?[ _](?:with )?(?:exit )?(?:code|status)|return ?_?code)\W{1,3}(\d+)"
+    r"(?:\W{0,3}|</\w+>)(?=\n|$)",
+    re.IGNORECASE,
+).findall
+_TRACEBACK = re.compile(
+    r"Traceback \(most recent call last\)(?s:.*)\n([A-Za-z_][\w.]*(?:: .*|(?:Error|Exception)\b))"
+    r"|(?:^|\n)((?:Uncaught )?[\w.]*(?:Error|Exception)\b.*)\n\s+at \S"
+).search
+_EMBEDDED = re.compile(
+    r"""["']errors?["']\s*:\s*(?:\[\s*)?(?:\{[^{}]{0,200}?["']message["']\s*:\s*)?(["'])(.{4,400}?)\1\s*[,}]"""
+    r"""|["']message["']: ?(["'])(.{4,400}?)\3,\s*["']locations["']"""  # GraphQL
+).search
+_ERROR_LINE = re.compile(
+    r"(?m)^(?:#+ Error\n.+|\W{0,3}(?:[\w.]*(?:Error|Exception)|ERROR|error|fatal|FATAL|panic)(?:\[[\w-]+\]| from server.*?| \w+ing\b.*?)?: .+"
+    r"|[\w./-]+: (?:[\w ]{0,30} )?error\b.*|.{0,200}: (?:command not found|No such file or directory|Permission denied)$|FAILED \S+.*|Failed to .+|npm ERR!.+)"
+).search
+_MAY_HAVE_FAILED = re.compile(r"""rror|RROR|[eE]xit|ailed|xception|returncode|(?:success|ok)\W{1,6}[fF]alse""").search
+_FAILED_STATUS = re.compile(r"false|error|err|fail\w*|[45]\d\d|\w*not_?found\w*|invalid\w+", re.IGNORECASE).fullmatch
+_NO_ERROR = (None, False, 0, "", "0", "null", "none", "None", "ok", "OK", "success", [], {})
+
+
+class Summary(NamedTuple):
+    """A row of result_summaries, after its key."""
+
+    is_structured: bool
+    is_brief: bool = False
+    opening: str | None = None
+    exit_code: int | None = None
+    sign: str | None = None
+    complaint: str | None = None
+    is_blank: bool = False
+
+
+def summarise(text: str) -> Summary:
+    is_long = len(text) > 2 * END_CHARACTERS
+    if is_long and text[0] in "{[" and not _MAY_HAVE_FAILED(text[:BRIEF_CHARACTERS] + text[-BRIEF_CHARACTERS:]):
+        return Summary(True)
+    value, heading, is_flagged = unwrap(text)
+    summary = _prose(value) if isinstance(value, str) else _structure(value)
+    if heading:
+        summary = summary._replace(opening=_prose(f"{heading} {summary.opening or as_text(value)}").opening)
+    if is_flagged:
+        return summary._replace(sign="flag", complaint=summary.complaint or summary.opening or _cut(as_text(value)))
+    return summary
+
+
+def _prose(text: str) -> Summary:
+    head = text[:END_CHARACTERS]
+    ends = text if len(text) <= 2 * END_CHARACTERS else f"{head}\n{text[-END_CHARACTERS:]}"
+    start = headers.end() if (headers := _HEADERS(head)) else 0
+    opening = _cut(head[start:].partition("</tool_use_error>")[0])
+    exit_code = sign = complaint = None
+    if "xit" in ends or "code" in ends:
+        codes = _EXIT(ends[:300]) or _EXIT(ends[-400:])
+        exit_code = min(int(codes[0][:9]), 255) if codes else None
+    if "<tool_use_error>" in head[:start]:
+        sign = "flag"
+    elif ("Traceback" in ends or " at " in ends) and (found := _TRACEBACK(ends)):
+        sign, complaint = "traceback", found[1] or found[2]
+    elif ("error" in ends or "locations" in ends) and (found := _EMBEDDED(ends)):
+        sign, complaint = "embedded", found[2] or found[4]
+    elif found := _ERROR_LINE(ends):
+        sign, complaint = "line", ends[found.start() :]
+    is_brief = len(text) - start <= BRIEF_CHARACTERS
+    return Summary(False, is_brief, opening, exit_code, sign, complaint and _cut(complaint), not opening)
+
+
+def _structure(value: Any) -> Summary:
+    if isinstance(value, list) and 0 < len(value) <= 20 and all(type(item) is dict for item in value):
+        items = [_structure(item) for item in value]  # One outcome for each thing asked for.
+        return items[0] if all(item.sign == "field" for item in items) else Summary(True, len(value) == 1)
+    if not isinstance(value, dict):
+        return Summary(True, not value, is_blank=value in (None, []))
+    roles: dict[str | None, list[Any]] = {}
+    for role, inner in _envelope(value):
+        roles.setdefault(role, []).append(inner)
+    payload, lists = roles.get(None, []), roles.get("list", [])
+    words = "\n".join(each for each in roles.get("message", ()) if isinstance(each, str) and each)
+    summary = _prose(words) if words else Summary(True, len(payload) <= 3)
+    is_record = bool(payload) and ("id" in roles or len(payload) > 3)
+    if words and (payload or lists or "id" in roles) and "exit" not in roles:  # Its words are a field of the data.
+        summary = Summary(True, len(payload) <= 3)
+    codes = [int(code) for code in roles.get("exit", ()) if str(code).isdecimal() and int(code) < 200]
+    errors = [error for error in roles.get("error", ()) if error not in _NO_ERROR]
+    statuses = [str(status) for status in roles.get("status", ()) if _FAILED_STATUS(str(status))]
+    if len(lists) == 1 and not payload and (inner := _structure(lists[0])).sign == "field":
+        return inner
+    if errors or statuses or ("locations" in value and words):  # The last is how GraphQL gives an error.
+        is_about_call = "False" in statuses and "id" not in roles or not (is_record or ("id" in roles and statuses))
+        told = " ".join(dict.fromkeys(filter(None, (*map(_words_of, errors), words))))
+        complaint = " ".join([*(each for each in statuses[:1] if each.isdecimal()), told or _cut(as_text(value))])
+        summary = summary._replace(sign="field" if is_about_call else "record", complaint=_cut(complaint))
+    has_nothing = (
+        (lists and not any(lists))
+        or (0 in roles.get("total", ()) and len(payload) <= 2)
+        or "null" in roles
+        or payload == [0] == list(value.values())
+        or not value
+    )
+    is_blank = (
+        bool(has_nothing)
+        and not any(lists)
+        and "id" not in roles
+        and len(payload) <= 5
+        and sum(type(each) is str for each in payload) <= 2
+    )
+    return summary._replace(exit_code=codes[0] if codes else summary.exit_code, is_blank=is_blank)
+
+
+def _envelope(value: dict[str, Any], depth: int = 0) -> Iterator[tuple[str | None, Any]]:
+    """Each outer field with its role, which is None for the data itself."""
+    for key, inner in value.items():
+        role = role_of(key, "keys")
+        if role == "error" or (key.endswith(("Errors", "_errors", "Fault")) and type(inner) in (list, dict)):
+            role = "error"
+            yield None if type(inner) is int and key.endswith("s") else role, inner
+        elif type(inner) is dict and depth < 3 and (role == "wrapper" or len(value) == 1) and inner:
+            yield from _envelope(inner, depth + 1)
+        elif (role == "wrapper" or len(value) == 1) and inner in (None, {}):
+            yield "null", inner
+        elif role == "wrapper" and type(inner) is str and inner.startswith('{"'):
+            yield from _envelope({key: unwrap(inner).value}, depth + 1) if depth < 3 and inner[-1] == "}" else ()
+        elif type(inner) is list and role != "aside":
+            yield "list", inner
+        elif role is None and role_of(key, "parameters") == "id" and not (key == "id" and "jsonrpc" in value):
+            yield "id", inner
+        else:
+            yield "message" if role == "wrapper" and type(inner) is str else None if role == "wrapper" else role, inner
+
+
+def _words_of(error: Any) -> str:
+    """An error's message, with its code. An object with no message, as of fields and their faults, is kept whole."""
+    if isinstance(error, list):
+        return _words_of(error[0]) if error and isinstance(error[0], dict | str) else as_text(error)
+    if isinstance(error, dict):
+        keys = [key for key, inner in error.items() if role_of(key, "keys") == "message" and type(inner) is str]
+        return " ".join(str(error[key]) for key in ("code", *keys) if error.get(key)) if keys else as_text(error)
+    return "" if isinstance(error, bool) else str(error)
+
+
+def _cut(text: str) -> str:
+    return text[:MESSAGE_CHARACTERS].strip()
