@@ -87,11 +87,11 @@ class Analysis:
         if first_stage != MATCH:
             resuming.restore(connection, first_stage)
             skipped = resuming.skipped_before(first_stage)
-        with patterns.classifying(connection, self.settings.patterns):
-            if "spend" not in skipped:
-                spend.attribute(connection, self.settings.spend)
-            if "collapse" not in skipped:
-                collapse.summarise(connection)
+        if "spend" not in skipped:
+            spend.attribute(connection, self.settings.spend)
+        if "collapse" not in skipped:
+            collapse.summarise(connection)
+        patterns.classify(connection, self.settings.patterns)
         runner.run(connection, "store_batch")
         patterns.find(connection, self.settings.patterns, self.user_rules)
 

@@ -71,7 +71,7 @@ def test_an_empty_store_has_no_rate(store):
         ({"returnCode": 200, "data": {"owner": "kim"}}, "ok"),
         ({"ReturnCode": "00", "Payload": {"Runs": []}}, "empty"),
         ({"run": "r-7", "status": "running", "finished_at": None}, "ok"),
-        ({"run": "r-7", "status": "ok", "record": None}, "empty"),
+        ({"status": "ok", "data": None}, "empty"),
     ],
 )
 def test_an_envelope_is_told_from_its_record(store, result, outcome):
@@ -131,7 +131,7 @@ def test_a_lesson_is_learnt_and_unlearnt(store):
 def test_a_conversation_that_grows_is_tallied_once(store):
     for number in (1, 2):
         load(store, otlp(call_span(number, "list_vans", {"site": f"site-{number}"}, [RECORD])))
-    assert store.sql("select sum(calls) from tallies").item() == 2
+    assert store.sql("select sum(agreeing_count) from habits where habit = 'ids for site'").item() == 2
 
 
 def test_settings_judge_stored_calls_again(mistakes):

@@ -23,7 +23,7 @@ _IS_QUERY_LANGUAGE = re.compile(
     r"|explain\s+(?:analyze|select|\()|pragma\s|match\s*\(|(?:query|mutation)\b[^{]{0,200}\{)",
     re.IGNORECASE | re.DOTALL,
 ).match
-_LOOKS_LIKE_CODE = re.compile(r"[(=\n]").search
+_LOOKS_LIKE_CODE = re.compile(r"[(=\n]|[a-z] \S").search
 _SED = re.compile(r"""\bsed\s+-\w*i.*?["']s([/|#])([^\\*^$\[]+?)\1(.*?)\1\w*["']\s+(\S+)""").search
 
 

@@ -32,7 +32,7 @@ _KEY_LINE = re.compile(r"^([ \t]*(?:- )?)\**([A-Za-z][\w ./-]{0,40}?)\** *:\**(?
 def counts(text: str) -> Iterator[tuple[str, int]]:
     """Each number that may count what was changed, with its label."""
     value, heading, _ = unwrap(text)
-    if isinstance(value, list) and len(value) != 1:
+    if isinstance(value, list) and len(value) != 1 and not heading:
         yield "items returned", len(value)
     yield from _counts_in(heading, 0)
     yield from _counts_in(value, 0)

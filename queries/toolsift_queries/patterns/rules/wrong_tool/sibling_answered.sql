@@ -25,10 +25,11 @@ where
     and case
         when failures.cause = 'tool' then true
         when miss.runs_code or later.runs_code then false
-        when miss.writes then later.writes and (later.verb = miss.verb or later.terms = miss.terms and later.verb != 'create')
+        when later.writes
+            then miss.writes is not false and (later.verb = miss.verb or later.terms = miss.terms and later.verb != 'create')
         else
             -- A search by filters alone that finds nothing has answered the question.
-            later.writes is not true and sequels.is_same_turn and miss.has_keys
+            miss.writes is not true and sequels.is_same_turn and miss.has_keys
             and (later.verb is not distinct from miss.verb or later.keys = miss.keys and failures.step is null)
     end
     -- If the first tool goes on to work with these values, it only came too soon.
