@@ -6,10 +6,16 @@ alter table calls add column has_arguments boolean;  -- their text is stored
 alter table calls add column is_schema_checked boolean;  -- a valid schema was in force, and the arguments were readable
 alter table calls add column is_blind_write boolean;  -- a successful write whose result could not show a no-op
 
--- One tool in place of another is one problem, whichever rule saw it.
+-- One tool in place of another is one problem, whichever rule saw it. So are a parameter's values that find nothing.
 create macro problem_id_of(pattern, rule, tool_id, action, parameter, intended_tool_id) as
 left(md5(to_json([
-    pattern, if(intended_tool_id is null, rule, 'sibling_answered'), tool_id, action, parameter, intended_tool_id
+    pattern,
+    case
+        when intended_tool_id is not null then 'sibling_answered'
+        when rule in ('label_for_id', 'guessed_value') then 'respelt_retry'
+        else rule
+    end,
+    tool_id, action, parameter, intended_tool_id
 ])), 8);
 
 -- One row per mistake that one conversation shows. Its other columns are as in `findings`.
