@@ -183,3 +183,53 @@ def test_the_command_lists_records_and_follows_up(shop):
     assert [row["status"] for row in json.loads(cli("decide", "--follow-up", "--format", "json").stdout)] == [
         "pending"
     ] * 2
+
+
+def test_a_merge_that_the_plan_could_not_carry_out_is_refused(store):
+    load(store, {"tools": MENU})
+    store.decide("export_report", "delete", "Unused.")
+    refusals = [
+        ("find_order", "orders", "needs two tools"),
+        ("find_order", "find_order", "needs two tools"),
+        (["find_order", "update_order"], "export_report", "cannot take over, since the team chose to delete it"),
+        (["find_order", "update_order"], "all orders!", "cannot be a tool's name"),
+    ]
+    for tools, into, message in refusals:
+        with pytest.raises(ToolsiftError, match=message):
+            store.decide(tools, "merge", "Alike.", into=into)
+    with pytest.raises(ToolsiftError, match="no chain of exactly"):
+        store.decide(["find_order", "update_order"], "chain", "In turn.", into="orders")
+    store.decide("update_order", "merge", "Alike.", into="find_order")
+    with pytest.raises(ToolsiftError, match="update_order is to be merged into find_order"):
+        store.decide("find_order", "delete", "Unused.")
+    assert len(read_decisions(store.decisions_path)) == 2
+
+
+def test_a_call_on_the_day_of_the_decision_is_a_warning(store):
+    load_all(store, week(0, LOOKUP), [talk(6, ("export_report", {}, {"url": "report.xlsx"}))])
+    record(store, "delete", "export_report")
+    assert "Look again before you remove it" in store.decisions()["warning"][0]
+
+
+def test_an_agent_with_no_newer_traces_leaves_it_partly_done(store):
+    load_all(store, week(0, LOOKUP, count=14), week(0, LOOKUP, agent="office"), week(-20, LOOKUP, agent="retired"))
+    store.decide("export_report", "delete", "Unused.")
+    load_all(store, week(9, LOOKUP, menu=[FIND]))
+    assert store.decisions().select("status", "note").rows() == [
+        ("partly done", "Off the menu since 2026-08-03, but still offered by office.")
+    ]
+
+
+@pytest.mark.parametrize("first_at", [None, "2026-06-07T09:00:00Z"])
+def test_catalogs_alone_show_it_done_with_its_saving(store, first_at):
+    merged = tool("order", "Find or change an order.", action="string")
+    load(store, {"tools": MENU}, server="shop", at=first_at)
+    record(store, "delete", "export_report")
+    record(store, "merge", "find_order", "update_order", into="order")
+    assert set(store.decisions()["status"]) == {"pending"}
+    load(store, {"tools": [merged]}, server="shop", at="2026-06-07T09:00:30Z")
+    size = sizes(store)
+    assert set(store.decisions()["status"]) == {"done"}
+    assert store.decisions()["realised_tokens"].sum() == pytest.approx(
+        sum(size.values()) - 2 * size["shop/order"], abs=1
+    )

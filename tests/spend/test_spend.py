@@ -273,3 +273,28 @@ def test_the_command_opens_with_its_dates_and_its_answer(store):
     assert sum(row["tokens"] for row in json.loads(done.stdout)) == 7_040
     for by, figure in {"tool": "1,020", "day": "1,020", "menu": "128,000", "definition": "100"}.items():
         assert figure in cli("spend", "--by", by).stdout
+
+
+def test_a_request_is_priced_at_its_service_tier_or_not_at_all(store):
+    def exchange(number, model, **tier):
+        usage = {"input_tokens": 100_000, "output_tokens": 0, **tier}
+        response = {"id": f"msg_{number}", "type": "message", "role": "assistant", "content": [], "usage": usage}
+        return {"conversation": str(number), "request": {"model": model, "messages": []}, "response": response}
+
+    tiers = [{"service_tier": "standard"}, {"service_tier": "batch"}, {"speed": "fast"}, {"service_tier": "priority"}]
+    load(store, *(exchange(number, "claude-opus-5-5", **tier) for number, tier in enumerate(tiers)))
+    costs = "select cost_usd from llm_requests order by conversation_id"
+    assert store.sql(costs)["cost_usd"].to_list() == [approx(0.4), approx(0.2), approx(0.8), None]
+    totals = store.spend_totals()
+    assert (totals.is_partial, totals.unpriced_models) == (True, ["claude-opus-5-5 at the tier priority"])
+    store = with_settings(
+        '[spend.prices]\n"claude-*" = {input = 1, output = 0}\n"claude-*:priority" = {input = 7, output = 0}'
+    )
+    assert store.sql(costs)["cost_usd"].to_list() == [approx(0.1), approx(0.05), approx(0.2), approx(0.7)]
+
+
+def test_wasted_tokens_are_those_of_the_findings(demo):
+    wasted = demo.sql("select sum(wasted_tokens) from findings").item()
+    assert demo.spend_totals().wasted_tokens == wasted > 0
+    for by in ("tool", "server", "day", "agent"):
+        assert demo.spend(by)["wasted_tokens"].sum() == wasted

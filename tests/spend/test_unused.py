@@ -254,3 +254,14 @@ def test_the_commands_say_what_cannot_be_known(store):
     assert [row["tool"] for row in json.loads(done.stdout)] == ["idle"]
     assert "busy" in cli("unused", "--list", "unmatched").stdout
     assert "idle" in cli("tools", "--versions").stdout
+
+
+def test_the_median_lies_between_the_middle_two(store):
+    durations = (66, 79, 117, 146)
+    load(store, otlp(*(call_span(n, "read", seconds=ms / 1000) for n, ms in enumerate(durations, 1))))
+    assert store.tools()["median_ms"].item() == 98
+
+
+def test_a_conversation_counts_in_every_window_that_holds_a_call_of_it(store):
+    load(store, otlp(*(call_span(n + 1, "read", trace=n % 2 + 1, at=n // 2 * DAY) for n in range(4))))
+    assert store.tools()["conversations"].item() == store.tools(since="2026-05-29")["conversations"].item() == 2

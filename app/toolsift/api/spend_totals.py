@@ -21,6 +21,7 @@ class SpendTotals(Struct, frozen=True):
     estimated_requests: int = 0  # Reported no input.
     unmeasured_requests: int = 0  # Reported no input and recorded no messages.
     unpriced_requests: int = 0
+    misread_requests: int = 0  # Their usage holds a count that toolsift does not know.
     menuless_requests: int = 0  # Their tool list is unknown.
     inferred_requests: int = 0  # Charged for a catalog's tools, having recorded no list.
     unsized_requests: int = 0  # Their list was cut, or named a tool without defining it.
@@ -30,7 +31,7 @@ class SpendTotals(Struct, frozen=True):
     @property
     def is_partial(self) -> bool:
         """Whether `request_usd` leaves something out."""
-        return bool(self.unpriced_requests or self.unmeasured_requests)
+        return bool(self.unpriced_requests or self.unmeasured_requests or self.misread_requests)
 
     def sentence(self) -> str:
         if not self.requests:
@@ -63,6 +64,7 @@ class SpendTotals(Struct, frozen=True):
             (self.estimated_requests - self.unmeasured_requests, "reported no usage: their tokens are estimated."),
             (self.unmeasured_requests, "recorded no usage or messages: only their menus and results are counted."),
             (self.unpriced_requests, unpriced),
+            (self.misread_requests, "reported a count that toolsift does not know. `toolsift doctor` names it."),
             (self.inferred_requests, "recorded no tool list: their definitions are inferred from a catalog."),
             (self.menuless_requests, "recorded no tool list, and no catalog fits them: definitions are unknown."),
             (self.unsized_requests, "recorded a cut tool list, or names without definitions: the rest is unknown."),

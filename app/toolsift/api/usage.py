@@ -146,7 +146,7 @@ class UsageApi(StoreBase):
         }
         with self._matching_names(filters) as connection, ExitStack() as steps:
             self._stage_traits(connection, filters)
-            for step in ("evidence", "doubts", "sightings", "unused"):
+            for step in ("evidence", "doubts", "standing_doubts", "sightings", "unused"):
                 steps.enter_context(self._preparing(f"usage/{step}", filters, **variables))
             runner.set_variables(connection, **variables)
             yield connection

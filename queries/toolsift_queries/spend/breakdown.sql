@@ -31,7 +31,7 @@ parts as (
         ]) as cost_usd,
         known_sum(counted_input_tokens, counted_output_tokens) as request_tokens,
         estimated_requests > 0 as is_estimated,
-        unpriced_requests + unmeasured_requests > 0 as is_partial
+        unpriced_requests + unmeasured_requests + misread_requests > 0 as is_partial
     from billed
 )
 

@@ -27,6 +27,7 @@ select
     estimated_requests > 0 as is_estimated,
     inferred_requests > 0 as is_inferred,
     requests = 0
-    or unpriced_requests + unmeasured_requests + menuless_requests + unsized_requests + unsized_calls > 0 as is_partial
+    or unpriced_requests + unmeasured_requests + misread_requests > 0
+    or menuless_requests + unsized_requests + unsized_calls > 0 as is_partial
 from group_costs
 order by day asc, total_tokens desc nulls last, label asc;

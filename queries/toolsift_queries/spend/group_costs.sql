@@ -20,6 +20,7 @@ with request_groups as materialized (
         sum(requests - reported_requests) as estimated_requests,
         sum(requests - measured_requests) as unmeasured_requests,
         sum(requests - priced_requests) as unpriced_requests,
+        sum(misread_requests) as misread_requests,
         sum(if(is_charged, 0, requests)) as menuless_requests,
         sum(if(is_from_catalog, fitted_requests, 0)) as inferred_requests,
         sum(input_tokens) as input_tokens,

@@ -24,6 +24,17 @@ VERSION_MARKS = re.compile(
 # A model on the user's own machine does not cost what a host of the same weights charges.
 LOCAL_PROVIDERS = re.compile(r"ollama|vllm|lm.?studio|llama.?cpp|local")
 TIER_KEYS = ("processing", "service_tier", "speed")  # What the price list calls a service tier.
+SERVICE_TIERS = (
+    "batch",
+    "flex",
+    "priority",
+    "fast",
+    "ultrafast",
+    "scale",
+    "reserved",
+    "offpeak",
+    "provisioned_throughput",
+)
 NO_LIMIT = 2**62
 EPOCH = datetime(1970, 1, 1)
 LAST_DAY = (datetime.max - EPOCH).days
@@ -64,22 +75,39 @@ def find_listing(model: str | None, provider: str | None) -> ModelInfo | None:
 def price_bands(model: str | None, listing: ModelInfo | None, own: dict[str, Price]) -> list[tuple[Band, Price]]:
     """Empty where the model has no price. A service tier that has no listed price gets no band."""
     listed = [band for tier in _service_tiers(listing) for band in _listed_bands(listing, *tier)] if listing else []
+    named: dict[str | None, Price] = {}
     name = (model or "").lower()
-    patterns = [pattern for pattern in own if pattern.lower() == name or fnmatchcase(name, pattern.lower())]
-    if not patterns:
+    for pattern in sorted(own, key=lambda pattern: (_split_tier(pattern)[0] == name, len(pattern), pattern)):
+        stem, tier = _split_tier(pattern)
+        if stem == name or fnmatchcase(name, stem):
+            named[tier] = own[pattern]
+    if not named:
         return listed
-    price = own[max(patterns, key=lambda pattern: (pattern.lower() == name, len(pattern), pattern))]
     # The dearest band of a tier comes last, so going backwards leaves its price for short prompts.
     by_tier = {band.service_tier: usual for band, usual in reversed(listed) if band.is_for_undated and usual.input}
     usual = by_tier.pop(None, None)
+    prices = {tier: _with_cache_prices(price, usual) for tier, price in named.items()}
+    if usual and (standard := prices.get(None)):  # Other tiers keep their listed ratio to the standard one.
+        rates = msgspec.structs.astuple(standard)
+        scaled = {tier: Price(*(rate * other.input / usual.input for rate in rates)) for tier, other in by_tier.items()}
+        prices = scaled | prices
+    kept = [] if None in prices else [(band, price) for band, price in listed if band.service_tier not in prices]
+    return kept + [(Band(service_tier=tier), price) for tier, price in prices.items()]
+
+
+def _split_tier(pattern: str) -> tuple[str, str | None]:
+    """A key of `[spend.prices]` may end in a service tier, as `gpt-5*:flex` does."""
+    stem, _, tier = pattern.lower().rpartition(":")
+    return (stem, tier) if stem and tier in SERVICE_TIERS else (pattern.lower(), None)
+
+
+def _with_cache_prices(price: Price, usual: Price | None) -> Price:
     cached = {
         field: price.input * (getattr(usual, field) / usual.input if usual else 1)
         for field in ("cache_read", "cache_write", "cache_write_1h")
         if getattr(price, field) is None
     }
-    rates = msgspec.structs.astuple(msgspec.structs.replace(price, **cached))
-    ratios = {None: 1.0} | {tier: other.input / usual.input for tier, other in by_tier.items() if usual}
-    return [(Band(service_tier=tier), Price(*(rate * ratio for rate in rates))) for tier, ratio in ratios.items()]
+    return msgspec.structs.replace(price, **cached)
 
 
 def _service_tiers(listing: ModelInfo) -> list[tuple[str | None, dict[str, str] | None]]:

@@ -18,6 +18,6 @@ class Price(Struct, frozen=True, forbid_unknown_fields=True):
 class SpendSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """`[spend]` in toolsift.toml."""
 
-    prices: dict[str, Price] = {}  # By model name, or by a pattern with `*`.
+    prices: dict[str, Price] = {}  # By model name, or by a pattern with `*`, and `:tier` for a service tier.
     result_cap: Annotated[int, Meta(gt=0)] = 2_000  # A result of more tokens is oversized.
     context_budget: Annotated[int, Meta(gt=0)] | None = None  # None: each model's context window.

@@ -16,6 +16,7 @@ select
     estimated_requests,
     unmeasured_requests,
     unpriced_requests,
+    misread_requests,
     menuless_requests,
     inferred_requests,
     unsized_requests,

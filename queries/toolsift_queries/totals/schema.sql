@@ -93,6 +93,7 @@ create macro request_amounts() as table (
         (input_tokens is not null)::bigint as reported_requests,
         (coalesce(input_tokens, estimated_input_tokens) is not null)::bigint as measured_requests,
         (cost_usd is not null)::bigint as priced_requests,
+        (unknown_usage_keys is not null)::bigint as misread_requests,
         (menu_token_usd is not null)::bigint as menu_priced_requests,
         (menu_fit > 0)::bigint as fitted_requests,
         (has_content is true)::bigint as content_requests,

@@ -189,7 +189,8 @@ with moments as (
 select
     min(moment) as first_at,
     max(moment) as last_at,
-    least(max(moment), getvariable('until')) as window_end
+    least(max(moment), getvariable('until')) as window_end,
+    window_end - to_days(getvariable('quiet_days')::integer) as quiet_since
 from moments
 where moment <= getvariable('now');
 

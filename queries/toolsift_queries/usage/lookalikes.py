@@ -31,7 +31,7 @@ class Name(NamedTuple):
     sources: list[str]
     is_called_bare: bool  # With no prefix.
     has_worked: bool
-    has_run_off_menu: bool  # It worked for a request whose list of tools lacked it.
+    is_called_directly: bool  # Not only through a dispatcher.
 
     @property
     def is_listed(self) -> bool:
@@ -88,7 +88,7 @@ def _has_same_subject(called: Name, tool: Name) -> bool:
 def _is_within_reach(called: Name, tool: Name, bare_servers: set[tuple[str | None, str | None]]) -> bool:
     """A name like no other may be any tool that is called in the same way."""
     if tool.holders:
-        return called.has_run_off_menu and not set(tool.holders).isdisjoint(called.callers)
+        return called.is_called_directly and not set(tool.holders).isdisjoint(called.callers)
     if called.server is not None:
         return called.server == tool.server
     is_spelt_alike = called.name[:1].isupper() == tool.name[:1].isupper()

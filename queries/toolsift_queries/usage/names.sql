@@ -3,7 +3,7 @@ with runs as (
     select
         coalesce(target_id, tool_id) as tool_id,
         sum(calls) > sum(error_calls) as has_worked,
-        bool_or(has_run_off_menu and target_id is null) as has_run_off_menu,
+        bool_or(target_id is null) as is_called_directly,
         list(distinct agent) as callers,
         list(distinct source) as sources,
         list(distinct tool) as spellings
@@ -30,7 +30,7 @@ select
     coalesce(runs.sources, []) as sources,
     coalesce(list_contains(runs.spellings, directory.bare_name), false) as is_called_bare,
     coalesce(runs.has_worked, false) as has_worked,
-    coalesce(runs.has_run_off_menu, false) as has_run_off_menu
+    coalesce(runs.is_called_directly, false) as is_called_directly
 from tool_directory as directory
 left join runs using (tool_id)
 left join holders using (tool_id);

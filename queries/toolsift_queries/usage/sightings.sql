@@ -1,5 +1,5 @@
 -- The one test for "delete": no call, and nothing that may hide one, in the window or in the `quiet_days` before its end.
--- Run after doubts.sql.
+-- Run after doubts.sql and standing_doubts.sql.
 
 -- One row per tool, agent, project and thing that stands against its deletion, with the sentence that says so.
 create or replace temp table sightings as
@@ -30,7 +30,7 @@ calls_made as (
         case
             when uses.is_undated then 'undated'
             when uses.is_in_window then 'filtered'
-            when uses.last_at >= store_span.window_end - to_days(getvariable('quiet_days')::integer) then 'outside'
+            when uses.last_at >= store_span.quiet_since then 'outside'
             when uses.last_at >= agent_ends.last_at - to_days(getvariable('quiet_days')::integer)
             and agent_ends.last_at < store_span.window_end - interval 7 day then 'silent_agent'
         end as kind,
@@ -59,7 +59,7 @@ everything as (
     cross join store_span
     where
         dated_doubts.is_in_window
-        or coalesce(dated_doubts.last_at >= store_span.window_end - to_days(getvariable('quiet_days')::integer), true)
+        or coalesce(dated_doubts.last_at >= store_span.quiet_since, true)
     union all by name
     select
         standing_doubts.*,

@@ -16,7 +16,6 @@ select
     sum(calls) as calls,
     sum(if(outcome = 'error', calls, 0)) as error_calls,
     sum(if(has_arguments, 0, calls)) as unread_calls,
-    bool_or(outcome <> 'error' and is_offered is false) as has_run_off_menu,
     max(last_at) as last_at
 from summed_calls()
 left join labels using (label_set)

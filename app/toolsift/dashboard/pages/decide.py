@@ -7,13 +7,14 @@ import polars as pl
 import streamlit as st
 from markupsafe import Markup
 
-from toolsift.dashboard import access, layout, tables
+from toolsift.dashboard import access, layout, report, tables
 from toolsift.dashboard.address import bound, choose, chosen, link
 from toolsift.dashboard.markup import anchor, badge, callout, card, html, joined, name, small, tool_link, tool_links
 from toolsift.dashboard.tables import Column, Row
 from toolsift.dashboard.view import View
 from toolsift.decisions import Choice, recorded_sentence
 from toolsift.plain_text import for_terminal
+from toolsift.reports.follow_up import follow_up_blocks
 from toolsift.wording import title_of
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.wording import counted
@@ -60,7 +61,7 @@ def show(view: View) -> None:
             _form(view, queue)
         case _:
             decisions = view.ask_unfiltered(view.store.decisions, timezone=chosen("timezone"))
-            follow_up(decisions, view.ask(view.store.removed_calls))
+            report.draw(follow_up_blocks(decisions, view.ask(view.store.removed_calls)))
 
 
 def _queue(queue: pl.DataFrame) -> None:
@@ -152,35 +153,3 @@ def _evidence(view: View, queue: pl.DataFrame, names: list[str], choice: str | N
             warning = html("{} has been called, in {}.", tool_link(tool_id), counted(conversations, "conversation"))
             pieces.insert(0, callout(warning, "warning"))
     return pieces
-
-
-def follow_up(decisions: pl.DataFrame, removed_calls: pl.DataFrame) -> None:
-    for row in removed_calls.iter_rows(named=True):
-        calls = anchor("See the calls", link("calls", tool=row["tool_id"], since=row["since"].date()))
-        layout.note(html("{} {}", row["warning"], calls), "warning")
-    if decisions.is_empty():
-        layout.empty("No decision is recorded", anchor("Open the queue", link("decide")))
-        return
-
-    def decision(row: Row) -> Markup:
-        into = row["into"] and html(" into {}", name(row["into"]))
-        author = f" by {row['by']}" if row["by"] else ""
-        return html(
-            "{}{} {}{}", badge(row["choice"]), into or "", row["reason"], small(f"On {row['decided_on']}{author}")
-        )
-
-    def outcome(row: Row) -> Markup:
-        due = badge("due") if row["is_due"] else ""
-        return html("{}{}{}", badge(row["status"]), due, small(joined([row["note"], row["warning"]], " ")))
-
-    columns: list[str | Column] = [
-        "tool_id",
-        Column("choice", "Decision", draw=decision, is_long=True),
-        Column("status", draw=outcome, is_long=True),
-        Column("predicted_tokens", "Predicted"),
-        Column("realised_tokens", "Realised"),
-        Column("saved_usd", "Saved so far"),
-        Column("review_on", "Look again"),
-    ]
-    tables.table("decisions", decisions, columns)
-    layout.put(small("Predicted and realised savings are definition tokens a request."))

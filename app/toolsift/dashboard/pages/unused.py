@@ -8,11 +8,9 @@ from toolsift.dashboard.address import here, link
 from toolsift.dashboard.markup import anchor, badge, html, small
 from toolsift.dashboard.tables import Column, Row, calls_of_tool
 from toolsift.dashboard.view import View
-from toolsift.usage_wording import deletable, going_with_servers, unused_sentence
+from toolsift.usage_wording import going_with_servers, unused_sentence
 from toolsift.wording import percent
 from toolsift_ingest.wording import counted
-
-__all__ = ["deletable", "show"]
 
 VERDICT = Column("verdict", draw=lambda row: html("{}{}", badge(row["verdict"]), small(row["reason"])), is_long=True)
 VERDICT_COLUMNS: list[str | Column] = [
