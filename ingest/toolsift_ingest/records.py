@@ -124,7 +124,7 @@ class Seen(Struct, Generic[ItemT, MenuT], array_like=True, omit_defaults=True, g
     is_fragment: bool = False  # One message of a request, logged alone; `span_id` names the request.
     dropped_attributes: Count = 0
     has_cut_values: bool = False  # A length limit cut a value, which is therefore left out.
-    steps: "Sequence[Seen[ItemT, MenuT]]" = ()
+    steps: "Sequence[Seen[ItemT, MenuT]]" = ()  # Of a span: the scores among its events.
     given_agent: str | None = None  # From `ingest --agent`: stands in where no span above names one either.
     extends: int | None = None  # When stored: the hash of the body whose history comes before this one's.
     revised_ns: int = 0  # When its file was read again with other options. The later reading of a record counts.

@@ -27,7 +27,7 @@ def trace_key_of(seen: Stored) -> int:
 
 def _own_id(seen: Stored) -> str | None:
     name = seen.conversation_id
-    return None if name and is_placeholder(name) and not (seen.thread or seen.steps) else name
+    return None if name and is_placeholder(name) and not (seen.thread or seen.kind == "transcript") else name
 
 
 def links_of(seen: Stored) -> Iterator[str]:
@@ -48,6 +48,8 @@ def links_of(seen: Stored) -> Iterator[str]:
             yield from filter(None, (continues(seen), leaves_off(seen)))
     elif seen.kind == "score" and seen.response_id:
         yield f"response {seen.response_id}"
+    for score in seen.steps if seen.span_id else ():
+        yield from links_of(score)
     for mark in seen.items:
         if mark.kind == "call" and (seen.server or mark.server or (mark.tool or "").startswith("mcp__")):
             yield from _server_links(seen, mark)

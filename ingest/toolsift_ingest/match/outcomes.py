@@ -1,12 +1,12 @@
 """Gives each conversation one outcome, from the scores that it carries or that name it."""
 
-from collections import defaultdict
 from statistics import fmean
 from typing import NamedTuple
 
+from toolsift_ingest.ids import is_unique
 from toolsift_ingest.match.merging import order
 from toolsift_ingest.match.spans import distinct
-from toolsift_ingest.stored import Stored
+from toolsift_ingest.stored import Stored, with_steps
 from toolsift_ingest.words import name_words
 
 # How the words of a score's name begin. It says whether the task was done; or a high value is no good news.
@@ -31,16 +31,19 @@ NO_OUTCOME = Outcome()
 
 def outcomes(observations: list[Stored], found: dict[str, list[Stored]]) -> dict[str, Outcome]:
     """The outcomes of those conversations in `found` that have one."""
-    scores: dict[str, list[Stored]] = defaultdict(list)
-    if not any(map(_has_outcome, observations)):
+    stated = [seen for seen in with_steps(observations) if _has_outcome(seen)]
+    if not stated:
         return {}
+    scores: dict[str, list[Stored]] = {}
     names: dict[str | None, str] = {}
     for name, members in found.items():
-        names |= {key: name for seen in members for key in (seen.trace_id, seen.response_id) if key}
         scores[name] = list(filter(_has_outcome, members))
-    for seen in distinct([seen for seen in observations if seen.kind == "score"]):
+        if any(seen.kind != "context" for seen in members):  # An evaluator's own trace is no conversation.
+            names |= {key: name for seen in members for key in (seen.trace_id, seen.response_id) if key}
+    for seen in distinct([seen for seen in stated if seen.kind == "score"]):
         own_name = seen.conversation_id if seen.conversation_id in found else None
-        if scored := names.get(seen.response_id) or names.get(seen.trace_id) or own_name:
+        response_id = seen.response_id if is_unique(seen.response_id) else None
+        if scored := names.get(response_id) or names.get(seen.trace_id) or own_name or names.get(seen.response_id):
             scores[scored].append(seen)
     return {name: _combine(each) for name, each in scores.items()}
 

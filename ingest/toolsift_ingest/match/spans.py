@@ -24,7 +24,9 @@ def distinct(observations: list[Stored]) -> list[Stored]:
 def _fullness(seen: Stored) -> tuple[object, ...]:
     known = sum(value is not None for value in structs.astuple(seen))
     marks = [*seen.history, *seen.items, *(mark for step in seen.steps for mark in step.items)]
-    return detail(marks), known, seen.revised_ns, -(seen.started_ns or 0) // 1000, -seen.position, encode(seen)
+    usages = [each.usage for each in (seen, *seen.steps) if each.usage]
+    tokens = sum((usage.input_tokens or 0) + (usage.output_tokens or 0) for usage in usages)
+    return detail(marks), known, seen.revised_ns, tokens, -(seen.started_ns or 0) // 1000, -seen.position, encode(seen)
 
 
 def flatten(observations: list[Stored]) -> list[Stored]:

@@ -58,6 +58,18 @@ FACTS = {
         "Whatever was in the messages and tool lists that a length limit cut.",
         "Unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT, or the SDK's limit.",
     ),
+    "all_calls": Fact(
+        "Proof that a tool is unused: these requests may have made calls that nothing recorded.",
+        "Record every response, streamed ones too, or trace every tool, those of MCP servers too.",
+    ),
+    "all_traces": Fact(
+        "Proof that a tool is unused, and true totals: these traces are a sample.",
+        "Send toolsift the traces before they are sampled, or set OTEL_TRACES_SAMPLER=always_on.",
+    ),
+    "known_usage_keys": Fact(
+        "Exact spend: these requests report counts that toolsift does not know, and that may be billed.",
+        "If they are tokens, record them as part of the input, the output or the cache.",
+    ),
     "stored_content": Fact(
         "Every rule that reads arguments, results or messages, and eval cases.",
         "Remove `store_content = false` from [masking] in toolsift.toml, and load the traces into a new store.",

@@ -1,9 +1,9 @@
-"""Adds a status and advice to the counts of recorded.sql."""
+"""Adds a status and advice to the counts of the queries beside it."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from duckdb import DuckDBPyConnection
 
@@ -15,21 +15,43 @@ if TYPE_CHECKING:
 
 # Libraries leave these out where they are zero, so one sighting shows them to be on.
 ONE_IS_ENOUGH = frozenset({"cached_tokens"})
+MAX_NAMES = 20
+
+
+class _Count(NamedTuple):
+    source: str
+    fact: str
+    recorded: int
+    total: int
+    unit: str
+    names: str | None = None  # Of what was not understood, with commas between.
+
+
+def _naming(names: str | None) -> str:
+    return f"Not understood: {', '.join(sorted(set(names.split(', ')))[:MAX_NAMES])}. " if names else ""
 
 
 def diagnose(connection: DuckDBPyConnection) -> pl.DataFrame:
     import polars as pl
 
-    counts = [row for name in ("recorded", "kept") for row in runner.run(connection, f"doctor/{name}").fetchall()]
-    counts.sort(key=lambda row: (row[0], list(FACTS).index(row[1])))
+    counts = [
+        _Count(*row)
+        for name in ("recorded", "doubts", "kept")
+        for row in runner.run(connection, f"doctor/{name}").fetchall()
+    ]
+    counts.sort(key=lambda count: (count.source, list(FACTS).index(count.fact)))
     gaps: dict[str, dict[str, str]] = defaultdict(dict)
-    for source, fact, recorded, total, _ in counts:
+    for source, fact, recorded, total, *_ in counts:
         if not recorded or (recorded < total and fact not in ONE_IS_ENOUGH):
             gaps[source][fact] = "partial" if recorded else "missing"
     rows = [
         (source, fact, gaps[source].get(fact, "ok"), recorded, total, unit, recorded / total)
-        + ((FACTS[fact].rules_out, fix_for(source, fact, gaps[source])) if fact in gaps[source] else (None, None))
-        for source, fact, recorded, total, unit in counts
+        + (
+            (FACTS[fact].rules_out, _naming(names) + fix_for(source, fact, gaps[source]))
+            if fact in gaps[source]
+            else (None, None)
+        )
+        for source, fact, recorded, total, unit, names in counts
     ]
     columns = {"source": str, "fact": str, "status": str, "recorded": int, "total": int, "unit": str}
     return pl.DataFrame(rows, columns | {"recorded_share": float, "rules_out": str, "fix": str}, orient="row")

@@ -20,6 +20,7 @@ from toolsift_ingest.read.dialects import (
 )
 from toolsift_ingest.read.dialects.calls import Call
 from toolsift_ingest.read.dialects.dialect import Dialect, Kind, text_of
+from toolsift_ingest.read.dialects.evaluations import EVALUATION_NAME, read_evaluations
 from toolsift_ingest.read.dialects.labels import LABEL_KEYS, name_provider
 from toolsift_ingest.read.dialects.sampling import SAMPLING_KEYS, is_sampled
 from toolsift_ingest.read.spans import Span
@@ -107,6 +108,8 @@ def observe_as(span: Span, likely: Kind | None) -> Observation:
             dialect.read_labels(span, seen)
     if span.parent_id is None and seen.conversation_id is None:
         seen.conversation_id = resource.conversation_id
+    if span.events or EVALUATION_NAME in attributes:
+        seen.steps = read_evaluations(span, source, seen.conversation_id)
 
     if kind == "call":
         call = Call(span)

@@ -1,9 +1,10 @@
-"""Log events about model requests. Any other log record is none of toolsift's business."""
+"""Log events about model requests and their evaluations. Any other log record is none of toolsift's business."""
 
 from collections import Counter
 from typing import Any
 
 from toolsift_ingest.read.dialects import observe_as
+from toolsift_ingest.read.dialects.evaluations import EVALUATION_NAME
 from toolsift_ingest.read.dialects.genai import DETAILS_EVENT
 from toolsift_ingest.read.dialects.message_events import CHOICE_EVENT, EVENT_ROLES, read_message_event
 from toolsift_ingest.read.messages.values import as_text, label, mapping
@@ -11,6 +12,7 @@ from toolsift_ingest.read.spans import Span
 from toolsift_ingest.records import Observation
 
 SOURCE = "genai_logs"
+_EVALUATION_EVENT = "gen_ai.evaluation.result"
 
 
 class LogEvents:
@@ -21,6 +23,9 @@ class LogEvents:
 
     def observe(self, record: Span, body: Any) -> Observation | None:
         name = record.name or label(record.attributes.get("event.name")) or ""
+        if name == _EVALUATION_EVENT or EVALUATION_NAME in record.attributes:
+            record.attributes = mapping(body) | record.attributes
+            return next(iter(observe_as(record, "context").steps), None)
         if name == DETAILS_EVENT:
             record.attributes = mapping(body) | record.attributes
             seen = observe_as(record, "request")

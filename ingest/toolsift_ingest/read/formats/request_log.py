@@ -60,9 +60,9 @@ class RequestLog(Reader):
         has_failed = bool(answered.get("error") or (not answered and first(envelope, "error", "error_str")))
         # As text, the messages and tools that earlier requests held are recognised and not read again.
         exchange = read_exchange(msgspec.json.encode(asked) if asked else None, None if has_failed else response)
-        seen = labelled("request", self.name, key, _find_labels(envelope, asked), self.options.timezone)
+        seen = labelled("request", self.name, key, _find_labels(envelope, asked), self.options.timezone, self.dates)
         moment = first(http, "timestamp") or first(answered, "created", "created_at", "createTime")
-        seen.started_ns = seen.started_ns or parse_time(moment, self.options.timezone)
+        seen.started_ns = seen.started_ns or parse_time(moment, self.options.timezone, self.dates)
         seen.conversation_id = seen.conversation_id or read_name(envelope.get("custom_id"))
         seen.history, seen.items, seen.menu = exchange.history, exchange.output, exchange.menu
         seen.response_id, seen.previous_response_id = exchange.response_id, exchange.previous_response_id
