@@ -6,7 +6,7 @@ Readers never decide what is a duplicate. One real call is often seen five times
 from collections.abc import Sequence
 from typing import Annotated, Any, Generic, Literal, TypeAlias, TypeVar
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 ItemKind: TypeAlias = Literal["system", "user", "assistant", "call", "result"]
 ObservationKind: TypeAlias = Literal["request", "call", "turn", "context", "transcript", "score"]
@@ -67,6 +67,21 @@ class Usage(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     # What else the request was billed for, such as a compaction or an advisor's answer, with its model if another.
     passes: "tuple[tuple[str | None, Usage], ...]" = ()
     is_provisional: bool = False  # Logged before the response ended, or a share of a total. Any other record is surer.
+
+
+def fuller_usage(first: Usage | None, second: Usage | None) -> Usage | None:
+    """A streamed request is logged several times, with counts that only grow."""
+    if first is None or second is None or first == second:
+        return first or second
+    if first.is_provisional != second.is_provisional:
+        return second if first.is_provisional else first
+    return Usage(*map(_fuller, structs.astuple(first), structs.astuple(second)))
+
+
+def _fuller(one: Any, other: Any) -> Any:
+    if one is None or other is None:
+        return other if one is None else one
+    return max(one, other) if type(one) is int else one or other
 
 
 class Lineage(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):

@@ -18,9 +18,13 @@ def join_requests(observations: list[Stored]) -> tuple[list[Stored], list[tuple[
     for seen in _join_halves(observations):
         if seen.kind == "request":
             earlier = by_id.setdefault(seen.response_id, []) if seen.response_id else []
-            first = next((other for other in earlier[-LOOK_BACK:] if _same_response(other, seen)), None)
+            first = (
+                next((other for other in earlier[-LOOK_BACK:] if _same_response(other, seen)), None)
+                if earlier
+                else None
+            )
+            running = [other for other in running[-LOOK_BACK:] if overlap(other, seen)]
             if first is None and running:
-                running = [other for other in running[-LOOK_BACK:] if overlap(other, seen)]
                 first = next((other for other in reversed(running) if _traced_twice(other, seen)), None)
             if first:
                 if not seen.trace_id and not first.trace_id:  # A log writes one response as several lines.

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from toolsift_ingest.ids import is_placeholder, is_unique, number_in
+from toolsift_ingest.records import Seen
 from toolsift_ingest.stored import Mark, Stored, digest, identity
 
 MAX_TRACES_PER_LINK = 1000  # An id on more traces than this is a constant, and joins nothing.
@@ -21,18 +22,19 @@ def conversation_link(conversation_id: str) -> int:
 def trace_key_of(seen: Stored) -> int:
     if seen.trace_id:
         return digest(f"trace {seen.trace_id}")
-    name = _own_id(seen)
+    name = own_id(seen)
     return conversation_link(name) if name else digest(identity(seen))
 
 
-def _own_id(seen: Stored) -> str | None:
+def own_id(seen: Seen[Any, Any]) -> str | None:
+    """Its conversation id, unless that is a placeholder. A transcript or an agent's log has bounds of its own."""
     name = seen.conversation_id
     return None if name and is_placeholder(name) and not (seen.thread or seen.kind == "transcript") else name
 
 
 def links_of(seen: Stored) -> Iterator[str]:
     """Everything that matching may join on. A needless link costs time, never a wrong answer."""
-    if name := _own_id(seen):
+    if name := own_id(seen):
         yield f"conversation {name}"
         if seen.export is not None and (number_in(name) or 0) <= FIRST_NUMBERS:
             yield f"export {seen.export}"

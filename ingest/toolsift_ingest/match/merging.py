@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
 from msgspec import structs
 
-from toolsift_ingest.records import SET_LABELS, Usage
+from toolsift_ingest.records import SET_LABELS, fuller_usage
 from toolsift_ingest.stored import Mark, Stored
 
 LABELS = (
@@ -100,18 +99,3 @@ def merge_call(outer: Stored, inner: Stored) -> None:
             is_error=kept.is_error or mark.is_error,
         )
     outer.items = list(marks.values())
-
-
-def fuller_usage(first: Usage | None, second: Usage | None) -> Usage | None:
-    """A streamed request is logged several times, with counts that only grow."""
-    if first is None or second is None or first == second:
-        return first or second
-    if first.is_provisional != second.is_provisional:
-        return second if first.is_provisional else first
-    return Usage(*map(_fuller, structs.astuple(first), structs.astuple(second)))
-
-
-def _fuller(one: Any, other: Any) -> Any:
-    if one is None or other is None:
-        return other if one is None else one
-    return max(one, other) if type(one) is int else one or other

@@ -31,7 +31,8 @@ NO_OUTCOME = Outcome()
 
 def outcomes(observations: list[Stored], found: dict[str, list[Stored]]) -> dict[str, Outcome]:
     """The outcomes of those conversations in `found` that have one."""
-    stated = [seen for seen in with_steps(observations) if _has_outcome(seen)]
+    carriers = [seen for seen in observations if seen.steps or seen.is_success is not None or seen.score is not None]
+    stated = list(filter(_has_outcome, with_steps(carriers)))
     if not stated:
         return {}
     scores: dict[str, list[Stored]] = {}

@@ -16,12 +16,11 @@ _LEAST_NUMBERED = 3  # Conversations in a file, below which it may as well go on
 
 def drop_constant_ids(observations: list[Stored], crowded: frozenset[int]) -> None:
     """Their records are then tied as those with no id are: by trace, call ids and repeated history."""
-    named: dict[str, list[Stored]] = defaultdict(list)
+    named: dict[str | None, list[Stored]] = defaultdict(list)
     for seen in observations:
-        if seen.conversation_id and not seen.thread:
-            named[seen.conversation_id].append(seen)
+        named[None if seen.thread else seen.conversation_id].append(seen)
     for name, members in named.items():
-        if is_placeholder(name) or (crowded and conversation_link(name) in crowded) or _acts_constant(name, members):
+        if name and (is_placeholder(name) or _acts_constant(name, members) or conversation_link(name) in crowded):
             for seen in members:
                 seen.conversation_id = None
 

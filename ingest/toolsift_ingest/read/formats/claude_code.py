@@ -11,10 +11,11 @@ from toolsift_ingest.read.formats.claude_code_tools import Tools, read_listed_to
 from toolsift_ingest.read.formats.claude_code_totals import StreamTotals
 from toolsift_ingest.read.formats.labels import content_key, read_keyword, read_repeated_menu
 from toolsift_ingest.read.formats.reader import Document, Reader, Records
-from toolsift_ingest.read.messages import read_messages, read_usage
+from toolsift_ingest.read.messages import read_usage
+from toolsift_ingest.read.messages.items import read_content
 from toolsift_ingest.read.messages.values import first, label, mapping, project_of
 from toolsift_ingest.read.options import ReadOptions
-from toolsift_ingest.records import Item, Lineage, Menu, Observation, Seen
+from toolsift_ingest.records import Item, ItemKind, Lineage, Menu, Observation, Seen, fuller_usage
 from toolsift_ingest.times import parse_time
 
 _MESSAGE_TYPES = ("user", "assistant")
@@ -42,11 +43,19 @@ class _Session(Struct):
     totals: StreamTotals = field(default_factory=StreamTotals)
 
 
+class _OpenResponse(Struct):
+    """A response to which the next line may add a block."""
+
+    seen: Observation
+    line: Document  # Its last so far.
+
+
 class ClaudeCode(Reader):
-    """Each block of a response is a line of its own. They share the message's id, by which they are joined later."""
+    """Each block of a response is a line of its own. Those that stand apart are joined later, by the message's id."""
 
     name = "claude-code"
     is_stateless = False
+    is_told_by_keys = True
 
     def __init__(self, options: ReadOptions) -> None:
         super().__init__(options)
@@ -55,6 +64,7 @@ class ClaudeCode(Reader):
         self._menus: dict[Tools, Menu | None] = {}
         self._sidechains: dict[Any, str] = {}
         self._time_ns: int | None = None  # Stream output dates only some of its lines.
+        self._open: _OpenResponse | None = None
 
     def recognises(self, document: Document) -> bool:
         kind = document.get("type")
@@ -77,7 +87,7 @@ class ClaudeCode(Reader):
         session, kind = self._sessions[session_id], read_keyword(document["type"])
         session.project = session.project or project_of(document.get("cwd"))
         if kind in _MESSAGE_TYPES:
-            return self._read_message(document, kind, session_id, thread)
+            return self._read_message(document, "user" if kind == "user" else "assistant", session_id, thread)
         if kind == "attachment":
             session.tools[thread] = session.tools[thread].after(mapping(document.get("attachment")))
         elif kind == "api-request-shape":
@@ -86,7 +96,7 @@ class ClaudeCode(Reader):
         elif kind == "api-request":
             self._shapes[document.get("id")] = self._shapes.get(document.get("shapeHash"))
         elif kind == "result":
-            return list(session.totals.share(document))
+            return [*self.finish(), *session.totals.share(document)]
         elif document.get("subtype") == "init":
             session.tools[thread] = read_listed_tools(document)
             session.version = label(document.get("claude_code_version"))
@@ -103,19 +113,31 @@ class ClaudeCode(Reader):
         self._sidechains[line.get("uuid")] = thread
         return thread
 
-    def _read_message(self, line: Document, role: str, session_id: str | None, thread: str) -> list[Observation]:
+    def finish(self) -> list[Observation]:
+        response, self._open = self._open, None
+        return [response.seen] if response else []
+
+    def _read_message(self, line: Document, role: ItemKind, session_id: str | None, thread: str) -> list[Observation]:
         message = line.get("message")
         if not isinstance(message, dict):
             raise BadRecord('its "message" is not an object')
         if message.get("model") == _NO_MODEL or line.get("isApiErrorMessage"):
             return []
+        items = read_content(message.get("content"), role)
+        key = content_key([session_id, first(line, "uuid", "timestamp"), message])
+        if (response := self._open) and _is_next_block(line, response.line):
+            seen = response.seen
+            seen.key, seen.items = content_key([seen.key, key]), [*seen.items, *items]
+            if message.get("usage") != response.line["message"].get("usage"):
+                seen.usage = fuller_usage(seen.usage, read_usage(message.get("usage")))
+            response.line = line
+            return []
         self._time_ns = parse_time(line.get("timestamp"), self.options.timezone) or self._time_ns
-        items = read_messages({"role": role, "content": message.get("content")})
         session = self._sessions[session_id]
-        seen: Observation = Seen(
+        seen = Seen(
             "request" if role == "assistant" else "turn",
             self.name,
-            content_key([session_id, first(line, "uuid", "timestamp"), message]),
+            key,
             started_ns=self._time_ns,
             items=items,
             conversation_id=session_id,
@@ -124,20 +146,25 @@ class ClaudeCode(Reader):
             thread=thread,
             project=session.project,
         )
-        if role == "assistant":
-            seen.model, seen.provider = label(message.get("model")), "anthropic"
-            seen.response_id = label(message.get("id")) or label(line.get("requestId"))
-            seen.usage = read_usage(message.get("usage"))
-            seen.menu = self._menu(session.tools[thread], self._shapes.get(line.get("requestRef")))
-            if session_id and (fork := line.get("forkedFrom")):
-                seen.lineage = Lineage(session_id, label(mapping(fork).get("sessionId")))
-            if "session_id" in line and seen.usage and not message.get("stop_reason"):
-                seen.usage = structs.replace(seen.usage, is_provisional=True)
-                session.totals.add(seen, message.get("content"), is_subagent=thread != _MAIN)
-        else:
+        if role == "user":
             is_injected = bool(line.get("isMeta") or line.get("isCompactSummary") or line.get("isSynthetic"))
             seen.items = [_as_system(item, is_injected) for item in items]
-        return [seen]
+            return [*self.finish(), seen]
+        self._add_request_facts(seen, line, session, thread)
+        ended, self._open = self.finish(), _OpenResponse(seen, line)
+        return ended
+
+    def _add_request_facts(self, seen: Observation, line: Document, session: _Session, thread: str) -> None:
+        message = line["message"]
+        seen.model, seen.provider = label(message.get("model")), "anthropic"
+        seen.response_id = label(message.get("id")) or label(line.get("requestId"))
+        seen.usage = read_usage(message.get("usage"))
+        seen.menu = self._menu(session.tools[thread], self._shapes.get(line.get("requestRef")))
+        if seen.conversation_id and (fork := line.get("forkedFrom")):
+            seen.lineage = Lineage(seen.conversation_id, label(mapping(fork).get("sessionId")))
+        if "session_id" in line and seen.usage and not message.get("stop_reason"):
+            seen.usage = structs.replace(seen.usage, is_provisional=True)
+            session.totals.add(seen, message.get("content"), is_subagent=thread != _MAIN)
 
     def _menu(self, tools: Tools, sent: Menu | None) -> Menu | None:
         """The same object while nothing changes, so that it is stored once."""
@@ -145,6 +172,16 @@ class ClaudeCode(Reader):
         if tools not in self._menus:
             self._menus[tools] = tools.menu()
         return self._menus[tools]
+
+
+def _is_next_block(line: Document, before: Document) -> bool:
+    is_chained = "uuid" in before and line.get("parentUuid") == before["uuid"]
+    response_id = line["message"].get("id")
+    return (
+        is_chained
+        and response_id is not None
+        and (response_id, line.get("sessionId")) == (before["message"].get("id"), before.get("sessionId"))
+    )
 
 
 def _as_system(item: Item, is_injected: bool) -> Item:

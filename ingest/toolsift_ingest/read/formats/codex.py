@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import structs
 
-from toolsift_ingest.read.formats.codex_calls import Ending, read_ending, read_output
+from toolsift_ingest.read.formats.codex_calls import ENDING_EVENTS, Ending, read_ending, read_output
 from toolsift_ingest.read.formats.labels import content_key
 from toolsift_ingest.read.formats.reader import Document, Reader, Records
 from toolsift_ingest.read.messages import read_menu, read_messages, read_usage
@@ -24,6 +24,7 @@ _INJECTED = ("<environment_context>", "<user_instructions>", "# AGENTS.md instru
 _REDACTED = re.compile(r"(?:\[REDACTED[A-Z_]*(?: \w+=\w+)*\]\s*)+")
 _DEFERRAL = "<tools>\nDeferred tool namespaces:"  # The log names these, and not their tools.
 _UNLISTED = Menu((), is_partial=True)
+_EVENT_TYPES = ("token_count", "thread_settings_applied", *ENDING_EVENTS)
 _SCRIPTED_ID = "exec-"  # How the id of a call begins that a script made.
 
 
@@ -32,6 +33,7 @@ class Codex(Reader):
 
     name = "codex"
     is_stateless = False
+    is_told_by_keys = True
 
     def __init__(self, options: ReadOptions) -> None:
         super().__init__(options)
@@ -67,6 +69,10 @@ class Codex(Reader):
         else:
             kind, payload = "session_meta" if "instructions" in document else "response_item", document
             self._is_unwrapped = True
+        is_passed_over = kind == "event_msg" and payload.get("type") not in _EVENT_TYPES
+        if is_passed_over and self._labels:  # Most events repeat an item.
+            self._follows_header = False
+            return
         self._time_ns = parse_time(document.get("timestamp"), self.options.timezone) or self._time_ns
         if kind == "session_meta":
             yield from self._read_header(payload)
@@ -129,8 +135,9 @@ class Codex(Reader):
             self._menu = with_loaded(self._menu or _UNLISTED, [payload.get("tools")])
         kinds = mapping(payload.get("internal_chat_message_metadata_passthrough")).get("content_item_kinds")
         is_injected = bool(kinds) and not any(kind.startswith(("user", "unknown")) for kind in kinds)
-        items = [_interpret(item, is_injected=is_injected) for item in read_messages(payload)]
-        if payload.get("type") == "reasoning" or (items and items[0].kind in ("assistant", "call")):
+        is_reasoning = payload.get("type") == "reasoning"
+        items = [] if is_reasoning else [_interpret(item, is_injected=is_injected) for item in read_messages(payload)]
+        if is_reasoning or (items and items[0].kind in ("assistant", "call")):
             if self._request and (self._request.usage or any(seen.kind == "turn" for seen in self._held)):
                 yield from self.finish()
             request = self._open_request()

@@ -17,6 +17,7 @@ _EARLIER_EVENTS = {
     "patch_apply_end": "FileChange",
     "web_search_end": "WebSearch",
 }
+ENDING_EVENTS = ("item_completed", *_EARLIER_EVENTS)
 # Codex's own tools, and the fields of their items that were arguments.
 _BUILT_IN = {
     "FileChange": ("apply_patch", ("changes",)),

@@ -39,6 +39,7 @@ _HOLDERS: dict[str, ItemKind | None] = {
     "contents": None,
 }
 _ALTERNATIVES = ("choices", "candidates")
+_CALL_LISTS = frozenset({"tool_calls", "toolCalls", "invalid_tool_calls", "function_call", "additional_kwargs"})
 _MAX_DEPTH = 12
 
 _split = msgspec.json.Decoder(list[msgspec.Raw]).decode
@@ -71,6 +72,21 @@ def read_messages(value: Any, default_role: str = "user") -> list[Item]:
                 _add(known, parse_json(text), kind, 1)
             _recent.keep((kind, text), len(text), known)
         items += known
+    return items
+
+
+def read_content(content: Any, kind: ItemKind) -> list[Item]:
+    """The items of one message's content, which is a text or its parts."""
+    items: list[Item] = []
+    if isinstance(content, list):
+        _add_parts(items, content, kind)
+    elif isinstance(content, dict):
+        _add_parts(items, [content], kind)
+    elif isinstance(content, str):
+        if content:
+            items.append(Item(kind, None if is_hidden(content) else content))
+    elif kind != "assistant":
+        items.append(Item(kind, None if content is None else as_text(content)))
     return items
 
 
@@ -114,7 +130,11 @@ def _add_object(items: list[Item], value: dict[str, Any], kind: ItemKind, depth:
 
 
 def _holder(value: dict[str, Any]) -> str | None:
-    if "call_id" in value or str(value.get("type")).endswith(("_call", "_output", "-result")):
+    if (
+        "call_id" in value
+        or value.keys().isdisjoint(_HOLDERS)
+        or str(value.get("type")).endswith(("_call", "_output", "-result"))
+    ):
         return None  # The `output` of these is a tool's.
     return next((key for key in _HOLDERS if isinstance(value.get(key), dict | list)), None)
 
@@ -127,14 +147,8 @@ def _add_message(items: list[Item], message: dict[str, Any], kind: ItemKind) -> 
         _add_tool_message(items, message, content)
         return
     start = len(items)
-    if isinstance(content, str):
-        if content:
-            items.append(Item(kind, None if is_hidden(content) else content))
-    elif isinstance(content, dict | list):
-        _add_parts(items, content if isinstance(content, list) else [content], kind)
-    elif kind != "assistant":
-        items.append(Item(kind, None if content is None else as_text(content)))
-    if calls := _listed_calls(message):
+    items += read_content(content, kind)
+    if not _CALL_LISTS.isdisjoint(message) and (calls := _listed_calls(message)):
         # LangChain and OpenInference write a call both among the parts and in the list.
         listed = {call.call_id or call.tool for call in calls}
         items[start:] = [i for i in items[start:] if i.kind != "call" or listed.isdisjoint((i.call_id, i.tool))]

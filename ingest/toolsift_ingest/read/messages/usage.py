@@ -141,10 +141,11 @@ def _flatten(fields: dict[str, Any], prefix: str, counts: dict[str, Any]) -> Non
 def _read_counts(values: dict[str, Any], layout: _Layout) -> Usage | None:
     found: dict[str, int] = {}
     for key, role in layout.roles:
-        if (count := read_count(values[key])) is not None:
-            known = found.get(role, 0)
-            # Gateways write a zero under one spelling beside the true count under another.
-            found[role] = known + count if role[0] == "+" else max(known, count)
+        if (count := read_count(values[key])) is None:
+            continue
+        if role in found:  # Gateways write a zero under one spelling beside the true count under another.
+            count = count + found[role] if role[0] == "+" else max(count, found[role])
+        found[role] = count
     get = found.get
     writes = get("write")
     if "short write" in found or "long write" in found:

@@ -119,7 +119,9 @@ def project_of(folder: Any) -> str | None:
 
 def mapping(value: Any) -> dict[str, Any]:
     """The object that `value` is or spells in JSON. Empty for anything else."""
-    value = parse_json(value)
+    if type(value) is dict:
+        return value
+    value = value and parse_json(value)
     return value if isinstance(value, dict) else {}
 
 
