@@ -87,7 +87,8 @@ def read_exchange(request: Any, response: Any = None) -> Exchange:
         menu = _UNRECORDED_TOOLS if has_calls else _NO_TOOLS
     usage = read_usage(first(answered, *_USAGE_KEYS) or (answered if "eval_count" in answered else None))
     if usage and not (isinstance(reported := answered.get("usage"), dict) and "service_tier" in reported):
-        usage = at_tier(usage, first(answered, *_TIER_KEYS) or parse_json(first(asked, *_TIER_KEYS)))
+        tier = first(answered, *_TIER_KEYS) or first(asked, *_TIER_KEYS)
+        usage = at_tier(usage, parse_json(tier, tier))
     return Exchange(
         model=label(first(answered, "model", "modelVersion", "model_version", "model_name")) or model,
         history=history,
