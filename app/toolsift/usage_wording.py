@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 Fields = list[tuple[str, float]]  # Each with its share of the results.
+TRIMMED_SHARE = 0.3  # A lighter field is not worth taking out.
 
 
 def going_with_servers(servers: pl.DataFrame, project: str | None) -> list[str]:
@@ -67,13 +68,17 @@ def oversized_evidence(tool: dict[str, Any], fields: Fields) -> str:
         f"the largest {tool['max_tokens']:,}."
     )
     weights = listed([f"{name} ({percent(share)})" for name, share in fields])
-    return f"{sentence} The weight is in {weights}." if weights else sentence
+    return (
+        f"{sentence} The heaviest {'field is' if len(fields) == 1 else 'fields are'} {weights}."
+        if weights
+        else sentence
+    )
 
 
 def oversized_advice(tool: dict[str, Any], fields: Fields) -> str:
     limit = f"cap results at {tool['cap_tokens']:,} tokens"
     # A list that is named whole is heavy for its length, and leaving it out would leave nothing.
-    if optional := [name for name, _ in fields if not name.endswith("]")]:
+    if optional := [name for name, share in fields if share >= TRIMMED_SHARE and not name.endswith("]")]:
         advice = f"Shorten {optional[0]} or return it only on request, or {limit}."
     else:
         advice = f"{limit.capitalize()}, and say in the result how to narrow the request."

@@ -47,6 +47,7 @@ def test_the_command_names_the_heavy_fields(store):
         ({"data": json.dumps({"rows": [{"blob": LONG}]})}, ["data.rows[].blob"]),
         ({"user": {f"field_{n}": "value" for n in range(30)}, "id": 1}, ["user"]),
         ({"variants": {str(n): {"notes": LONG} for n in range(99)}}, ["variants.*.notes"]),
+        ([{f"field_{n}": "x" * (n + 50) for n in range(30)}], ["[].field_29", "[].field_28", "[].field_27"]),
         ([LONG, LONG], []),
     ],
 )

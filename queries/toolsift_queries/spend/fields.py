@@ -31,9 +31,12 @@ def heaviest_fields(results: Iterable[str]) -> list[tuple[str, float]]:
         parts = [part for child in children[path] if sizes[child] >= least for part in heavy(child)]
         return parts if not path or 2 * sum(sizes[part] for part in parts) >= sizes[path] else [path]
 
-    paths = sorted(heavy(()), key=lambda path: (-sizes[path], path))
-    named = [(".".join(path).replace(f".{ITEM}", ITEM), sizes[path] / sizes[()]) for path in paths]
-    return [(name, share) for name, share in named if name.strip(ITEM)][:MOST_FIELDS]
+    def fields_of(path: Path) -> list[Path]:
+        """A list that is the whole result has no name, so the fields of its items stand for it."""
+        return [path] if set(path) - {ITEM} else [field for child in children[path] for field in fields_of(child)]
+
+    paths = sorted((field for path in heavy(()) for field in fields_of(path)), key=lambda path: (-sizes[path], path))
+    return [(".".join(path).replace(f".{ITEM}", ITEM), sizes[path] / sizes[()]) for path in paths[:MOST_FIELDS]]
 
 
 def _weigh(value: Any, path: Path, sizes: Counter[Path]) -> int:
