@@ -83,7 +83,10 @@ def test_a_rotated_log_goes_on_with_its_conversations(store):
 @pytest.mark.parametrize("trace", [1, 2], ids=["siblings", "two traces"])
 def test_two_instrumentors_are_one_request_where_a_limit_took_one_id(store, trace):
     history = [{"role": "tool", "tool_call_id": CALL_ID, "content": "Open."}]
-    whole = request_span(1, history=history, calls=[("c", "book", {})], extra={"gen_ai.response.id": "resp_1"})
+    later = {"role": "tool", "tool_call_id": "lost to the limit", "content": "Full."}
+    whole = request_span(
+        1, history=[*history, later], calls=[("c", "book", {})], extra={"gen_ai.response.id": "resp_1"}
+    )
     stripped = request_span(2, history=history, tokens=None, trace=trace, at=0.8, seconds=1)
     load(store, otlp(whole, stripped | {"droppedAttributesCount": 9}))
     assert store.sql("select input_tokens from llm_requests").rows() == [(100,)]

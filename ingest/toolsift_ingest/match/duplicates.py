@@ -7,14 +7,14 @@ from toolsift_ingest.match.merging import are_alike, input_of, may_be_equal, mer
 from toolsift_ingest.stored import Stored
 
 LOOK_BACK = 8  # Mocks give every response the same id, and each must not be compared with all before it.
-_SAME_MOMENT_NS = 100_000_000  # Two instrumentors of one request start and end within this of each other.
+_SAME_MOMENT_NS = 100_000_000  # Two instrumentors of one request end within this of each other.
 
 
 def join_requests(observations: list[Stored]) -> tuple[list[Stored], list[tuple[Stored, Stored]]]:
     """The observations with each request once, and the pairs that were joined, which share a conversation."""
     by_id: dict[str, list[Stored]] = {}
     kept, joined = [], []
-    running: list[Stored] = []  # Traced requests that had not ended when the latest began.
+    running: list[Stored] = []  # Traced requests that had not ended when the latest began, and have no twin yet.
     for seen in _join_halves(observations):
         if seen.kind == "request":
             earlier = by_id.setdefault(seen.response_id, []) if seen.response_id else []
@@ -30,6 +30,7 @@ def join_requests(observations: list[Stored]) -> tuple[list[Stored], list[tuple[
                 if not seen.trace_id and not first.trace_id:  # A log writes one response as several lines.
                     first.items = [*first.items, *(mark for mark in seen.items if mark not in first.items)]
                 merge_request(first, seen)
+                running = [other for other in running if other is not first]
                 joined.append((first, seen))
                 continue
             earlier.append(seen)
@@ -90,17 +91,14 @@ def _traced_twice(first: Stored, second: Stored) -> bool:
         return False
     if not (first.dropped_attributes or second.dropped_attributes):
         return one[1] is not None and one == other and (first.items == second.items or None in calls)
-    # The attribute limit takes the counts and the output with the id.
-    ends = (_last_call_id(first), _last_call_id(second))
-    if is_unique(ends[0]) and ends[0] == ends[1]:
-        return True
-    gaps = ((first.started_ns or 0) - (second.started_ns or 0), (first.ended_ns or 0) - (second.ended_ns or 0))
-    return (one == other and one[1] is not None) or (may_be_equal(*ends) and max(map(abs, gaps)) < _SAME_MOMENT_NS)
+    # The attribute limit takes the counts, the output and the end of the history with the id.
+    shorter, longer = sorted((first.history, second.history), key=len)
+    last_id = next((mark.call_id for mark in reversed(shorter) if mark.call_id), None)
+    if last_id and longer and all(mark.call_id != last_id for mark in longer):
+        return False
+    ends_together = abs((first.ended_ns or 0) - (second.ended_ns or 0)) < _SAME_MOMENT_NS
+    return is_unique(last_id) or ends_together or (one == other and one[1] is not None)
 
 
 def _tokens(seen: Stored) -> tuple[int | None, int | None]:
     return input_of(seen), (seen.usage and seen.usage.output_tokens) or None
-
-
-def _last_call_id(seen: Stored) -> str | None:
-    return next((mark.call_id for mark in reversed(seen.history) if mark.call_id), None)

@@ -86,4 +86,4 @@ def _is_copy(seen: Stored, original: Stored) -> bool:
         is_elsewhere = all(names) and names[0] != names[1]
     if seen.history and not (is_unique(seen.response_id) and seen.history == original.history and seen.started_ns):
         return False
-    return is_elsewhere and (seen.kind == "call" or are_alike(original, seen))
+    return is_elsewhere and are_alike(original, seen)
