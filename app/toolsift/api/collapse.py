@@ -123,7 +123,7 @@ class CollapseApi(UsageApi, FindingsApi):
         - `mapping`: one row per tool of today's menu: tool, tool_id, server, fate (`kept`, `deleted`, `merged`,
           `chained` or `deferred`), new_tool (what the model calls now; NULL if deleted), selector and action (a merged
           call is `{selector: action, **arguments}`), is_deferred (new_tool is reached through discovery), step_id,
-          toolsets (the jobs that are offered the tool today).
+          toolsets (the jobs that are offered the tool today), calls.
         - `original` and `routes`: the rest of what `files()` exports.
         - `help`: in the `type` style, each merged tool's help text.
         - `tokens_before`, `tokens_after` and `sentence()`: the outcome in brief.
@@ -188,7 +188,7 @@ class CollapseApi(UsageApi, FindingsApi):
         from toolsift_queries.collapse.history import read_history
         from toolsift_queries.collapse.survey import Survey, Verdict
 
-        decisions = read_decisions(self.settings_path.parent / self.settings.decisions)
+        decisions = read_decisions(self.decisions_path)
         tokenizer = preload_tokenizer() if needs_verdicts else None  # Whatever needs verdicts drafts tools too.
         with self.snapshot():
             verdicts, consequences = {}, dict[str, str]()
@@ -198,7 +198,7 @@ class CollapseApi(UsageApi, FindingsApi):
                 verdicts = {tool_id: Verdict(*rest) for tool_id, *rest in rows}
             with self._reading_offers(filters) as connection:
                 history = self._once("history", filters, lambda: read_history(connection, self.settings.plan))
-                decided = in_force(decisions, history.tools)
+                decided = in_force(decisions, history.tools, filters.get("project"))
                 choices = {tool_id: each.choice for tool_id, each in decided.items()}
                 merge_into, chain_into = (
                     {tool_id: each.into for tool_id, each in decided.items() if each.choice == choice}

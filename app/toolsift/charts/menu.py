@@ -11,9 +11,9 @@ def merge_savings(merges: pl.DataFrame, top: int = 12) -> go.Figure:
     """From the merges of `store.collapse()`."""
     best = merges.drop_nulls("tokens_before").head(top)
     names = [f"{name} ({len(tools)} tools)" for name, tools in best["name", "tools"].rows()]
-    saved = best["tokens_saved"].clip(0)
+    saved = (best["tokens_before"] - best["tokens_after"]).clip(0)
     parts = [Part("Kept by the draft", best["tokens_before"] - saved, ACCENT), Part("Saved", saved, GREEN)]
-    return ranked_bars(names, parts, "Definition tokens a request")
+    return ranked_bars(names, parts, "Tokens of the definitions")
 
 
 def chain_diagram(chains: pl.DataFrame, top: int = 6) -> go.Figure:

@@ -11,7 +11,8 @@ from typer import Exit, Option
 from toolsift.cli.options import Database, Output, Scope
 from toolsift.cli.output import asking, note, show, write
 from toolsift_ingest.errors import ToolsiftError
-from toolsift_queries.collapse.words import joined
+from toolsift_ingest.wording import listed
+from toolsift_queries.collapse.settings import REPLAYED_CALLS
 
 if TYPE_CHECKING:
     import polars as pl
@@ -41,7 +42,6 @@ class McpClient(StrEnum):
     CODEX = "codex"
 
 
-REPLAYED_CALLS = 20_000  # Unless the breaks are asked for. More would keep a large store's plan waiting.
 BREAKS_SHOWN = 5
 FIGURES = ("tokens_saved", "tokens_after", "replayed_saved_usd", "round_trips_saved", "conversations_lacking")
 StyleOption = Annotated[DraftStyle, Option(help="Draft merged tools with an `action` enum, or `type` with `help`.")]
@@ -137,9 +137,9 @@ def plan(
             note(f"  {row['conversation_id']}, call {row['call_index']}: {row['cause']}")
         note("--show breaks lists them all, and --skip leaves a step out.")
     if export:
-        note(f"Wrote {joined([path.name for path in planned.write(export)], 10)} in {export}.")
+        note(f"Wrote {listed([path.name for path in planned.write(export)], 10)} in {export}.")
     if client:
-        write(planned.client_settings(client.value, export or "PLAN_FOLDER", mcp_config), output.output)
+        write(planned.client_settings(client.value, export, mcp_config), output.output)
     elif listing is PlanListing.TAIL:
         columns = ["tool", "server", "verdict", "use_share", "break_even_share", "definition_tokens", "reason"]
         show(store.long_tail(**scope.filters), output, columns)

@@ -85,15 +85,15 @@ class _Endpoint:
     async def _run_session(
         self, session_id: str, transport: StreamableHTTPServerTransport, *, task_status: TaskStatus[anyio.Event]
     ) -> None:
-        try:
-            async with transport.connect() as (from_client, to_client):
-                task_status.started(has_begun := anyio.Event())
+        async with transport.connect() as (from_client, to_client):
+            task_status.started(has_begun := anyio.Event())
+            try:
                 with transport.idle_scope or anyio.CancelScope():
                     await self._relay(from_client, to_client, has_begun)
-        finally:
-            del self._sessions[session_id]
-            with anyio.CancelScope(shield=True):
-                await transport.terminate()
+            finally:
+                del self._sessions[session_id]
+                with anyio.CancelScope(shield=True):
+                    await transport.terminate()
 
     async def _relay(self, from_client: Any, to_client: Any, has_begun: anyio.Event) -> None:
         """The server is started only once a client has asked to begin."""

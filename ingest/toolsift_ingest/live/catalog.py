@@ -9,15 +9,12 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from toolsift_ingest.engine.batch import Sealer
-from toolsift_ingest.engine.commit import commit
-from toolsift_ingest.engine.reanalysis import bring_up_to_date
+from toolsift_ingest.engine.commit import store_records
 from toolsift_ingest.errors import BadRecord, ToolsiftError
 from toolsift_ingest.live.upstream import Pages, Upstream, first_cause
 from toolsift_ingest.masking import Masker, MaskingSettings
 from toolsift_ingest.read.messages import read_menu
 from toolsift_ingest.records import Catalog, Menu
-from toolsift_ingest.store.arrivals import Arrivals
 from toolsift_ingest.store.file import StoreFile
 
 PARTS = ("description", "schema", "annotations")
@@ -81,18 +78,20 @@ async def _list_tools(upstream: Upstream) -> Listing:
 
 def store_listing(store: StoreFile, masking: MaskingSettings, listing: Listing, agent: str | None) -> list[Change]:
     """Store it as of now. Returns how it differs from the last catalog of that server and agent."""
-    sealer = Sealer(store.key, masking)
-    sealer.origin = listing.origin
+
+    def last_catalog() -> dict[str, list[str | None]]:
+        with store.reading() as connection:
+            return {
+                name: parts for name, *parts in connection.execute(LAST_CATALOG, [listing.server, agent]).fetchall()
+            }
+
+    before = last_catalog()
     try:
-        sealer.add(Catalog(read_menu(listing.tools) or Menu(()), listing.server, agent, time.time_ns()))
+        catalog = Catalog(read_menu(listing.tools) or Menu(()), listing.server, agent, time.time_ns())
+        store_records(store, masking, [catalog], listing.origin)
     except BadRecord as error:
         raise ToolsiftError(f"{listing.origin}: its tool list was not stored: {error}.") from error
-    batch = sealer.take()
-    with store.reading() as connection:
-        before = {name: parts for name, *parts in connection.execute(LAST_CATALOG, [listing.server, agent]).fetchall()}
-    commit(store, Arrivals([batch]))
-    bring_up_to_date(store)
-    now = {row[1]: row[3:6] for row in batch.definitions}
+    now = last_catalog()
     changes = [Change(name, "added", []) for name in now.keys() - before.keys()]
     changes += [Change(name, "removed", []) for name in before.keys() - now.keys()]
     for name in now.keys() & before.keys():

@@ -3,14 +3,13 @@
 from collections import defaultdict
 
 from toolsift_ingest.effects import READING_KINDS, effect_of, verb_of
-from toolsift_ingest.wording import counted
+from toolsift_ingest.wording import counted, listed
 from toolsift_queries import runner
 from toolsift_queries.collapse.rows import BreadthRow
 from toolsift_queries.collapse.settings import PlanSettings
 from toolsift_queries.collapse.survey import Survey
 from toolsift_queries.collapse.tool import Tool
 from toolsift_queries.collapse.traits import is_irreversible
-from toolsift_queries.collapse.words import joined
 
 # With no call to an action in this many calls of its tool, its true share is below 10%.
 MIN_CALLS = 30
@@ -42,7 +41,7 @@ def excess_of(tool: Tool, actions: list[str], settings: PlanSettings) -> str:
         (len(set(actions) - {"help"}), settings.max_actions, "action"),
         (len(tool.parameters), settings.max_parameters, "parameter"),
     )
-    return joined([counted(size, noun) for size, limit, noun in sizes if size > limit])
+    return listed([counted(size, noun) for size, limit, noun in sizes if size > limit])
 
 
 def _row(survey: Survey, tool_id: str, called: dict[str, int]) -> BreadthRow:
@@ -55,10 +54,10 @@ def _row(survey: Survey, tool_id: str, called: dict[str, int]) -> BreadthRow:
     excess = excess_of(tool, actions, survey.settings)
     advice = [f"It has {excess}: split it by subject, and reads from writes."] if excess else []
     if dangerous := dangerous_actions(actions):
-        advice.append(f"Move {joined(dangerous)} to a tool that can be gated on its own.")
+        advice.append(f"Move {listed(dangerous)} to a tool that can be gated on its own.")
     if idle := [action for action in unused or () if action != "help" and action not in dangerous]:
         verdict = "drop what nobody needs" if calls >= MIN_CALLS else "too few to judge by"
-        advice.append(f"No use of {joined(idle)} in {counted(calls, 'call')}: {verdict}.")
+        advice.append(f"No use of {listed(idle)} in {counted(calls, 'call')}: {verdict}.")
     return BreadthRow(
         *tool.labels,
         selector=selector,

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from toolsift_ingest.wording import counted
+from toolsift_ingest.wording import counted, listed
 from toolsift_queries.collapse.chains import Chain, find_chains
 from toolsift_queries.collapse.drafts import Draft, draft_chain, draft_merge, first_free
 from toolsift_queries.collapse.jobs import Job
@@ -15,7 +15,6 @@ from toolsift_queries.collapse.rows import ApartRow, CandidateRow
 from toolsift_queries.collapse.settings import Style
 from toolsift_queries.collapse.survey import Survey
 from toolsift_queries.collapse.tool import Tool, names_of
-from toolsift_queries.collapse.words import joined
 
 MIN_SAVED_SHARE = 0.1  # Of the tokens that a merge replaces.
 
@@ -139,12 +138,12 @@ class _Drafter:
         passed = list(dict.fromkeys(name for link in chain.links for name in link.carried))
         reason = (
             f"{chain.walks / chain.first_uses:.0%} of the uses of {members[0].tool.name} go on through "
-            f"{joined([each.tool.name for each in members[1:]])} ({counted(chain.walks, 'walk')})"
-            f"{f', carrying {joined(passed)}' if passed else ', with nothing new to decide'}."
+            f"{listed([each.tool.name for each in members[1:]])} ({counted(chain.walks, 'walk')})"
+            f"{f', carrying {listed(passed)}' if passed else ', with nothing new to decide'}."
         )
         candidate = Candidate([each.tool for each in members], draft, reason, chain, chain.runs_outside(self.survey))
         if staying := [tool.name for tool in candidate.tools if tool not in candidate.replaced]:
-            candidate.reason += f" Some runs also need {joined(staying)} outside the chain."
+            candidate.reason += f" Some runs also need {listed(staying)} outside the chain."
         is_worth_it = _tokens_saved(candidate, self.survey) > 0 and _worth(candidate, self.survey) > 0
         candidate.is_decided = is_decided
         candidate.is_planned = is_free and candidate.is_defined and (is_worth_it or is_decided)

@@ -4,13 +4,13 @@ from collections import Counter
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from toolsift_ingest.wording import listed
 from toolsift_queries import runner
 from toolsift_queries.collapse.carrying import Source
 from toolsift_queries.collapse.jobs import Job, Opening
 from toolsift_queries.collapse.merges import Apart
 from toolsift_queries.collapse.survey import Survey, Why
 from toolsift_queries.collapse.walks import Recorded, origins_of, recorded, strides
-from toolsift_queries.collapse.words import joined
 from toolsift_queries.patterns.vocabulary import role_of
 
 MAX_LENGTH = 5
@@ -149,7 +149,7 @@ def _cut(chain: Chain, calls: list[Recorded], survey: Survey) -> Apart | None:
         link.carried, picked, link.own = origins_of(survey.tools[link.tool_id], earlier, sample)
         if not picked and not _needs_no_model(link, chain, survey):
             return None
-        choice = ("choice", f"The model picks {joined(picked)} from what it has read, which code could not do for it.")
+        choice = ("choice", f"The model picks {listed(picked)} from what it has read, which code could not do for it.")
         if why := _why_unjoinable(link.tool_id, chain, survey) or (choice if picked else None):
             lead = f"It follows {survey.tools[chain.tool_ids[-1]].name} {walks / before:.0%} of the time. "
             return Apart(link.tool_id, chain.tool_ids, why[0], lead + why[1])

@@ -9,7 +9,7 @@ from itertools import count
 
 from toolsift_ingest.records import Definition
 from toolsift_ingest.tokens.count import count_tokens
-from toolsift_ingest.wording import counted
+from toolsift_ingest.wording import counted, listed
 from toolsift_ingest.words import name_words
 from toolsift_queries.collapse.carrying import Step
 from toolsift_queries.collapse.chains import Link
@@ -18,7 +18,7 @@ from toolsift_queries.collapse.parameters import NOTES, cautions, plain_paramete
 from toolsift_queries.collapse.settings import Style
 from toolsift_queries.collapse.tool import Schema, Tool, new_tool
 from toolsift_queries.collapse.traits import Traits
-from toolsift_queries.collapse.words import PREPOSITIONS, joined, sentences, singular, stems
+from toolsift_queries.collapse.words import PREPOSITIONS, sentences, singular, stems
 
 MAX_NAME = 64  # What OpenAI accepts.
 MAX_NAMED_THINGS = 4
@@ -47,9 +47,9 @@ def draft_merge(members: list[Traits], style: Style, taken: Collection[str], nam
     selector = first_free((style, "operation", "op"), properties)
     always = [name for name in tools[0].required if all(name in tool.required for tool in tools)]
     loosened = sorted({name for tool in tools for name in tool.required} - set(always))
-    losses = [f"The handler must check {joined(loosened)}, which only some actions require."] if loosened else []
+    losses = [f"The handler must check {listed(loosened)}, which only some actions require."] if loosened else []
     if differing:
-        losses.append(f"The schema of {joined(differing)} differs by action, and the draft accepts any of them.")
+        losses.append(f"The schema of {listed(differing)} differs by action, and the draft accepts any of them.")
     losses.append("Permissions and approvals can no longer be set for each action by tool name.")
     if any(tool.definition.is_strict or "outputSchema" in (tool.definition.extras or {}) for tool in tools):
         losses.append("It is not `strict` and declares no `outputSchema`, though results stay as they are.")
@@ -105,7 +105,7 @@ def draft_chain(members: list[Traits], links: list[Link], taken: Collection[str]
     gists, notes, dropped = _gists({f"step {number}": each for number, each in enumerate(members, 1)})
     lines = [f"{number}. {gist or tool.name}" for number, (tool, gist) in enumerate(zip(tools, gists, strict=True), 1)]
     if resuming:
-        notes.append(f"Give {joined([key for key in properties if key in resuming], 12)} only if a result asks you to.")
+        notes.append(f"Give {listed([key for key in properties if key in resuming], 12)} only if a result asks you to.")
     description = "\n".join(["Does these in one call, passing ids along, and returns every result:", *lines, *notes])
 
     first, last = members[0], members[-1]

@@ -6,11 +6,11 @@ from functools import cache
 from itertools import combinations, product
 from typing import NamedTuple
 
-from toolsift_ingest.wording import counted
+from toolsift_ingest.wording import counted, listed
 from toolsift_queries.collapse.likeness import Pair, pair_of
 from toolsift_queries.collapse.survey import Survey
 from toolsift_queries.collapse.traits import Traits
-from toolsift_queries.collapse.words import joined, overlap
+from toolsift_queries.collapse.words import overlap
 
 ALIKE = 0.55  # The mean score between two groups from which they are joined.
 SUBJECT_WEIGHT = 0.6
@@ -149,7 +149,7 @@ class Merger:
         does = "read" if members[0].is_read else "change" if any(each.is_write for each in members) else "work on"
         parts = [f"They {does} one subject, {subject}" if subject else "They are one operation on different things"]
         if shared := [name for name in members[0].tool.parameters if all(name in m.tool.parameters for m in members)]:
-            parts.append(f"all take {joined(shared, 4)}")
+            parts.append(f"all take {listed(shared, 4)}")
         pairs = list(combinations(tool_ids, 2))
         if mixups := sum(self.survey.confusions.get(pair, 0) for pair in pairs):
             parts.append(f"the model confused them {counted(mixups, 'time')}")

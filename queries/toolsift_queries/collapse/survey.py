@@ -152,7 +152,7 @@ class Survey:
         if definition.is_hosted or definition.is_free_form or self.is_discovery(tool_id):
             return "shape", "It is run by the provider, takes free text, or reaches other tools."
         extras = definition.extras or {}
-        if "required" in str(extras.get("execution")) or extras.get("_meta", {}).keys() & {"ui", "ui/resourceUri"}:
+        if "required" in str(extras.get("execution")) or "resourceUri" in str(extras.get("_meta")):
             return "shape", "It runs as a task or shows an interface, which clients set up by its name."
         # A draft is in today's JSON Schema, whichever version its tools declared.
         schema = {keyword: value for keyword, value in traits.tool.schema.items() if keyword != "$schema"}

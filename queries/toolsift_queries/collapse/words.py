@@ -1,23 +1,22 @@
 """The words that merging and lint know, beside the verbs of effects.toml, and how prose is cut up."""
 
 import re
-from collections.abc import Sequence
 from functools import lru_cache
 
 from toolsift_ingest.words import name_words
 
 
-def listed(words: str) -> frozenset[str]:
+def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
 # They say which or how many, not what.
-MODIFIERS = listed(
+MODIFIERS = word_set(
     "a an the all any my me own new latest current recent available multiple single one bulk batch many default "
     "detail info information data api tool mcp and or"
 )
-PREPOSITIONS = listed("to from for in into of on at by with as via per")
-FILLERS = MODIFIERS | PREPOSITIONS | listed("is are be it its this that use used when you your can will if specific")
+PREPOSITIONS = word_set("to from for in into of on at by with as via per")
+FILLERS = MODIFIERS | PREPOSITIONS | word_set("is are be it its this that use used when you your can will if specific")
 # `article_getter` gets an article.
 DOERS = {
     "getter": "get",
@@ -28,7 +27,7 @@ DOERS = {
     "lister": "list",
 }
 READ_ONLY = re.compile(r"\bread[- ]only\b|solo lectura|lecture seule|只读", re.IGNORECASE)
-MONEY = listed("credit refund charge payout")
+MONEY = word_set("credit refund charge payout")
 APPROVAL = re.compile(
     r"\b(?:requires?|needs?|after|subject to|ask(?:s|ing)? for|obtain|only with)\s+(?:[\w'-]+\s+){0,4}"
     r"(?:approval|confirmation|sign-?off|consent)|\bmust be (?:approved|confirmed)|\bapproval (?:is )?required"
@@ -79,9 +78,3 @@ def terms(text: str) -> frozenset[str]:
 def overlap(one: frozenset[str], other: frozenset[str]) -> float:
     shared = len(one & other)
     return shared and shared / (len(one) + len(other) - shared)
-
-
-def joined(names: Sequence[str], most: int = 6) -> str:
-    """`a, b and c`, or `a, b and 7 more`."""
-    shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
-    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from textwrap import shorten
 
 from toolsift_ingest.effects import READING_KINDS, WRITING_KINDS, kinds
+from toolsift_ingest.wording import listed
 from toolsift_ingest.words import name_words
 from toolsift_queries.collapse.breadth import dangerous_actions, excess_of
 from toolsift_queries.collapse.tool import Schema, Tool
 from toolsift_queries.collapse.traits import Traits
-from toolsift_queries.collapse.words import joined, listed, stems, terms
+from toolsift_queries.collapse.words import stems, terms, word_set
 from toolsift_queries.lint.flaws import Flaw, Harm, Severity
 from toolsift_queries.patterns.schemas import schema_error
 from toolsift_queries.patterns.vocabulary import role_of
@@ -18,7 +19,7 @@ MAX_REQUIRED = 3
 MIN_MISTAKES = 2
 MAX_PROSE_TOKENS = 400
 # Whole names of flags that waive a safeguard. `force_refresh` waives none.
-DANGER_FLAGS = listed(
+DANGER_FLAGS = word_set(
     "confirm confirmed confirmation force yes permanent permanently hard_delete purge cascade skip_confirmation"
     " skip_checks no_verify bypass_approval force_delete force_push"
 )
@@ -109,8 +110,8 @@ def _danger(traits: Traits, harm: Harm) -> Iterator[Flaw]:
     if traits.selector:
         selector, actions = traits.selector
         if dangerous := dangerous_actions(actions):
-            evidence = f"Whoever may use its harmless actions may also use {joined(dangerous)}."
-            fix = f"Move {joined(dangerous)} to a tool that can be gated on its own."
+            evidence = f"Whoever may use its harmless actions may also use {listed(dangerous)}."
+            fix = f"Move {listed(dangerous)} to a tool that can be gated on its own."
             yield Flaw("hidden_danger", "warning", tool, evidence, fix, parameter=selector)
         if excess := excess_of(tool, actions, harm.survey.settings):
             fix, wrong = "Split it by subject, and reads from writes.", harm.of(tool, "bad_argument")
@@ -120,10 +121,10 @@ def _danger(traits: Traits, harm: Harm) -> Iterator[Flaw]:
 def _schema(traits: Traits, harm: Harm) -> Iterator[Flaw]:
     tool = traits.tool
     if tool.parameters and (unlisted := sorted(set(tool.schema.get("required") or ()) - tool.parameters.keys())):
-        evidence = f"It requires {joined(unlisted)}, which its properties do not list."
+        evidence = f"It requires {listed(unlisted)}, which its properties do not list."
         yield Flaw("invalid_schema", "error", tool, evidence, "List it, or stop requiring it.", parameter=unlisted[0])
     if len(tool.required) > MAX_REQUIRED:
-        evidence = f"It requires {len(tool.required)} parameters: {joined(tool.required, 8)}."
+        evidence = f"It requires {len(tool.required)} parameters: {listed(tool.required, 8)}."
         fix = "Give defaults, or take from the session what the server already knows."
         broken = [each for each in harm.in_arguments(tool, tool.required) if each.rule == "schema_violation"]
         severity: Severity = "warning" if len(tool.required) > 2 * MAX_REQUIRED else "note"
@@ -134,7 +135,7 @@ def _schema(traits: Traits, harm: Harm) -> Iterator[Flaw]:
         if schema.keys().isdisjoint(("description", "enum", "const", "format")) and name not in tool.description
     ]
     if bare:
-        evidence, fix = f"Nothing says what goes in {joined(bare)}.", "Describe each, with an example value."
+        evidence, fix = f"Nothing says what goes in {listed(bare)}.", "Describe each, with an example value."
         yield Flaw(
             "undescribed_parameter", "note", tool, evidence, fix, harm.in_arguments(tool, bare), len(bare), bare[0]
         )
@@ -142,7 +143,7 @@ def _schema(traits: Traits, harm: Harm) -> Iterator[Flaw]:
         named = {each.parameter.partition(".")[0] for each in harm.of(tool, "bad_argument") if each.parameter}
         invented = sorted(named - tool.parameters.keys())
         evidence = (
-            f"It accepts parameters that it does not list{f', and was sent {joined(invented)}' * bool(invented)}."
+            f"It accepts parameters that it does not list{f', and was sent {listed(invented)}' * bool(invented)}."
         )
         fix = "Set additionalProperties to false, so that an invented parameter fails loudly."
         yield Flaw("open_schema", "note", tool, evidence, fix, harm.in_arguments(tool, invented), not traits.is_read)

@@ -4,18 +4,18 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
 from toolsift_ingest.effects import verb_of
-from toolsift_ingest.wording import counted
+from toolsift_ingest.wording import counted, listed
 from toolsift_queries.collapse.chains import find_chains
 from toolsift_queries.collapse.likeness import Pair
 from toolsift_queries.collapse.survey import Survey
 from toolsift_queries.collapse.tool import Tool
 from toolsift_queries.collapse.traits import Traits
-from toolsift_queries.collapse.words import STEERING, joined, listed
+from toolsift_queries.collapse.words import STEERING, word_set
 from toolsift_queries.lint.flaws import Flaw, Harm
 
 MAX_RESIDENT_TOOLS = 15
 MIN_SHARED_JOBS = 3  # Two servers with this many rival tools are reported as one flaw.
-PLAIN_READS = listed("get read fetch view show retrieve load")
+PLAIN_READS = word_set("get read fetch view show retrieve load")
 CLOSE = 0.4
 SAME_JOB = 0.62  # The likeness of names and descriptions from which two tools could answer one request.
 
@@ -89,7 +89,7 @@ def _rival_servers(survey: Survey, scores: dict[Pair, float]) -> list[list[Pair]
 
 def _server_overlap(rivals: list[tuple[Tool, Tool]]) -> Flaw:
     (one, other), names = rivals[0], list(dict.fromkeys(tool.name for tool, _ in rivals))
-    evidence = f"Server {other.server} has tools for the same jobs as {joined(names, 8)} of {one.server}."
+    evidence = f"Server {other.server} has tools for the same jobs as {listed(names, 8)} of {one.server}."
     fix = "Offer one of the two servers, or say in each of these descriptions which system it reaches."
     return Flaw("overlapping_servers", "warning", one, evidence, fix, size=len(names))
 

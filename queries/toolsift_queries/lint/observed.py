@@ -7,11 +7,11 @@ from collections.abc import Iterator
 import msgspec
 
 from toolsift_ingest.masking import MASK
-from toolsift_ingest.wording import counted
+from toolsift_ingest.wording import counted, listed
 from toolsift_ingest.words import name_words
 from toolsift_queries import runner
 from toolsift_queries.collapse.tool import Tool
-from toolsift_queries.collapse.words import joined, listed, stems
+from toolsift_queries.collapse.words import stems, word_set
 from toolsift_queries.lint.definitions import is_free_text, listed_values
 from toolsift_queries.lint.flaws import Flaw, Harm, Mistake
 from toolsift_queries.patterns.vocabulary import role_of
@@ -23,7 +23,7 @@ MIN_CALLS = 3
 MAX_BARE_WORDS = 12  # Longer errors are logs or explanations, which no word list can judge.
 _ENUM_VALUE = re.compile(r"[^\W\d][^\W\d]*(?:[ _-][^\W\d]+){0,2}").fullmatch
 # Few of these may be in use, and there can always be another.
-OPEN_SETS = listed("owner repo repository user assignee author org organization branch team account customer city")
+OPEN_SETS = word_set("owner repo repository user assignee author org organization branch team account customer city")
 # An error that tells the model what to do next, or that the world said no and no other call would have done better.
 _ADVICE = re.compile(
     r"\b(?:use|try|retry\w*|call|instead|did you mean|closest|one of|valid|allowed|available|please|hint|ask|but"
@@ -66,7 +66,7 @@ def _small_sets(harm: Harm) -> Iterator[Flaw]:
         # A value seen once hints at more that were not seen at all.
         is_closed = 2 <= len(counts) <= MAX_ENUM_VALUES and min(counts.values()) > 1 and MASK not in counts
         if is_closed and len(sightings) >= MIN_CONVERSATIONS and all(len(v) <= 30 and _ENUM_VALUE(v) for v in counts):
-            values = joined([f'"{value}"' for value in sorted(counts)], MAX_ENUM_VALUES)
+            values = listed([f'"{value}"' for value in sorted(counts)], MAX_ENUM_VALUES)
             evidence = f"{name} is free text, yet a sample of {len(sightings)} calls that worked holds only {values}."
             mistakes, fix = harm.in_arguments(tool, [name]), "If the set is fixed, make it an enum."
             yield Flaw(

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from toolsift_ingest.wording import listed
 from toolsift_queries.collapse.carrying import Source, Step
-from toolsift_queries.collapse.words import joined
 from toolsift_queries.patterns.schemas import Violation, violations
 
 Json = dict[str, Any]
@@ -38,8 +38,8 @@ class OpenChoice(Refusal):
 
 
 def parameters_of(tool: Json) -> Json:
-    listed = tool["inputSchema"].get("properties")
-    return listed if isinstance(listed, dict) else {}
+    properties = tool["inputSchema"].get("properties")
+    return properties if isinstance(properties, dict) else {}
 
 
 def checked(tool: Json, arguments: Json, label: str, names: Mapping[str, str] | None = None) -> Call:
@@ -91,8 +91,8 @@ class Walk:
         step = self.steps[place]
         arguments = {name: self.arguments[known] for name, known in step.takes.items() if known in self.arguments}
         if place == 0:  # The first tool judges any argument that no tool lists.
-            listed = {known for each in self.steps for known in each.takes.values()}
-            arguments |= {name: value for name, value in self.arguments.items() if name not in listed}
+            taken = {known for each in self.steps for known in each.takes.values()}
+            arguments |= {name: value for name, value in self.arguments.items() if name not in taken}
         for name, source in step.carried.items():
             if arguments.get(name) is None:
                 arguments[name] = self._carried(step, name, source, results)
@@ -109,9 +109,9 @@ class Walk:
         if len(found) == 1:
             return _as_type(found[0], kind)
         stop = f"{self.name} stopped before {step.tool}"
-        again = f"To go on from there, call it again with the same arguments and {joined(_picks(step))}."
+        again = f"To go on from there, call it again with the same arguments and {listed(_picks(step))}."
         if found:
-            choices = joined([json.dumps(value, ensure_ascii=False) for value in found], MAX_CHOICES)
+            choices = listed([json.dumps(value, ensure_ascii=False) for value in found], MAX_CHOICES)
             raise OpenChoice(f"{stop}: {step.takes[name]} could be {choices}. {again}")
         raise (Refusal if forms else OpenChoice)(f"{stop}: the results so far give no {step.takes[name]}. {again}")
 

@@ -22,7 +22,7 @@ class _Changes(NamedTuple):
     needs_proxy: bool
 
 
-def client_settings(export: Export, client: Client, folder: Path, configured: Mapping[str, Entry]) -> str:
+def client_settings(export: Export, client: Client, folder: str, configured: Mapping[str, Entry]) -> str:
     """`configured` holds the servers as the client starts them today, where that is known."""
     by_server = defaultdict(list)
     for fate in export.fates:
@@ -52,7 +52,7 @@ def client_settings(export: Export, client: Client, folder: Path, configured: Ma
 
 
 def _for_claude_code(
-    servers: dict[str, _Changes], built_in: list[str], folder: Path, configured: Mapping[str, Entry]
+    servers: dict[str, _Changes], built_in: list[str], folder: str, configured: Mapping[str, Entry]
 ) -> list[str]:
     def spelt(name: str) -> str:
         return re.sub(r"[^A-Za-z0-9_-]", "_", name)
@@ -76,7 +76,7 @@ def _for_claude_code(
     return parts
 
 
-def _for_codex(servers: dict[str, _Changes], folder: Path, configured: Mapping[str, Entry]) -> list[str]:
+def _for_codex(servers: dict[str, _Changes], folder: str, configured: Mapping[str, Entry]) -> list[str]:
     import tomlkit
 
     tables: dict[str, dict[str, Any]] = {}
@@ -98,13 +98,13 @@ def _for_codex(servers: dict[str, _Changes], folder: Path, configured: Mapping[s
     return [f"{heading}\n{tomlkit.dumps({'mcp_servers': tables}).rstrip()}"] if tables else []
 
 
-def _proxy_entry(server: str, folder: Path, entry: Entry | None) -> dict[str, Any]:
+def _proxy_entry(server: str, folder: str, entry: Entry | None) -> dict[str, Any]:
     words = entry.words if entry else [PLACEHOLDER]
     if words[1:2] == ["proxy"] and Path(words[0]).stem == "toolsift" and "--" in words:  # It is in already.
-        return {"command": words[0], "args": ["proxy", str(folder.absolute()), *words[3:]]}
+        return {"command": words[0], "args": ["proxy", folder, *words[3:]]}
     headers = (entry.all_headers if entry else {}).items()
     options = [word for name, value in headers for word in ("--header", f"{name}: {value}")]
     return {
         "command": "toolsift",
-        "args": ["proxy", str(folder.absolute()), "--server", server, *options, "--", *words],
+        "args": ["proxy", folder, "--server", server, *options, "--", *words],
     }

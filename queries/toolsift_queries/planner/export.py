@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.masking import MaskingSettings
-from toolsift_queries.collapse.words import joined
+from toolsift_ingest.wording import listed
 from toolsift_queries.planner.calls import Json
 from toolsift_queries.planner.router import Chain, Discovery, Fate, Router, ServerPlan
 
@@ -46,6 +46,7 @@ class _Listing(Struct):
 class Export:
     def __init__(self, files: Mapping[str, str]) -> None:
         """`files` holds the text of each file by name, as `Plan.files()` gives it."""
+        self.files = files
         self._resident, self._deferred, self._original = (_catalog(files[name], name) for name in FILES[:3])
         self.toolsets = _parsed(files["toolsets.json"], dict[str, list[str]], "toolsets.json")
         self.fates = _parsed(files["mapping.json"], list[Fate], "mapping.json")
@@ -62,13 +63,13 @@ class Export:
             return None
         if name is None and len(servers) == 1:
             return servers.pop()
-        known = joined(sorted(filter(None, servers)), 30)
+        known = listed(sorted(filter(None, servers)), 30)
         raise ToolsiftError(f"Name one of the plan's servers with --server: {known}.")
 
     def router(self, server: str | None, toolset: str | None = None, live: list[Json] | None = None) -> Router:
         """`live` is what the server lists now. Without it, the router is for the tools as they were recorded."""
         if toolset is not None and toolset not in self.toolsets:
-            raise ToolsiftError(f"The plan has no toolset {toolset!r}. It has {joined(sorted(self.toolsets), 30)}.")
+            raise ToolsiftError(f"The plan has no toolset {toolset!r}. It has {listed(sorted(self.toolsets), 30)}.")
         if live is not None:
             # Traces name a tool as the client does, with a prefix that its server knows nothing of.
             is_prefixed = any(_PREFIX.match(tool["name"]) for tool in live)

@@ -65,14 +65,16 @@ class Plan:
         return files | {"README.md": readme(self)}
 
     def client_settings(
-        self, client: Client, folder: str | PathLike[str], mcp_config: str | PathLike[str] | None = None
+        self, client: Client, folder: str | PathLike[str] | None = None, mcp_config: str | PathLike[str] | None = None
     ) -> str:
         """The settings that turn deleted tools off in `claude-code` or `codex`, and put the proxy before `folder`."""
         from toolsift_ingest.live.configuration import Configuration
         from toolsift_queries.planner.clients import client_settings
 
         configured = Configuration(mcp_config).entries if mcp_config else {}
-        return client_settings(Export(self.files()), client, Path(folder), configured)
+        return client_settings(
+            Export(self.files()), client, str(Path(folder).absolute()) if folder else "PLAN_FOLDER", configured
+        )
 
     def write(self, folder: Path) -> list[Path]:
         files = {folder / name: text for name, text in self.files().items()}
@@ -199,7 +201,8 @@ def _mapping(chosen: list[Step], survey: Survey) -> list[Fate]:
         for tool_id in load.sizes:
             jobs[tool_id].add(load.job.name)
     fates = {
-        key: Fate(*tool.labels, "kept", tool.name, toolsets=sorted(jobs[key])) for key, tool in survey.tools.items()
+        key: Fate(*tool.labels, "kept", tool.name, toolsets=sorted(jobs[key]), calls=survey.history.calls[key])
+        for key, tool in survey.tools.items()
     }
     becomes = {key: [key] for key in fates}  # The old tools that each present one stands for.
     for step in (step for step in chosen if step.kind != "scope"):

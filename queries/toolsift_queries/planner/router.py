@@ -11,8 +11,9 @@ from msgspec import Struct
 
 from toolsift_ingest.match.actions import TARGET, selectors
 from toolsift_ingest.tokens.rendering import subschemas
+from toolsift_ingest.wording import listed
 from toolsift_queries.collapse.carrying import Step
-from toolsift_queries.collapse.words import joined, stems, terms
+from toolsift_queries.collapse.words import stems, terms
 from toolsift_queries.patterns.schemas import normalise
 from toolsift_queries.planner.calls import Answer, Call, Json, Refusal, Walk, checked, parameters_of
 
@@ -34,6 +35,7 @@ class Fate(Struct):
     is_deferred: bool = False
     step_id: str | None = None
     toolsets: list[str] = []  # The jobs that were offered the old tool.
+    calls: int = 0  # In the plan's window.
 
 
 class Chain(Struct, omit_defaults=True):
@@ -167,7 +169,7 @@ class Router:
                     "Its step no longer fits the server" if name in self._unchanged else "Schema changed since the plan"
                 )
                 kinds[f"{cause}, so offered as itself"].append(name)
-        self.warnings = [f"{kind}: {joined(sorted(names), 10)}." for kind, names in sorted(kinds.items())]
+        self.warnings = [f"{kind}: {listed(sorted(names), 10)}." for kind, names in sorted(kinds.items())]
 
     def route(self, name: str, arguments: Json) -> Call | Answer | Walk:
         """What a call to the smaller menu runs. Raises Refusal. An old name works while its tool can be reached."""
@@ -183,7 +185,7 @@ class Router:
             if reached in self._refusals:
                 raise Refusal(self._refusals[reached])
         if name not in self.old_tools:
-            raise Refusal(f"Unknown tool: {name}. The tools are {joined(list(self.listed), 40)}.")
+            raise Refusal(f"Unknown tool: {name}. The tools are {listed(list(self.listed), 40)}.")
         return Call(name, arguments)
 
     def _run_action(self, name: str, arguments: Json) -> Call | Answer:
@@ -199,7 +201,7 @@ class Router:
         # The old tool might ignore such an argument, and the model would believe that it had been applied.
         if stray := [each for each in arguments if each in others and arguments[each] is not None]:
             raise Refusal(
-                f"{label} was not run: it does not take {joined(stray)}. It takes {', '.join(own) or 'none'}."
+                f"{label} was not run: it does not take {listed(stray)}. It takes {', '.join(own) or 'none'}."
             )
         return checked(tool, {key: value for key, value in arguments.items() if key not in {selector, *others}}, label)
 
@@ -220,7 +222,7 @@ class Router:
         if name in self.listed:
             raise Refusal(f"{name} is a tool of its own. Call it directly.")
         if name not in self._deferred:
-            raise Refusal(f"There is no operation {name}. The operations are {joined(list(self._deferred), 40)}.")
+            raise Refusal(f"There is no operation {name}. The operations are {listed(list(self._deferred), 40)}.")
         if name in self._merges or name in self.chains:
             return self.route(name, arguments)
         return checked(self.old_tools[name], arguments, name)

@@ -7,13 +7,12 @@ from difflib import get_close_matches
 
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.tokens.count import count_tokens
-from toolsift_ingest.wording import counted
+from toolsift_ingest.wording import counted, listed
 from toolsift_queries.collapse.candidates import Candidate, find_candidates
 from toolsift_queries.collapse.jobs import Job
 from toolsift_queries.collapse.settings import Style
 from toolsift_queries.collapse.survey import Survey
 from toolsift_queries.collapse.tool import Tool, names_of
-from toolsift_queries.collapse.words import joined
 from toolsift_queries.planner.long_tail import Trade, discovery_for, judge, todays_trades
 from toolsift_queries.planner.pricing import Change, Loss
 from toolsift_queries.planner.toolsets import Toolset, choose_toolsets
@@ -92,7 +91,7 @@ class _Planner:
             summary = f"Run {' > '.join(names)} as one tool, {draft.tool.name}."
             change.beside, change.round_trips_saved = candidate.tools[:1], candidate.chain.round_trips
         else:
-            summary = f"Merge {joined(names, 10)} into {draft.tool.name}."
+            summary = f"Merge {listed(names, 10)} into {draft.tool.name}."
         if draft.help:
             # Each run that uses the tool asks for help once.
             using = sum((self.history.runs_using[tool.tool_id] for tool in candidate.tools), Counter[Job]())

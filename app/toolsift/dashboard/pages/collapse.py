@@ -6,20 +6,20 @@ import polars as pl
 from markupsafe import Markup
 
 from toolsift import charts
-from toolsift.charts.style import title_of
 from toolsift.dashboard import layout, tables
 from toolsift.dashboard.address import chosen, here, link, select
 from toolsift.dashboard.definitions import definition_card
 from toolsift.dashboard.markup import anchor, badge, card, fields, folded, html, name, preformatted, small, tool_links
 from toolsift.dashboard.tables import Column, Row, calls_of_tool
 from toolsift.dashboard.view import View
-from toolsift.dashboard.wording import percent
+from toolsift.wording import percent, title_of
 from toolsift_ingest.wording import counted
+from toolsift_queries.collapse.settings import Style
 
 STYLES = {"action": "An action enum", "type": "A type, with help"}
 
 
-def draft_style() -> str:
+def draft_style() -> Style:
     return "type" if chosen("style") == "type" else "action"
 
 
@@ -63,8 +63,9 @@ def _draft_address(row: Row) -> str:
 
 
 DRAFT = Column("name", "Draft", _draft_address, lambda row: name(row["name"]))
-MEMBERS = Column("tool_ids", "Replaces", draw=lambda row: html("{}{}", _members(row), small(row["reason"])))
-SAVED = Column("tokens_saved", "Tokens saved a request", _draft_address)
+MEMBERS = Column("tool_ids", "Tools", draw=lambda row: html("{}{}", _members(row), small(row["reason"])))
+SAVED = Column("tokens_saved", "Tokens saved a request")
+CALLS = Column("calls", to=lambda row: link("calls", among=row["tool_ids"]) if row["calls"] else None)
 
 
 def _merges(merges: pl.DataFrame) -> None:
@@ -73,7 +74,7 @@ def _merges(merges: pl.DataFrame) -> None:
         return
     if merges["tokens_before"].sum():
         layout.chart(charts.merge_savings(merges), "merges")
-    tables.table("merges", merges, [DRAFT, MEMBERS, "calls", "tokens_before", "tokens_after", SAVED])
+    tables.table("merges", merges, [DRAFT, MEMBERS, CALLS, "tokens_before", "tokens_after", SAVED])
 
 
 def _chains(chains: pl.DataFrame) -> None:
@@ -81,7 +82,7 @@ def _chains(chains: pl.DataFrame) -> None:
         layout.empty("No chains", "No tool is nearly always followed by the same next one.")
         return
     layout.chart(charts.chain_diagram(chains), "chains")
-    walks = Column("walks", "Times walked", lambda row: link("calls", tool=row["tool_ids"][0]))
+    walks = Column("walks", "Times walked", lambda row: link("calls", chain=row["tool_ids"]))
     columns = [DRAFT, MEMBERS, walks, Column("follow_share", "Go the whole way"), Column("round_trips_saved"), SAVED]
     tables.table("chains", chains, columns)
 
@@ -105,20 +106,21 @@ def _already_merged(breadth: pl.DataFrame) -> None:
 
 def _one_candidate(row: Row) -> None:
     layout.put(anchor("← All candidates", here(candidate=None, tab=f"{row['kind']}s")))
-    change = ""
-    if row["tokens_before"] is not None and row["tokens_after"] is not None:
-        change = f": {row['tokens_before']:,} definition tokens become {row['tokens_after']:,}"
-    sentence = html(
-        "{} {} replaces {}{}.", badge(row["kind"]), name(row["name"]), counted(len(row["tools"]), "tool"), change
-    )
+    saving = "" if row["tokens_saved"] is None else f", and saves {row['tokens_saved']:,} definition tokens a request"
+    tools = counted(len(row["tools"]), "tool")
+    sentence = html("{} {} does the work of {}{}.", badge(row["kind"]), name(row["name"]), tools, saving)
     layout.answer(sentence, row["reason"])
     if row["kind"] == "chain":
         layout.chart(charts.chain_diagram(pl.DataFrame([row])), "chain")
-    walked = (
-        row["walks"] and f"{counted(row['walks'], 'time')}, {percent(row['follow_share'])} of the first tool's uses"
+    walked = row["walks"] and html(
+        "{}, {} of the first tool's uses",
+        anchor(counted(row["walks"], "time"), link("calls", chain=row["tool_ids"])),
+        percent(row["follow_share"]),
     )
+    sizes = row["tokens_after"] and f"{row['tokens_after']:,} tokens, for {row['tokens_before']:,} that it replaces"
     facts = {
-        "Replaces": _members(row),
+        "Tools": _members(row),
+        "Size": sizes or None,
         "Walked": walked or None,
         "Gives up": row["gives_up"],
         "Plan": row["step_id"] and anchor("This is a step of the plan", link("plan", style=chosen("style"))),

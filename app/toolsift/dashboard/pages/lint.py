@@ -1,18 +1,20 @@
 """Flaws in tool definitions, errors and results, ranked by the harm seen in traces."""
 
+from typing import get_args
+
 import polars as pl
 import streamlit as st
 from markupsafe import Markup
 
 from toolsift import charts
-from toolsift.charts.style import title_of
 from toolsift.dashboard import layout, tables
 from toolsift.dashboard.address import link, select
 from toolsift.dashboard.markup import anchor, html, name, small, tool_link
 from toolsift.dashboard.tables import Column, Row, calls_of_tool
 from toolsift.dashboard.view import View
-from toolsift.dashboard.wording import titled
+from toolsift.wording import title_of, titled
 from toolsift_ingest.wording import counted
+from toolsift_queries.lint.flaws import Severity
 
 
 def _explained(row: Row) -> Markup:
@@ -55,7 +57,8 @@ def show(view: View) -> None:
     layout.chart(charts.flaws_by_rule(flaws), "lint")
     with st.container(horizontal=True):
         for column in ("rule", "severity"):
-            options = view.ask(view.store.lint)[column].unique().sort().to_list()
+            present = set(view.ask(view.store.lint)[column])
+            options = sorted(present, key=get_args(Severity).index if column == "severity" else None)
             if value := select(title_of(column), column, options, titles=titled(options), width=240):
                 flaws = flaws.filter(pl.col(column) == value)
     if flaws.is_empty():

@@ -1,6 +1,9 @@
 """The plan that shrinks the menu, recomputed as its steps are ticked."""
 
+import io
+import zipfile
 from functools import partial
+from typing import Unpack
 
 import msgspec
 import polars as pl
@@ -8,26 +11,32 @@ import streamlit as st
 from markupsafe import Markup
 
 from toolsift import charts
-from toolsift.charts.style import title_of
 from toolsift.dashboard import layout, tables
-from toolsift.dashboard.address import bound, choose, link
+from toolsift.dashboard.address import link
 from toolsift.dashboard.definitions import definition_card
 from toolsift.dashboard.layout import Stat
-from toolsift.dashboard.markup import anchor, badge, html, small, tool_links
+from toolsift.dashboard.markup import anchor, badge, folded, html, preformatted, small, tool_links
 from toolsift.dashboard.pages.collapse import draft_style, style_choice
 from toolsift.dashboard.tables import Column, Row
+from toolsift.dashboard.ticks import Ticks, visitors_ticks
 from toolsift.dashboard.view import View
-from toolsift.dashboard.wording import compact, dollars, percent
+from toolsift.wording import compact, dollars, percent, title_of
 from toolsift_ingest.wording import counted
+from toolsift_queries.collapse.settings import REPLAYED_CALLS, Style
+from toolsift_queries.planner.clients import Client
+from toolsift_queries.planner.plan import Plan
+from toolsift_queries.planner.replay import Replay
+from toolsift_queries.window import Filters
 
 PAGE_STEPS = 30
+CLIENTS: dict[Client, str] = {"claude-code": "Claude Code", "codex": "Codex"}
 
 
 def show(view: View) -> None:
     plan = view.ask(view.store.planned, style=draft_style())
-    # A step that was skipped under other filters, or before a load, may no longer be in the plan.
-    if skipped := {*st.query_params.get_all("skip")} & {*plan.steps["step_id"], *plan.steps["kind"]}:
-        plan = view.ask(view.store.planned, skip=sorted(skipped), style=draft_style())
+    ticks = visitors_ticks(str(view.store.path))
+    if skip := ticks.unticked(plan.steps["step_id"].to_list()):
+        plan = view.ask(view.store.planned, skip=skip, style=draft_style())
     steps = plan.steps
     if steps.is_empty():
         layout.answer(plan.sentence(), view.coverage.sentence())
@@ -39,27 +48,59 @@ def show(view: View) -> None:
         change = f"{percent(abs(1 - after / before))} {'more' if after > before else 'less'}"
         sentence = f"{ticked}, definitions go from {before:,} to {after:,} tokens a request, {change}."
     else:
-        sentence = f"{ticked}. Definitions were not recorded, so the saving is unknown."
+        sentence = f"{ticked}. {plan.sentence()}"
     layout.answer(sentence, view.coverage.sentence())
-    _replay(steps)
+    _savings(steps)
     layout.chart(charts.plan_waterfall(steps), "plan")
-    match layout.tabs({"steps": "Steps", "tail": "Long tail", "toolsets": "Toolsets", "export": "Export"}):
+    match layout.tabs(
+        {"steps": "Steps", "tail": "Long tail", "toolsets": "Toolsets", "replay": "Replay", "export": "Export"}
+    ):
         case "steps":
-            _steps(steps)
+            _steps(steps, ticks)
         case "tail":
             _long_tail(view)
         case "toolsets":
             _toolsets(view)
+        case "replay":
+            _replay(view, skip)
         case _:
-            style_choice()
-            with st.container(horizontal=True):
-                for file_name, text in plan.files().items():
-                    layout.download(file_name, file_name, partial(str, text))
-            fate = Column("fate", draw=lambda row: badge(row["fate"]))
-            tables.table("mapping", plan.mapping, ["tool_id", fate, Column("new_tool", "Now called as"), "action"])
+            _export(plan)
 
 
-def _replay(steps: pl.DataFrame) -> None:
+def _replay(view: View, skip: list[str]) -> None:
+    def replayed(skip: list[str], style: Style, **filters: Unpack[Filters]) -> Replay:
+        return view.store.replay(view.store.planned(skip=skip, style=style, **filters), limit=REPLAYED_CALLS, **filters)
+
+    replay = view.ask(replayed, skip, draft_style())
+    layout.note(replay.sentence(), "warning" if replay.breaks.height else "ok")
+    if replay.breaks.height:
+        cause = Column("cause", "Why it would break", is_long=True)
+        tables.table("breaks", replay.breaks, [tables.CONVERSATION, "tool_id", Column("step_id", "Step"), cause])
+
+
+def _export(plan: Plan) -> None:
+    style_choice()
+    files = plan.files()
+    with st.container(horizontal=True):
+        layout.download("The whole export", "new-menu.zip", partial(_zipped, files))
+        for file_name, text in files.items():
+            layout.download(file_name, file_name, partial(str, text))
+    layout.put(folded("What each file is, and how to serve it", preformatted(files["README.md"])))
+    for client, title in CLIENTS.items():
+        layout.put(folded(f"Settings for {title}", preformatted(plan.client_settings(client))))
+    fate = Column("fate", draw=lambda row: badge(row["fate"]))
+    tables.table("mapping", plan.mapping, ["tool_id", fate, Column("new_tool", "Now called as"), "action"])
+
+
+def _zipped(files: dict[str, str]) -> bytes:
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as zipped:
+        for file_name, text in files.items():
+            zipped.writestr(f"new-menu/{file_name}", text)
+    return archive.getvalue()
+
+
+def _savings(steps: pl.DataFrame) -> None:
     if steps["replayed_tokens_saved"].is_null().all():
         return
     is_priced = steps["replayed_saved_usd"].is_not_null().any()
@@ -79,25 +120,16 @@ def _replay(steps: pl.DataFrame) -> None:
     )
 
 
-def _steps(steps: pl.DataFrame) -> None:
-    def tick(step_ids: list[str], is_ticked: bool) -> None:
-        """Kinds that the URL skips whole are spelt out first, so that one of their steps can be ticked again."""
-        unticked = steps.filter(~pl.col("is_chosen"))["step_id"].to_list()
-        now = {*unticked} - {*step_ids} if is_ticked else {*unticked, *step_ids}
-        whole = [kind for (kind,), rows in steps.group_by("kind") if now.issuperset(rows["step_id"])]
-        singles = steps.filter(pl.col("step_id").is_in(now) & ~pl.col("kind").is_in(whole))["step_id"]
-        choose(skip=sorted([*whole, *singles]), steps_page=st.query_params.get("steps_page"))
-
+def _steps(steps: pl.DataFrame, ticks: Ticks) -> None:
     with st.container(horizontal=True, gap="medium"):
         for (kind,), rows in steps.group_by("kind", maintain_order=True):
-            write = partial(tick, rows["step_id"].to_list())
-            st.toggle(f"{title_of(kind)} ({rows.height})", **bound(f"kind-{kind}", rows["is_chosen"].any(), write))
+            switch = ticks.switch(kind, rows["step_id"].to_list(), rows["is_chosen"].any())
+            st.toggle(f"{title_of(kind)} ({rows.height})", **switch)
     offset = tables.page_offset("steps", PAGE_STEPS, steps.height)
     with st.container(border=True, gap="small", key="steps"):
         for number, step in enumerate(steps.slice(offset, PAGE_STEPS).iter_rows(named=True), offset + 1):
             with st.container(horizontal=True, wrap=False):
-                write = partial(tick, [step["step_id"]])
-                st.checkbox(f"Step {number}", width=90, **bound(f"step-{number}", step["is_chosen"], write))
+                st.checkbox(f"Step {number}", width=90, **ticks.box(step["step_id"], step["is_chosen"]))
                 layout.put(_step(step))
     tables.footer("steps", offset, PAGE_STEPS, steps.height, lambda: steps)
 

@@ -30,6 +30,7 @@ select
     coalesce(latest.is_hosted, false) as is_hosted,
     coalesce(definitions.is_free_form, false) as is_free_form,
     coalesce(definitions.is_strict, false) as is_strict,
+    definitions.extras,
     listings.listed_for,
     latest.family,
     coalesce(latest.prose_tokens, 0) as prose_tokens,
