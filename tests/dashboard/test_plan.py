@@ -32,7 +32,7 @@ def test_steps_unticked_in_quick_succession_stay_unticked_and_out_of_the_export(
 
     visitor.load("/plan")
     for number in (1, 2, 3):
-        visitor.main.get_by_text(f"Step {number}", exact=True).dispatch_event("click")
+        visitor.main.get_by_text(f"Step {number}", exact=True).click(force=True)
         visitor.page.wait_for_timeout(400)
     expect_them_unticked()
 

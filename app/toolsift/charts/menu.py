@@ -4,7 +4,8 @@ import plotly.graph_objects as go
 import polars as pl
 
 from toolsift.charts.shapes import Part, ranked_bars
-from toolsift.charts.style import ACCENT, GREEN, GREY, RED, colour_of, figure, label, named_axis, title_of
+from toolsift.charts.style import ACCENT, GREEN, GREY, RED, colour_of, figure, label, named_axis
+from toolsift.wording import title_of
 
 
 def merge_savings(merges: pl.DataFrame, top: int = 12) -> go.Figure:
