@@ -6,10 +6,11 @@ import pytest
 
 import toolsift
 from toolsift.evals.carrying import ExportedPlan
-from toolsift.evals.cases import Case
-from toolsift.evals.gate import without_cases
+from toolsift.evals.files import to_lines
+from toolsift.evals.gate import failures, without_cases
 from toolsift.evals.menus import all_tools
 from toolsift.evals.naming import Directory
+from toolsift.evals.scoring import score
 from traces import chat, cli, load, tool, write_lines
 
 TOOLS = [
@@ -186,17 +187,25 @@ def test_a_plan_carries_expectations_to_its_new_tools(demo, style):
     assert {case.carried.fate for case in after if case.carried} >= {"merged", "deferred"}
 
 
-def test_a_chain_takes_the_arguments_that_it_has_and_a_deleted_tool_is_still_expected():
-    Path("plan").mkdir()
-    write_lines(
-        {"tools": [tool("order_summary", "An order and its parcel.", order="string")]}, name="plan/catalog.jsonl"
-    )
-    fates = [("get_order", "chained", "order_summary"), ("search_documents", "deleted", None)]
-    rows = [{"tool": name, "server": None, "fate": fate, "new_tool": new} for name, fate, new in fates]
-    write_lines(rows, name="plan/mapping.json")
+def test_a_plan_rewrites_earlier_calls_and_checks_a_call_against_the_old_tool(demo):
+    demo.planned().write(Path("plan"))
     plan = ExportedPlan(Path("plan"))
-    chained = plan.carry(Case("a", "Where is A-1?", "get_order", arguments={"order": "A-1", "limit": 5}))
-    assert (chained.tool, chained.arguments) == ("order_summary", {"order": "A-1"})
-    assert plan.carry(chained) == chained
-    deleted = plan.carry(Case("b", "What is the policy?", "search_documents"))
-    assert (deleted.tool, deleted.carried.fate) == ("search_documents", "deleted")
+    offered = {each.name for each in all_tools(plan.menus)}
+    cases = demo.eval_cases(plan="plan")
+    assert {call.tool for case in cases for call in case.past_calls} <= offered
+    assert all(plan.carry(case) == case for case in cases if case.carried)
+    chained = [case for case in cases if case.carried and case.carried.fate == "chained"]
+    assert chained and not any(call.tool == case.tool for case in chained for call in case.past_calls)
+
+    merged = next(case for case in cases if case.carried and case.carried.tool == "assign_issue")
+    whole = {"issue_key": "PAY-1", "assignee": "chen"}
+    for arguments, is_valid in (({"issue_key": "PAY-1"}, False), (whole, True)):
+        answer = {"id": merged.id, "tool": merged.tool, "arguments": merged.action | arguments}
+        result = score(write_lines(answer), cases=write_lines(to_lines([merged])), plan="plan")
+        assert result.cases["outcome", "is_valid"].row(0) == ("right", is_valid)
+    assert "No case expects" in " ".join(failures([result], 0.5, 0))
+
+    unused = next(fate for fate in plan.export.fates if fate.fate == "deleted")
+    cases = write_lines({"id": "a", "message": "Do it", "tool": unused.tool, "accept": [{"tool": "search_issues"}]})
+    result = score(write_lines({"id": "a", "tool": "search_issues"}), cases=cases, plan="plan")
+    assert result.totals["right"] == 0 and f"The plan deletes {unused.tool}" in " ".join(failures([result], 0, 0))

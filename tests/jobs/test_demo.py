@@ -34,6 +34,7 @@ def test_the_review_puts_the_incident_first_and_sees_the_fix(demo):
     moved = review.problems.filter(pl.col("trend") != "no clear change")
     assert moved.select("tool_id", "trend", "related_change").rows() == [
         ("wiki/search_documents", "new", "Server wiki added, with 2 tools"),
+        ("github/search_code", "new", None),
         ("tracker/search_issues", "fixed", "tracker/search_issues reworded"),
     ]
     assert review.actions.height == 5
@@ -85,7 +86,7 @@ def test_the_queue_holds_each_kind_of_candidate_and_a_merge_is_predicted_as_plan
     (tmp_path / "toolsift.toml").touch()
     store = toolsift.open(demo_path, config=tmp_path / "toolsift.toml")  # So that decisions go in this test's folder.
     queue = store.decision_queue()
-    assert set(queue["proposal"]) == {"delete", "merge", "defer", "keep"}
+    assert set(queue["proposal"]) == {"delete", "merge", "chain", "defer", "keep"}
     assert queue.filter(proposal="keep")["tool_ids"].to_list() == [["deploy/rollback_deploy"]]
     [writes] = queue.filter(pl.col("tool_ids").list.contains("tracker/add_label")).to_dicts()
     decisions = store.decide(writes["tool_ids"], "merge", "One subject.")

@@ -134,13 +134,14 @@ def run(
     if system:
         prompt = read_text(system)
         placed = {place: replace(case, system=prompt) for place, case in placed.items()}
-    if plan:
-        exported = ExportedPlan(plan)
+    if exported := plan and ExportedPlan(plan):
         placed, menus = {place: exported.carry(case) for place, case in placed.items()}, menus or exported.menus
         _note_carried([*placed.values()])
     store = database.open() if database.db.expanduser().exists() else None
     if store and not menus:
         menus = store.menus()
+    # A window leaves out calls that have no time.
+    in_use = store and (store.called_tools(since=IN_USE_WINDOW) or store.called_tools())
     job = prepare(
         placed,
         menus,
@@ -148,7 +149,8 @@ def run(
         output=output or database.db.expanduser().parent / RUNS_FOLDER,
         base_url=base_url,
         api=api,
-        in_use=store.called_tools(since=IN_USE_WINDOW) or store.called_tools() or None if store else None,
+        in_use=in_use or (exported.called_tools if exported else None),
+        plan=exported.export if exported else None,
         parameters=_parameters(param or []),
         prices=_settings(database)[0].spend.prices,
         overwrite=overwrite,
@@ -223,6 +225,7 @@ def score(
     output: Output,
     cases: Annotated[Path | None, Option(help="The cases that your own predictions answer.")] = None,
     catalogs: Catalogs = None,
+    plan: PlanFolder = None,
     listing: Annotated[ScoreListing | None, Option("--show", help="Rows, in place of the Markdown summary.")] = None,
     fail_under: Annotated[
         float | None,
@@ -246,7 +249,10 @@ def score(
         raise ToolsiftError("Name one run, or two to set side by side. --show changes needs two.")
     if fail_under is not None and not 0 <= fail_under <= 1:
         raise ToolsiftError("--fail-under takes a share from 0 to 1, such as 0.92.")
-    scores = [scoring.score(path, cases=cases, catalogs=catalogs or ()) for path in runs]
+    scores = [
+        scoring.score(path, cases=cases, catalogs=catalogs or (), plan=plan if path is runs[-1] else None)
+        for path in runs
+    ]
     last, failures = scores[-1], None if fail_under is None else gate.failures(scores, fail_under, max_fall)
     if listing is None and _wants_markdown(output):
         write(to_markdown(summarise(scores, failures)), output.output)

@@ -63,13 +63,12 @@ class Source(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     first_tried: str | None = None
 
 
-class Carried(Struct, frozen=True, forbid_unknown_fields=True):
+class Carried(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """What a case expected before a plan, and what the plan did with that tool."""
 
     tool: str
     fate: str
     server: str | None = None
-    action: dict[str, str] = {}
 
 
 class Case(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

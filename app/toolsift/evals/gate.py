@@ -61,7 +61,8 @@ def _untested(scores: Sequence[Score]) -> Iterator[str]:
 
 def _changed(scores: Sequence[Score]) -> list[Tool]:
     """The tools in use that the last run did not offer as they were. Without traces, any tool may be in use."""
-    run, in_use = scores[-1].run, scores[-1].run.in_use
+    run = scores[-1].run
+    in_use = scores[0].run.in_use if run.in_use is None else run.in_use
     earlier = scores[0].run.tools if len(scores) == 2 else in_use or []
     if in_use is not None:
         called = Directory(in_use)

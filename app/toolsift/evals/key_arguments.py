@@ -10,7 +10,7 @@ from toolsift_queries.patterns.vocabulary import role_of
 MAX_WORDS = 4
 MAX_CHARACTERS = 120
 # Two good calls may well differ in these.
-INCIDENTAL_ROLES = ("paging", "option", "pattern", "statement", "command")
+INCIDENTAL_ROLES = ("paging", "option", "pattern", "statement", "command", "program")
 _IDENTIFIER = re.compile(r"(?=\S*\d)[\w#.:/@-]{4,}", re.ASCII).fullmatch
 _DATE = re.compile(r"\d{4}-\d\d(-\d\d)?([T ].*)?").fullmatch
 _GAPS = re.compile(r"[\W_]+")

@@ -25,6 +25,7 @@ from toolsift_ingest.tokens.families import family_of
 from toolsift_ingest.wording import counted
 from toolsift_queries.collapse.tool import Tool
 from toolsift_queries.patterns.schemas import normalise
+from toolsift_queries.planner.export import Export
 from toolsift_queries.spend.prices import find_listing, price_bands
 from toolsift_queries.spend.settings import Price
 
@@ -96,6 +97,7 @@ def prepare(
     base_url: str | None = None,
     api: str | None = None,
     in_use: Sequence[Tool] | None = None,
+    plan: Export | None = None,
     parameters: Mapping[str, Any] | None = None,
     prices: dict[str, Price] | None = None,
     overwrite: bool = False,
@@ -115,6 +117,7 @@ def prepare(
     url, asked = _without_credentials(base_url), [*cases.values()]
     setup = Setup(FORMAT, model, url, dict(parameters or {}), _definitions(tools), asked, api)
     setup.in_use = None if in_use is None else _definitions(in_use)
+    setup.plan = dict(plan.files) if plan else None
 
     offers = {agent: _offer(tools_for(agent, menus), model) for agent in {case.agent for case in setup.cases}}
     for place, case in cases.items():

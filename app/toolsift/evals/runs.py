@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import UNSET, Struct, UnsetType
 
+from toolsift.evals.carrying import ExportedPlan
 from toolsift.evals.cases import Case, read_cases
 from toolsift.evals.files import numbered_lines, parse, read_text
 from toolsift.evals.menus import all_tools, read_menus
@@ -15,6 +16,7 @@ from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.read.messages.values import mapping, parse_json
 from toolsift_ingest.records import Definition
 from toolsift_queries.collapse.tool import Tool, new_tool
+from toolsift_queries.planner.export import Export
 
 FORMAT = 1
 RUNS_FOLDER = "eval-runs"
@@ -30,6 +32,7 @@ class Setup(Struct):
     cases: list[Case]
     api: str = "chat"
     in_use: list[Definition] | None = None  # The tools that the traces call, as defined there. None: not known.
+    plan: dict[str, str] | None = None  # The files of the plan that was offered.
 
 
 class Prediction(Struct, omit_defaults=True):
@@ -53,6 +56,7 @@ class Run:
     tools: list[Tool]  # Empty where no catalog is known.
     predictions: dict[str, Prediction]
     in_use: list[Tool] | None = None
+    plan: Export | None = None
 
 
 def read_answers(path: Path) -> tuple[Setup | None, dict[str, Prediction]]:
@@ -75,22 +79,29 @@ def read_answers(path: Path) -> tuple[Setup | None, dict[str, Prediction]]:
     return setup, answers
 
 
-def read_run(path: Path, cases_path: Path | None = None, catalogs: Sequence[Path] = ()) -> Run:
+def read_run(
+    path: Path, cases_path: Path | None = None, catalogs: Sequence[Path] = (), plan: Path | None = None
+) -> Run:
     """A run is scored against its own cases and catalog. `cases_path` brings corrected expectations to it."""
-    setup, answers = read_answers(path)
+    (setup, answers), exported = read_answers(path), plan and ExportedPlan(plan)
     if setup:
         run = Run(
             path.stem, setup.model, setup.cases, _tools(setup.tools), {each.id: each for each in answers.values()}
         )
         run.in_use = None if setup.in_use is None else _tools(setup.in_use)
+        run.plan = Export(setup.plan) if setup.plan else None
     elif cases_path:
-        run = Run(path.stem, None, [], all_tools(read_menus(catalogs)), {})
+        run = Run(path.stem, None, [], all_tools(read_menus(catalogs) or (exported.menus if exported else ())), {})
+        if exported:
+            run.in_use, run.plan = exported.called_tools, exported.export
     else:
         raise ToolsiftError(f"{path}: is not a run of `toolsift eval run`. To score your own predictions, add --cases.")
     if cases_path is None:
         return run
 
     cases, directory = read_cases(cases_path), Directory(run.tools)
+    if exported:
+        cases = {place: exported.carry(case) for place, case in cases.items()}
     for place, case in cases.items() if run.tools else ():
         directory.verify(case, place)
     asked = {case.id: _question(case) for case in run.cases}

@@ -21,6 +21,8 @@ from toolsift_ingest.read.messages.values import parse_json
 from toolsift_ingest.wording import counted
 from toolsift_queries.collapse.tool import Tool
 from toolsift_queries.patterns.schemas import violations
+from toolsift_queries.planner.calls import Refusal, Walk
+from toolsift_queries.planner.export import Export
 
 NO_TOOL = "(no tool)"
 Z_95 = 1.959964
@@ -132,9 +134,12 @@ class Comparison:
         return f"{shared}, {self.fixed:,} became right and {self.worse:,} wrong, {verdict} ({chance})."
 
 
-def score(path: PathName, *, cases: PathName | None = None, catalogs: Sequence[PathName] = ()) -> Score:
-    """Score a run's file, or predictions of your own against `cases` and, for their arguments, `catalogs`."""
-    run = read_run(Path(path), None if cases is None else Path(cases), [Path(each) for each in catalogs])
+def score(
+    path: PathName, *, cases: PathName | None = None, catalogs: Sequence[PathName] = (), plan: PathName | None = None
+) -> Score:
+    """Score a run's file, or predictions of your own against `cases` and the tools of `catalogs` or a `plan`."""
+    cases_path, plan_path = (None if each is None else Path(each) for each in (cases, plan))
+    run = read_run(Path(path), cases_path, [Path(each) for each in catalogs], plan_path)
     if not run.cases:
         raise ToolsiftError(f"{path}: holds no case. Run the eval again with --overwrite.")
     judge = _Judge(run)
@@ -152,7 +157,7 @@ def compare(before: Score, after: Score) -> Comparison:
 
 class _Judge:
     def __init__(self, run: Run) -> None:
-        self._directory = Directory(run.tools)
+        self._directory, self._plan = Directory(run.tools), run.plan
         choices = [choice for case in run.cases for choice in (case.expected, *case.accept) if choice]
         # With no catalog, the cases themselves say which spellings are one tool.
         listed = [(tool.server, tool.name) for tool in run.tools]
@@ -188,6 +193,8 @@ class _Judge:
             return self._id(choice.tool, choice.server) == tool_id and _matches(choice.action, arguments)
 
         is_valid, problems = _validity(tool, answer.arguments, parsed)
+        if is_valid and tool and self._plan and (refusal := _refusal(self._plan, tool, arguments)):
+            is_valid, problems = False, [refusal]
         is_expected = case.expected is not None and is_picked(case.expected)
         if is_expected and case.arguments and answer.arguments is not None:
             missed = {name: value for name, value in case.arguments.items() if not _matches(value, arguments.get(name))}
@@ -213,6 +220,17 @@ def _validity(tool: Tool | None, written: Any, parsed: Any) -> tuple[bool | None
     schema = tool.definition.schema if tool else None
     found = None if schema is None else violations(schema, parsed)
     return (None, []) if found is None else (not found, list(dict.fromkeys(f"{each.message}." for each in found)))
+
+
+def _refusal(plan: Export, tool: Tool, arguments: dict[str, Any]) -> str | None:
+    """A merged tool's schema requires little. The proxy holds a call to the schema of the tool that would run."""
+    router = plan.router(tool.server)
+    try:
+        if tool.name in router.listed and isinstance(routed := router.route(tool.name, arguments), Walk):
+            routed.next_call([])
+    except Refusal as refusal:
+        return str(refusal)
+    return None
 
 
 def _matches(expected: Any, given: Any) -> bool:
