@@ -44,6 +44,7 @@ class _Session(Struct):
     version: str | None = None
     client: str | None = None
     conversation_id: str | None = None
+    first_id: str | None = None  # Of its first conversation. Its calls are numbered from there.
     call_count: int = 0
     listed_at: Any = None
     waiting: dict[str, list[_Call | None]] = {}
@@ -95,14 +96,16 @@ class McpLog(Reader):
     def _read_message(self, message: Document, fields: dict[str, Any]) -> Iterator[BadRecord]:
         method, params, number = message.get("method"), mapping(message.get("params")), read_name(message.get("id"))
         scope = (read_name(fields.get("conversation")), read_name(fields.get("server")))
-        if method in ("initialize", "server/discover") or scope not in self._sessions:
+        if method == "initialize" or scope not in self._sessions:
             self._session_count += 1
             self._sessions[scope] = _Session(content_key([message, fields.get("time"), self._session_count]), scope[1])
         session = self._sessions[scope]
         client = params.get("clientInfo") or mapping(params.get("_meta")).get(_CLIENT_INFO)
         session.client = label(mapping(client).get("name")) or session.client
         call = None
-        if method == "tools/list" and not params.get("cursor"):
+        if method == "server/discover":  # A client has started anew.
+            session.conversation_id, session.server = None, scope[1]
+        elif method == "tools/list" and not params.get("cursor"):
             session.listed_at = fields.get("time")
         elif method == "tools/call":
             call = self._start_call(session, message, fields)
@@ -119,12 +122,13 @@ class McpLog(Reader):
         if tool is None:
             raise BadRecord("the tools/call request names no tool")
         identity = content_key([tool, params.get("arguments") or {}])
+        session.call_count += 1
         if ("inputResponses" in params or "requestState" in params) and identity in session.paused:
             return session.paused.pop(identity)  # It is sent again, with the input that the server asked for.
         # Handshakes are all alike, so a session is named after its first call too.
-        session.conversation_id = session.conversation_id or content_key([session.opening, message])[:16]
-        session.call_count += 1
-        key = content_key([fields.get("conversation"), session.conversation_id, session.call_count, message])
+        session.first_id = session.first_id or content_key([session.opening, message])[:16]
+        key = content_key([fields.get("conversation"), session.first_id, session.call_count, message])
+        session.conversation_id = session.conversation_id or (session.first_id if session.call_count == 1 else key[:16])
         seen = labelled("call", self.name, key, fields, self.options.timezone)
         if parent := _TRACE_PARENT.match(str(meta.get("traceparent"))):
             seen.trace_id, seen.parent_id = parent.groups()
