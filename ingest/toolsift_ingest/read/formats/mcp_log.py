@@ -25,7 +25,7 @@ _DESKTOP_LINE = re.compile(rb"(\d{4}-[\d:.TZ+-]+) \[([^\]]+)\] \[([^\]]+)\] (Mes
 _DESKTOP_SUFFIX = re.compile(rb" \{ metadata: undefined \}\s*$")
 # From revision 2026-07-28 there is no handshake, and each message names its sender.
 _CLIENT_INFO, _SERVER_INFO = "io.modelcontextprotocol/clientInfo", "io.modelcontextprotocol/serverInfo"
-_CALL_ID_KEYS = ("claudecode/toolUseId", "callId")  # Claude Code's and Codex's, in a request's `_meta`.
+_CALL_ID_KEYS = ("claudecode/toolUseId", "callId")  # The model's id for the call, in a request's `_meta`.
 _TRACE_PARENT = re.compile(r"[0-9a-f]{2}-([0-9a-f]{32})-([0-9a-f]{16})-")
 _LEVELS = (b"info", b"warn", b"error", b"debug")
 
