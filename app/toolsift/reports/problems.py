@@ -32,7 +32,8 @@ def problems_sentence(problems: pl.DataFrame, rates: pl.DataFrame) -> str:
     if problems.is_empty():
         if not rates["calls_checked"].sum():
             return "No call could be checked for problems."
-        return f"No problems found{' in the calls that could be checked' if rates['calls_not_checked'].sum() else ''}."
+        calls = counted(max(rates["calls_checked"]), "call")
+        return f"No problems found in {calls}{', as far as they could be checked' * any(rates['calls_not_checked'])}."
     failed = int(problems.filter(pattern="failure")["findings"].sum())
     mistakes = int(problems["findings"].sum()) - failed
     other = "other " if mistakes else ""

@@ -14,7 +14,6 @@ from toolsift_queries.review.wording import TASKS, amount, phrase
 
 ACTIONS = 5
 OUTAGE_FIX = "Check the service behind it, its credentials and its limits. If it will stay down, take it off the menu."
-NOT_THE_TOOLS = ("code", "state")  # Causes where the tool did its job, by reporting that a program or a request failed.
 
 
 class Action(Struct, frozen=True):
@@ -41,7 +40,7 @@ def first_actions(
 ) -> list[Action]:
     """Outages, then problems that are new or worse. Then a problem and a saving in turn, as they share no unit.
 
-    A problem of one conversation comes last, unless it is a write that was surely lost.
+    A mistake of one conversation comes last. A tool that reports a failing test or program is doing its job.
     """
     linked = {row["problem_id"]: row for row in outcomes if row["is_clear"] and row["gap"] > 0}
     regressions, standing, strays = [], [], []
@@ -49,7 +48,7 @@ def first_actions(
         mend = _mend(problem, linked.get(problem.problem_id), conversations)
         if mend.is_regression:
             regressions.append(mend)
-        elif _is_lost_write(problem) or problem.conversations > 1:
+        elif _is_grave(problem, linked) or (problem.conversations > 1 and problem.cause != "code"):
             standing.append(mend)
         elif problem.pattern != "failure":
             strays.append(mend)
@@ -61,11 +60,11 @@ def _distinct(problems: Sequence[Problem], linked: Collection[str], down: Collec
     """The most harmful first, without those that an earlier one or an outage would have the same people look at."""
 
     def harm(problem: Problem) -> tuple[int, ...]:
-        is_grave = _is_lost_write(problem) or problem.problem_id in linked
+        is_grave = _is_grave(problem, linked)
         return (
             problem.trend in ("new", "worse"),
             is_grave,
-            is_grave or problem.cause not in NOT_THE_TOOLS,
+            is_grave or problem.cause != "state",  # A business rule that refuses is often right to.
             problem.unrecovered_conversations,
             problem.conversations,
             problem.wasted_tokens or 0,
@@ -73,15 +72,16 @@ def _distinct(problems: Sequence[Problem], linked: Collection[str], down: Collec
 
     seen = set()
     for problem in sorted(problems, key=harm, reverse=True):
-        title = problem.title if problem.pattern != "failure" else (problem.tool_id, problem.cause)
+        subject = problem.tool_id, problem.pattern, problem.intended_tool_id or problem.parameter or problem.cause
         is_outage = problem.tool_id in down and problem.pattern in ("failure", "thrash")
-        if problem.conversations and title not in seen and not is_outage:
-            seen.add(title)
+        if problem.conversations and subject not in seen and not is_outage:
+            seen.add(subject)
             yield problem
 
 
-def _is_lost_write(problem: Problem) -> bool:
-    return (problem.pattern, problem.confidence) == ("silent_no_op", "confirmed")
+def _is_grave(problem: Problem, linked: Collection[str]) -> bool:
+    """A write that was surely lost, or a problem that clearly goes with failed conversations."""
+    return (problem.pattern, problem.confidence) == ("silent_no_op", "confirmed") or problem.problem_id in linked
 
 
 def _restore(outage: Outage) -> Action:

@@ -89,7 +89,7 @@ def _plan_steps(steps: Rows, requests: int) -> Iterator[Cut]:
 
 def _caps(oversized: Rows, tokens: int) -> Iterator[Cut]:
     for row in oversized:
-        if (saved := row["saving_tokens"] or 0) and saved >= LEAST_SHARE * tokens:
+        if row["oversized_calls"] > 1 and (saved := row["saving_tokens"] or 0) > LEAST_SHARE * tokens:
             action = Action(
                 kind="oversized",
                 title=f"Shorten the results of {row['tool_id']}",
