@@ -112,7 +112,12 @@ def test_the_reports(visitor, visit, page):
         reader = visit(visitor.url)
         reader.page.set_content(report)
         expect(reader.page.locator("body")).to_contain_text("<marquee>m</marquee>")
-        assert reader.page.locator("img, marquee, a[*|href*=pixel]").count() == 0
+        assert (
+            reader.page.locator(
+                f"img, marquee, a[*|href]:not([href^='http://127.0.0.1:8501/'], [href^='{visitor.url}/'])"
+            ).count()
+            == 0
+        )
         assert reader.outside == []
         reader.page.close()
 

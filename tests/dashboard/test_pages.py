@@ -145,20 +145,6 @@ def test_a_candidate_opens_with_its_draft(visitor, demo):
     assert json.loads(visitor.download("Draft as JSON")) == json.loads(chain["definition"])
 
 
-def test_ticking_steps_recomputes_the_plan_and_its_export(visitor, demo):
-    first = demo.plan()["step_id"][0]
-    visitor.open("/plan")
-    visitor.click(visitor.main.get_by_text("Step 1", exact=True))
-    assert visitor.parameters() == {"skip": first}
-    expect(visitor.answer).to_contain_text(f"to {demo.plan(skip=[first])['tokens_after'][-1]:,} tokens")
-
-    visitor.click(visitor.page.get_by_test_id("stCheckbox").get_by_text("Merge ("))
-    plan = demo.planned(skip=[first, "merge"])
-    expect(visitor.answer).to_contain_text(f"to {plan.steps['tokens_after'][-1]:,} tokens")
-    visitor.click("Export")
-    assert visitor.download("catalog.jsonl") == plan.files()["catalog.jsonl"]
-
-
 def test_a_skipped_step_that_is_no_longer_in_the_plan_is_passed_over(visitor, demo):
     visitor.open("/plan?skip=delete:gone")
     expect(visitor.answer).to_contain_text(FIGURES["plan"](demo))

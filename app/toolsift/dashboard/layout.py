@@ -78,7 +78,7 @@ def chart(figure: Figure, name: str, *, days_to: str | None = None, rows_to: Ite
     st.plotly_chart(figure, key=f"chart-{name}", config={"displayModeBar": False})
 
 
-def download(label: str, file_name: str, content: Callable[[], str], *, quiet: bool = False) -> None:
+def download(label: str, file_name: str, content: Callable[[], str | bytes], *, quiet: bool = False) -> None:
     """The content is made only when the button is pressed."""
     st.download_button(
         label,

@@ -88,6 +88,16 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Grid:
+    """Rows as a file shows them. Pages draw a `Table` instead."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[Text]]
+    figures: Sequence[int] = ()  # The columns that are set to the right.
+    marked_rows: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
 class Chart:
     """Drawn only by a renderer that can show it, since Plotly is slow to import."""
 
@@ -102,12 +112,12 @@ class Timeline:
     focus: int | None
 
 
-Block: TypeAlias = Paragraph | Stats | Items | Table | Chart | Timeline
+Block: TypeAlias = Paragraph | Stats | Items | Table | Grid | Chart | Timeline
 
 
 @dataclass(frozen=True)
 class Section:
-    key: str  # Its tab on the page.
+    key: str  # Its tab on a page.
     heading: str
     blocks: Sequence[Block]
 

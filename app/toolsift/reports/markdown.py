@@ -5,17 +5,35 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from toolsift.plain_text import for_markdown, for_terminal
-from toolsift.reports.document import Aside, Badge, Block, Code, Document, Item, Items, Link, Paragraph, Stats, Text
-from toolsift.reports.printed import Grid, printed, shortened
+from toolsift.reports.document import (
+    Aside,
+    Badge,
+    Block,
+    Code,
+    Document,
+    Grid,
+    Item,
+    Items,
+    Link,
+    Paragraph,
+    Stats,
+    Text,
+)
+from toolsift.reports.printed import printed, shortened
 from toolsift.wording import title_of
 
 # What could end a code span or a cell, or be obeyed by a tracker that does not know code spans.
 UNSAFE_IN_CODE = re.compile(r"[`|<]|\]\(|://")
 
 
+def to_markdown(document: Document, url: str | None = None) -> str:
+    """Links lead to the dashboard at `url`."""
+    return _Writer(url).of(document)
+
+
 @dataclass(frozen=True)
-class Markdown:
-    url: str | None  # Of the dashboard that links lead to.
+class _Writer:
+    url: str | None
 
     def of(self, document: Document) -> str:
         parts = [

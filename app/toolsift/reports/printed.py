@@ -1,9 +1,8 @@
 """What a file shows in place of a page's controls: a table's first rows, and a timeline around its bad call."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
-from toolsift.reports.document import Aside, Block, Code, Column, Row, Table, Text, Timeline, aside
+from toolsift.reports.document import Aside, Block, Code, Column, Grid, Row, Table, Text, Timeline, aside
 from toolsift.wording import in_units, outcome_of, title_of
 from toolsift_ingest.wording import listed
 
@@ -14,15 +13,7 @@ NOT_RECORDED = "(not recorded)"
 EVERYTHING = "The JSON and CSV formats have them all."
 
 
-@dataclass(frozen=True)
-class Grid:
-    header: Sequence[str]
-    rows: Sequence[Sequence[Text]]
-    figures: Sequence[int] = ()  # The columns that are set to the right.
-    marked_rows: Sequence[int] = ()
-
-
-def printed(blocks: Sequence[Block]) -> Iterator[Block | Grid]:
+def printed(blocks: Sequence[Block]) -> Iterator[Block]:
     for block in blocks:
         match block:
             case Table():
@@ -42,7 +33,7 @@ def recorded(text: str | None) -> Text:
     return NOT_RECORDED if text is None else Code(text) if text.strip() else "(empty)"
 
 
-def _table(table: Table) -> Iterator[Block | Grid]:
+def _table(table: Table) -> Iterator[Block]:
     def cell(row: Row, column: Column) -> Text:
         value = row[column.name]
         return column.cell(row) if column.cell else None if value is None else in_units(column.name, value)
@@ -58,7 +49,7 @@ def _table(table: Table) -> Iterator[Block | Grid]:
         yield aside(f"And {left:,} more. {EVERYTHING}")
 
 
-def _timeline(timeline: Timeline) -> Iterator[Block | Grid]:
+def _timeline(timeline: Timeline) -> Iterator[Block]:
     steps = [step for step in timeline.steps.iter_rows(named=True) if _is_worth_a_row(step)]
     focus = -1 if timeline.focus is None else timeline.focus
     place = next((index for index, step in enumerate(steps) if step["call_index"] == focus), 0)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from toolsift.reports.document import Aside, Column, Document
 from toolsift.reports.html import to_html
-from toolsift.reports.markdown import Markdown
+from toolsift.reports.markdown import to_markdown
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.wording import listed
 from toolsift_queries.window import LABELS, Filters
@@ -28,7 +28,7 @@ class Report(ABC):
 
     def markdown(self, url: str | None = None) -> str:
         """For a ticket. Given the dashboard's `url`, its counts and examples link there."""
-        return Markdown(_checked(url)).of(self.document())
+        return to_markdown(self.document(), _checked(url))
 
     def html(self, url: str | None = None) -> str:
         """One file with charts, which opens offline."""
