@@ -15,7 +15,7 @@ from toolsift.evals.apis import Reply
 from toolsift.evals.files import to_lines, write_whole
 from toolsift.evals.preparing import Job, Request
 from toolsift.evals.runs import Prediction
-from toolsift.wording import shortened
+from toolsift.reports.printed import shortened
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.masking import MASK, Masker, MaskingSettings
 from toolsift_ingest.read.messages.values import parse_json

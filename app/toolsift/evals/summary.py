@@ -6,7 +6,8 @@ import polars as pl
 
 from toolsift.evals.gate import not_checked
 from toolsift.evals.scoring import Score, compare
-from toolsift.reports.document import Document, Paragraph, Section, Table, shortened
+from toolsift.reports.document import Document, Grid, Paragraph, Section, aside
+from toolsift.reports.printed import shortened
 from toolsift_ingest.wording import counted
 
 ROWS_SHOWN = 15
@@ -50,18 +51,18 @@ def summarise(scores: Sequence[Score], failures: Sequence[str] | None) -> Docume
         opening[:0] = [Paragraph(f"Failed. {why}") for why in failures] or [
             Paragraph(f"Passed. {not_checked(scores)}".strip())
         ]
-    sections = [Section("Scores", [Table(["", *(each.run.name for each in scores)], side_by_side(scores))])]
+    sections = [Section("scores", "Scores", [Grid(["", *(each.run.name for each in scores)], side_by_side(scores))])]
     if len(scores) == 2:
         comparison = compare(*scores)
         opening.append(Paragraph(comparison.sentence()))
         sections += _listing("Cases that changed", comparison.changes)
     sections += _listing("Confusion pairs", last.confusions())
     sections += _listing("Errors", last.cases.filter(outcome="error").select("id", "problem"))
-    return Document("Tool-selection eval", opening, sections)
+    return Document("Tool-selection eval", str(opening[0].text), None, opening[1:], sections)
 
 
 def _listing(heading: str, frame: pl.DataFrame) -> list[Section]:
     header = [name.replace("_", " ").capitalize() for name in frame.columns]
-    table = Table(header, [[shortened(str(cell), 120) for cell in row] for row in frame.head(ROWS_SHOWN).rows()])
-    rest = [Paragraph(f"And {frame.height - ROWS_SHOWN:,} more.", is_aside=True)] * (frame.height > ROWS_SHOWN)
-    return [Section(heading, [table, *rest])] if frame.height else []
+    table = Grid(header, [[shortened(str(cell), 120) for cell in row] for row in frame.head(ROWS_SHOWN).rows()])
+    rest = [aside(f"And {frame.height - ROWS_SHOWN:,} more.")] * (frame.height > ROWS_SHOWN)
+    return [Section(heading, heading, [table, *rest])] if frame.height else []

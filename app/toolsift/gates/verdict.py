@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import polars as pl
 
-from toolsift.reports.document import Document, Paragraph, Section, Table
+from toolsift.reports.document import Document, Grid, Section, aside
 from toolsift.reports.markdown import to_markdown
 from toolsift_ingest.wording import counted
 
@@ -49,10 +49,9 @@ class Verdict:
 
     def markdown(self) -> str:
         rows = [[each.gate, STATUS_TITLES[each.status], each.reason] for each in self.gates]
-        sections = [Section("Gates", [Table(["Gate", "Result", "Why"], rows)])]
+        sections = [Section("gates", "Gates", [Grid(["Gate", "Result", "Why"], rows)])]
         if self.flaws:
-            table = Table(["Where", "Severity", "Flaw", "Fix"], self.flaws[:FLAWS_SHOWN])
+            table = Grid(["Where", "Severity", "Flaw", "Fix"], self.flaws[:FLAWS_SHOWN])
             more = len(self.flaws) - FLAWS_SHOWN
-            sections.append(Section("Flaws", [table, *[Paragraph(f"And {more:,} more.", is_aside=True)] * (more > 0)]))
-        opening = [Paragraph(self.sentence()), Paragraph(" ".join(self.basis), is_aside=True)]
-        return to_markdown(Document("toolsift check", opening, sections))
+            sections.append(Section("flaws", "Flaws", [table, *[aside(f"And {more:,} more.")] * (more > 0)]))
+        return to_markdown(Document("toolsift check", self.sentence(), " ".join(self.basis), [], sections))
