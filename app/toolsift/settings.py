@@ -41,7 +41,7 @@ class Remembered(Struct, omit_defaults=True):
     file: str | None = None
     values: dict[str, Any] = {}  # A copy of that file.
     masking: dict[str, Any] = {}  # As in force, which may be stricter than the file.
-    inherited_patterns: list[str] = []  # Masking patterns that came from other files.
+    inherited_patterns: list[str] = []  # Masking patterns in force that the file does not list.
     decisions: str | None = None
 
 
@@ -61,7 +61,8 @@ def find_settings(store: Path, named: str | os.PathLike[str] | None) -> Found:
     values = _read(path) if path.is_file() else before.values
     settings = _convert(values, path)
     stated = values.get("masking", {})
-    inherited = before.inherited_patterns if path == own else before.masking.get("patterns", [])
+    is_own_list = path == own and "patterns" in stated
+    inherited = before.inherited_patterns if is_own_list else before.masking.get("patterns", [])
     masking = before.masking | stated
     if stated.get("patterns"):
         inherited = [pattern for pattern in inherited if pattern not in stated["patterns"]]

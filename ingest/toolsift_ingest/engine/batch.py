@@ -13,7 +13,7 @@ from toolsift_ingest import stored
 from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.masking import Masker, MaskingSettings
 from toolsift_ingest.match import actions
-from toolsift_ingest.match.links import links_of, trace_key_of
+from toolsift_ingest.match.links import links_of, own_id, trace_key_of
 from toolsift_ingest.records import SET_LABELS, Catalog, Definition, Item, Menu, Observation, Record
 from toolsift_ingest.stored import Mark, MenuRef, Stored, digest, identity
 from toolsift_ingest.tokens.count import estimate_utf8
@@ -151,7 +151,7 @@ class Sealer:
         if record.kind == "transcript" or (record.key is None and record.started_ns is not None):
             record.position = 0  # It needs none, and the same record in another file must be the same bytes.
         # Each request repeats its conversation so far. Stored whole, histories would grow with the square of it.
-        items, owner = record.history, record.conversation_id or record.trace_id
+        items, owner = record.history, own_id(record) or record.trace_id
         before = self._histories.get(owner) if items and owner else None
         known: Sequence[Mark] = ()
         if before and items[: len(before.items)] == before.items:

@@ -4,7 +4,7 @@ import polars as pl
 from duckdb import DuckDBPyConnection
 
 from toolsift_ingest.store.analyser import Analyser
-from toolsift_ingest.store.derived import conversation_tables
+from toolsift_ingest.store.derived import ASIDE, LIVE, conversation_tables
 from toolsift_ingest.store.tables import column, insert_frame, query_frame, show_frame, stage_frame
 
 
@@ -21,7 +21,8 @@ def combine(
     _remove_earlier(connection, analyser, prefix)
     keyed = {name: frame for name, frame in rows.items() if "conversation_id" in frame.columns}
     for name in rows.keys() - keyed.keys():
-        _add_to_lookup(connection, prefix + name, analyser.key_of(name, rows[name].columns), rows[name])
+        show_frame(connection, "found_rows", rows[name])
+        _add_to_lookup(connection, analyser, prefix, name, "found_rows")
     current = query_frame(connection, "select trace_key from analysed_traces")
     if keyed and current.height < traces.height:
         kept = keyed["conversation_totals"].filter(pl.col("bundle").is_in(current["trace_key"].implode()))
@@ -30,8 +31,6 @@ def combine(
         insert_frame(connection, prefix + name, frame)
         show_frame(connection, f"added_{name}", frame)
     analyser.tally(connection, prefix, {name: f"from added_{name}" for name in keyed}, 1)
-    for name in keyed:
-        connection.unregister(f"added_{name}")
 
 
 def _remove_earlier(connection: DuckDBPyConnection, analyser: Analyser, prefix: str) -> None:
@@ -48,8 +47,15 @@ def _remove_earlier(connection: DuckDBPyConnection, analyser: Analyser, prefix: 
         connection.execute("".join(f"delete {rows};" for rows in replaced.values()))
 
 
-def _add_to_lookup(connection: DuckDBPyConnection, table: str, key: list[str], rows: pl.DataFrame) -> None:
-    show_frame(connection, "found", rows)
+def complete_lookups(connection: DuckDBPyConnection, analyser: Analyser, tables: list[str]) -> None:
+    """Give the tables that were built aside the live rows that no partition needed."""
+    for table in set(tables).difference(conversation_tables(connection, LIVE)):
+        _add_to_lookup(connection, analyser, ASIDE, table, table)
+
+
+def _add_to_lookup(connection: DuckDBPyConnection, analyser: Analyser, prefix: str, table: str, source: str) -> None:
+    key = analyser.key_of(table, connection.table(source).columns)
     same_key = " and ".join(f'found."{name}" is not distinct from known."{name}"' for name in key)
-    connection.execute(f"insert into {table} from found anti join {table} as known on {same_key}")
-    connection.unregister("found")
+    connection.execute(
+        f"insert into {prefix}{table} from {source} as found anti join {prefix}{table} as known on {same_key}"
+    )

@@ -66,11 +66,12 @@ def load(
     with store.reading() as connection:
         known = read_sources(connection)
     inputs = Inputs(locations, store.path, known, options)
-    tasks = _tasks(piece for piece in inputs.pieces if not piece.is_local_only)
+    pieces = sorted(inputs.pieces, key=_may_be_catalog, reverse=True)
+    tasks = _tasks(piece for piece in pieces if not piece.is_local_only)
     with open_pool(placement, len(tasks) if len(tasks) >= WORKERS_FROM_TASKS else 1, store.analyser.files_hash) as pool:
         committer = Committer(store, pool, will_reanalyse=True)
-        deliveries = _read(Job(store.key, masking, options), inputs.pieces, tasks, pool)
-        for arrivals, finished, is_last in _commits(deliveries, inputs.pieces, on_progress):
+        deliveries = _read(Job(store.key, masking, options), pieces, tasks, pool)
+        for arrivals, finished, is_last in _commits(deliveries, pieces, on_progress):
             committer.commit(arrivals, partial(inputs.finish, reports=finished), pool.size if is_last else 1)
         with suppress(Superseded):
             committer.pipeline.finish()
@@ -81,6 +82,11 @@ def load(
     if refusal := inputs.refusal():
         raise NothingReadable(refusal, report)
     return report
+
+
+def _may_be_catalog(piece: Piece) -> bool:
+    """Such a file is read first, because a catalog that comes after the calls has them all analysed again."""
+    return piece.path.endswith(".json") and piece.size < TASK_BYTES // 4
 
 
 def _tasks(pieces: Iterable[Piece]) -> list[list[Piece]]:

@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 from toolsift_ingest import stored
 from toolsift_ingest.match.rows import Row, Rows
 from toolsift_ingest.store.directory import read_directory, read_menus
-from toolsift_ingest.store.tables import Columns, insert
+from toolsift_ingest.store.tables import Columns, column, insert
 
 BUNDLES_AT_ONCE = 200  # Their objects stay in the processor's cache.
 BATCH_TABLES = ("calls", "requests", "messages", "conversations")
@@ -17,11 +17,12 @@ BATCH_TABLES = ("calls", "requests", "messages", "conversations")
 def match(connection: DuckDBPyConnection, bundles: Iterator[tuple[int, list[stored.Stored]]]) -> None:
     """The connection holds the catalogs, and the menus and definitions that the observations name."""
     directory, menus, label_sets = read_directory(connection), read_menus(connection), dict[Row, int]()
+    crowded = frozenset(column(connection, "from crowded_links"))
     tables = {name: Columns(connection, f"batch_{name}") for name in BATCH_TABLES}
     while some := list(islice(bundles, BUNDLES_AT_ONCE)):
         for menu_hash in stored.menu_hashes(seen for _, members in some for seen in members) - directory.menus.keys():
             directory.add_menu(menu_hash, *menus[menu_hash])
-        rows = Rows(directory, label_sets)
+        rows = Rows(directory, label_sets, crowded)
         for bundle, members in some:
             rows.add_bundle(bundle, members)
         for name, columns in tables.items():

@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection
 
 from toolsift_ingest.engine import group
 from toolsift_ingest.engine.analyse import Partition, analyse
-from toolsift_ingest.engine.combine import combine
+from toolsift_ingest.engine.combine import combine, complete_lookups
 from toolsift_ingest.engine.executors import Pool, Task
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.store import derived
@@ -78,14 +78,27 @@ class Pipeline:
 
     def _partition(self, planned: pl.DataFrame) -> Partition:
         with self._store.reading() as connection:
-            status = self._status(connection)
-            # A bundle that was left out has no rows to keep.
-            left_out = column(connection, f"from rejects where path = '{LEFT_OUT}'")
-            changed = status.outdated if self._prefix == ASIDE and not left_out else []
-            first_stage = changed[0] if changed and changed[0] not in (LAYOUT, LINKS) else MATCH
+            first_stage = self._first_stage(connection)
             return group.from_store(
                 connection, self._store.analyser, self._prefix, planned, self._pool.scratch, first_stage
             )
+
+    def _first_stage(self, connection: DuckDBPyConnection) -> str:
+        """The live tables hold what the stages before it would make, unless they lack a bundle."""
+        changed = self._status(connection).outdated
+        if self._prefix == LIVE or not changed or changed[0] in (LAYOUT, LINKS):
+            return MATCH
+        return MATCH if column(connection, f"select 1 from rejects where path = '{LEFT_OUT}'") else changed[0]
+
+    def swap_in(self) -> None:
+        """Analyse the last bundles and swap in the tables that were built aside, while other writers wait."""
+        analyser = self._store.analyser
+        with self._store.writing() as connection:
+            self.analyse_stored()
+            if (first_stage := self._first_stage(connection)) != MATCH:
+                complete_lookups(connection, analyser, analyser.kept_tables(first_stage))
+            derived.swap(connection, analyser)
+            analyser.finish(connection)
 
     def _combine_next(self) -> None:
         traces, task, used = self._running.popleft()

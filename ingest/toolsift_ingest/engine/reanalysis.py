@@ -151,14 +151,11 @@ def _reanalyse(store: StoreFile, pool: Pool, steps: int, on_progress: OnProgress
 
 
 def _fill_and_swap(store: StoreFile, pool: Pool, on_progress: OnProgress | None) -> None:
-    """Each round takes up what was loaded during the one before. The last is short, and keeps other writers out."""
+    """Each round takes up what was loaded during the one before. So the last is short."""
     pipeline = Pipeline(store, pool, ASIDE)
     pipeline.analyse_stored(on_progress=on_progress)
     pipeline.analyse_stored()
-    with store.writing() as connection:
-        pipeline.analyse_stored()
-        derived.swap(connection, store.analyser)
-        store.analyser.finish(connection)
+    pipeline.swap_in()
 
 
 def _queue_everything(connection: DuckDBPyConnection, prefix: str) -> None:

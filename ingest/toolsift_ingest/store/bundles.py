@@ -6,8 +6,7 @@ import polars as pl
 from duckdb import DuckDBPyConnection
 
 from toolsift_ingest import stored
-from toolsift_ingest.match import links as link_rules
-from toolsift_ingest.match.links import Groups
+from toolsift_ingest.match.links import MAX_TRACES_PER_LINK, Groups
 from toolsift_ingest.store.tables import insert_frame, query_frame, script, stage_frame
 
 Pair = tuple[int, int]  # Two trace keys.
@@ -30,7 +29,7 @@ def add_links(connection: DuckDBPyConnection, links: pl.DataFrame) -> list[Pair]
     known = query_frame(connection, "from links semi join new_links using (link)")
     new = links.join(known, ["link", "trace_key"], "anti")
     links = pl.concat([known, new])
-    crowded = links.group_by("link").len().filter(pl.col("len") > getattr(link_rules, "MAX_TRACES_PER_LINK", 1000))
+    crowded = links.group_by("link").len().filter(pl.col("len") > MAX_TRACES_PER_LINK)
     insert_frame(connection, "crowded_links", crowded.select("link"))
     insert_frame(connection, "links", new.join(crowded, "link", "anti"))
     alone = [(trace, trace) for trace in known.join(crowded, "link", "semi")["trace_key"]]

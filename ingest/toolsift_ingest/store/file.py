@@ -80,6 +80,8 @@ class StoreFile:
         with self.writing() as connection:
             if read_meta(connection).get("settings") == self.header.settings:
                 write_meta(connection, "settings", self._settings.text)
+                if derived.read_status(connection, self.analyser).is_usable:
+                    self.analyser.finish(connection)
                 if self._settings.announcement:
                     logging.getLogger("toolsift").warning(self._settings.announcement)
         self.header = Header(self.header.key, self._settings.text)
