@@ -1,5 +1,6 @@
 """Reads a file without a store, for the tests of containers and limits."""
 
+import json
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -35,3 +36,29 @@ def contents(reading):
         each if isinstance(each, Catalog) else msgspec.structs.replace(each, position=0) for each in reading.records
     ]
     return msgspec.to_builtins(records)
+
+
+def documents(name):
+    """The JSON objects of a sample, to be rearranged."""
+    return [json.loads(line) for line in (SAMPLE_FOLDER / name).read_text(encoding="utf-8").splitlines()]
+
+
+def as_lines(*values):
+    return "".join(json.dumps(value) + "\n" for value in values).encode()
+
+
+def story(store):
+    """The calls and the requests' totals. Each sample gives `STORY`."""
+    calls = store.sql("select tool, arguments, outcome from tool_calls order by conversation_id, call_index").rows()
+    totals = "select count(*), sum(input_tokens), sum(output_tokens), count(distinct conversation_id) from llm_requests"
+    return calls, store.sql(totals).row(0)
+
+
+STORY = (
+    [
+        ("get_order", '{"order_id":"A-1042"}', "error"),
+        ("get_order", '{"order_id":1042}', "ok"),
+        ("cancel_order", '{"order_id":1042}', "ok"),
+    ],
+    (4, 1160, 80, 1),
+)

@@ -79,7 +79,7 @@ def _find_cuts(stream: BinaryIO, layout: Layout, start: int, size: int) -> Itera
     """Record boundaries that divide the rest of the file evenly."""
     piece_bytes = (size - start) // -((start - size) // PIECE_BYTES) + 1
     cut = start
-    while (cut := _next_boundary(stream, layout, cut, cut + piece_bytes) or size) < size:
+    while cut + piece_bytes < size and (cut := _next_boundary(stream, layout, cut, cut + piece_bytes) or size) < size:
         yield cut
 
 

@@ -80,7 +80,8 @@ class Inputs:
         else:
             pieces = split_file(file.path, reading.start, file.size)
         reading.pieces, self._readings[file.path] = len(pieces), reading
-        self.pieces += [structs.replace(piece, revised_ns=revised_ns) for piece in pieces]
+        written_ns = time.time_ns() if is_local_only else file.version
+        self.pieces += [structs.replace(piece, revised_ns=revised_ns, written_ns=written_ns) for piece in pieces]
 
     def finish(self, connection: DuckDBPyConnection, reports: Iterable[PieceReport]) -> None:
         """Record the files that these pieces complete, in the transaction that holds their last records."""

@@ -85,11 +85,13 @@ def _describe(path: str, *, is_named: bool) -> Found:
     try:
         path.encode()
         status = Path(path).stat()
+        # SQLite keeps recent writes in a file beside the database.
+        latest = journal.stat() if path.endswith(".db") and (journal := Path(f"{path}-wal")).exists() else status
     except UnicodeEncodeError:
         return Found(ascii(path), is_named, refusal="its name is not UTF-8: rename it")
     except OSError as error:
         return Found(path, is_named, refusal=unreadable(error))
-    return Found(path, is_named, status.st_size, status.st_mtime_ns)
+    return Found(path, is_named, status.st_size, max(status.st_mtime_ns, latest.st_mtime_ns if latest.st_size else 0))
 
 
 def _walk(top: Path, store: Path) -> Iterator[Found]:

@@ -21,6 +21,7 @@ class Piece(Struct, frozen=True):
     layout: str | None = None  # What `split_file` learnt from the file's first bytes, for `read_piece`.
     size: int = 0  # The bytes to read, or 0 where that is not known.
     revised_ns: int = 0  # The time now, if the file was read with other options before.
+    written_ns: int | None = None  # When the file was last changed, or handed over.
     is_local_only: bool = False  # A pipe, or bytes in memory: the process that was given it has to read it.
     data: bytes | None = None
 

@@ -11,13 +11,14 @@ from toolsift_ingest.read.containers.csv_rows import CsvRows, find_header
 from toolsift_ingest.read.containers.delimited import Delimited
 from toolsift_ingest.read.containers.json_values import JsonValues
 from toolsift_ingest.read.containers.limits import MAX_UNDATED_RECORDS, MAX_UNKNOWN_RECORDS
+from toolsift_ingest.read.containers.opencode_database import OpenCodeSessions
 from toolsift_ingest.read.containers.parquet_rows import ParquetRows
 from toolsift_ingest.read.formats.reader import Records
 from toolsift_ingest.read.formats.recognition import Readers, Undated
 from toolsift_ingest.read.numbering import Numbering
 from toolsift_ingest.read.options import ReadOptions
 from toolsift_ingest.read.pieces import STDIN, Piece, PieceEnd, Progress, Reject
-from toolsift_ingest.records import Catalog, Record
+from toolsift_ingest.records import Catalog, Record, Seen
 
 Event: TypeAlias = Record | Reject | Progress | PieceEnd
 _PROGRESS_BYTES = 2**20
@@ -60,6 +61,9 @@ class PieceReading:
         return Progress(self.piece.start + self._content.disk_bytes)
 
     def take(self, record: Record) -> BadRecord | None:
+        if isinstance(record, Seen) and record.kind == "score" and not record.started_ns and self.piece.written_ns:
+            # So a corrected table of outcomes overrules the one before it.
+            record.started_ns, record.key = self.piece.written_ns, f"{record.key} {self.piece.written_ns}"
         if self._has_defaults:
             self._apply_defaults(record)
         if self._accept:
@@ -96,10 +100,12 @@ class _FileReading:
         self._readers = Readers(outer.options)
         self._parts = self._find_parts()
 
-    def _find_parts(self) -> JsonValues | Delimited | CsvRows | ParquetRows:
+    def _find_parts(self) -> JsonValues | Delimited | CsvRows | ParquetRows | OpenCodeSessions:
         content = self._content
         if content.layout is Layout.PARQUET:
             return ParquetRows(content)
+        if content.layout is Layout.SQLITE:
+            return OpenCodeSessions(content)
         if header := find_header(content.head, self._outer.options.fields):
             return CsvRows(content, header)
         return JsonValues(content.chunks) if content.layout is Layout.JSON else Delimited(content)

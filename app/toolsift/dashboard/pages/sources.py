@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from toolsift.charts.style import title_of
 from toolsift.dashboard import layout, tables
 from toolsift.dashboard.markup import html, small, with_code
 from toolsift.dashboard.tables import Column
 from toolsift.dashboard.upload import uploader, welcome
 from toolsift.dashboard.view import View
+from toolsift.wording import title_of
 from toolsift_ingest.wording import counted
 
 FACT_COLUMNS: list[str | Column] = [

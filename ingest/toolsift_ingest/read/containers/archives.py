@@ -100,6 +100,8 @@ def _zip_files(content: Content) -> Iterator[tuple[str, BinaryIO]]:
         header = next((name for name in _INSPECT_HEADERS if name in members), None)
         samples = [name for name in members if name.startswith("samples/")]
         if header and (samples or _INSPECT_HEADERS[1] in members):
+            if any(name.endswith("/skeleton.json") for name in samples):
+                raise BadRecord("it is an Inspect log with chunked samples; convert it with `inspect log convert`")
             # An Inspect log is one file: its samples need the header, which names their task.
             yield "", ChunkStream(_joined(archive, [members[name] for name in (header, *samples)]))
             return

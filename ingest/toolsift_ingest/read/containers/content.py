@@ -23,6 +23,7 @@ class Layout(StrEnum):
     FRAMES = "frames"  # The Collector's: a 4-byte big-endian length before each message.
     PROTOBUF = "protobuf"
     PARQUET = "parquet"
+    SQLITE = "sqlite"
     ZIP = "zip"
     TAR = "tar"
 
@@ -49,12 +50,13 @@ _SIGNATURES = (
     (rb"PK\x03\x04|PK\x05\x06", Layout.ZIP),
     (rb".{257}ustar(?:\x0000|  \0)", Layout.TAR),
     (rb"PAR1", Layout.PARQUET),
+    (rb"SQLite format 3\0", Layout.SQLITE),
 )
 _OTHER_FILES = (
     (rb"\xfd7zXZ|BZh[1-9]1AY|\x04\x22\x4d\x18", "it is compressed with xz, bzip2 or lz4; use gzip or zstd"),
     (rb"\x1f\x8b|\x28\xb5\x2f\xfd", "it is compressed twice; decompress it once"),
     (rb"\xd0\xcf\x11\xe0", "it is a workbook or another Office file; save its sheet as CSV UTF-8"),
-    (rb".{8}DUCK|SQLite format 3", "it is a database, not a trace file"),
+    (rb".{8}DUCK", "it is a database, not a trace file"),
 )
 
 
@@ -98,6 +100,12 @@ class Content:
             if held.tell() > MAX_RECORD_BYTES:
                 raise BadRecord(TOO_LARGE_TO_HOLD)
         return held
+
+    @property
+    def local_path(self) -> str | None:
+        """Where the content is a file of its own on this machine."""
+        is_file = self.is_plain and isinstance(getattr(self._stream, "raw", None), io.FileIO)
+        return self._stream.name if is_file and isinstance(self._stream.name, str) and self._stream.seekable() else None
 
     def watch(self, through: Callable[[Iterator[bytes]], Iterator[bytes]]) -> None:
         """Pass the chunks through a check, which ends them by raising `BadRecord`."""

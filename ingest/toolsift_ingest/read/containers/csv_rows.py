@@ -17,6 +17,7 @@ _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 30
 _NO_VALUE = frozenset({"", "NULL", "\\N", "NaN", "nan", "#N/A"})
 _PYTHON_VALUE = ("{'", "[{'", "['")  # How pandas writes objects and lists, and ClickHouse its maps and arrays.
+_WHOLE_NUMBER = re.compile(r"(\d{1,3}(?:[,.'’\s]\d{3})+|\d+)(?:[.,]00?)?")  # As in 1,200 or 1200.0.
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _NOT_UTF_8 = "the text is not UTF-8; save the file as CSV UTF-8"
 
@@ -91,10 +92,12 @@ def _row(names: list[str], cells: list[str]) -> dict[str, Any] | BadRecord:
     if any(not cell.isascii() and _UNDECODED.search(cell) for cell in cells):
         return BadRecord(_NOT_UTF_8)
     cells += [""] * (len(names) - len(cells))
-    return {name: _value(cell) for name, cell in zip(names, cells, strict=False) if name}
+    return {name: _value(name, cell) for name, cell in zip(names, cells, strict=False) if name}
 
 
-def _value(cell: str) -> Any:
+def _value(name: str, cell: str) -> Any:
     if cell in _NO_VALUE:
         return None
+    if len(cell) < 16 and "token" in name.lower() and (count := _WHOLE_NUMBER.fullmatch(cell.strip())):
+        return int(re.sub(r"\D", "", count[1]))
     return (parse_python(cell) or cell) if cell.startswith(_PYTHON_VALUE) else cell

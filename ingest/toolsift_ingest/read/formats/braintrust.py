@@ -108,7 +108,7 @@ def _observe(row: Document) -> Observation:
         status_message=as_text(mapping(error).get("message") or error) if error else None,
     )
     if kind == "tool":
-        call_id = first(metadata, "tool_call_id", "toolCallId", "gen_ai.tool.call.id")
+        call_id = first(metadata, "tool_call_id", "lc_tool_call_id", "toolCallId", "gen_ai.tool.call.id")
         if isinstance(inputs, list) and len(inputs) in (1, 2) and isinstance(inputs[0], dict):
             # A wrapped function's arguments. The AI SDK passes its own options second.
             inputs, call_id = inputs[0], mapping(inputs[-1]).get("toolCallId") or call_id

@@ -60,7 +60,9 @@ class ConsoleSpans(Reader):
             return LogEvents().observe(span, fields["body"])
         if span.ended_ns is None and span.started_ns and isinstance(fields.get("duration"), int | float):
             span.ended_ns = span.started_ns + int(fields["duration"] * 1000)  # JavaScript prints microseconds.
-        return observe(span)
+        seen = observe(span)
+        seen.project = label(fields.get("project_name")) or seen.project
+        return seen
 
     def _time(self, value: Any) -> int | None:
         if isinstance(value, list):  # JavaScript's seconds and nanoseconds.

@@ -37,6 +37,7 @@ class CopilotCli(Reader):
         self._requests: dict[str | None, Observation] = {}  # The latest of each thread.
         self._running: dict[str | None, Observation] = {}
         self._usages: list[Document] = []  # Sent live for each request, but not written to the session's file.
+        self._latest_ns = 0
         self._sizes = PromptSizes()
         self._totals: dict[str, list[int]] = {}  # By model, up to the last exit: requests, then `_COUNTS`.
 
@@ -82,11 +83,13 @@ class CopilotCli(Reader):
         return self._release(None, {})
 
     def _add(self, kind: ObservationKind, event: Document, items: list[Item], part: str = "") -> Observation:
+        # Times keep the steps in order: their places in the file are lost while they are held.
+        self._latest_ns = max(parse_time(event["timestamp"]) or 0, self._latest_ns + 1)
         seen: Observation = Seen(
             kind,
             self.name,
             f"{self.name} {event['id']}{part}",
-            started_ns=parse_time(event["timestamp"]),
+            started_ns=self._latest_ns,
             items=items,
             agent=self.options.agent or self.name,
             service_version=self._version,
@@ -108,7 +111,7 @@ class CopilotCli(Reader):
             self._steps.pop()  # One response, written as several messages.
             before.items, before.usage = [*before.items, *items], before.usage or request.usage
             return
-        request.model = request.model or self._model
+        request.model, request.ends_in_call = request.model or self._model, bool(data.get("toolRequests"))
         self._requests[request.thread] = request
 
     def _read_result(self, event: Document, data: Document) -> None:
@@ -117,7 +120,10 @@ class CopilotCli(Reader):
         reason = mapping(data.get("error")).get("message") or label(data.get("error"))
         result = read_result(reason or content if has_failed else content, call_id=call_id, is_error=has_failed)
         if call := self._running.pop(call_id, None):
-            call.items, call.ended_ns = [*call.items, result], parse_time(event["timestamp"])
+            call.items, call.ended_ns = (
+                [*call.items, result],
+                max(parse_time(event["timestamp"]) or 0, call.started_ns or 0),
+            )
         else:
             call = self._add("turn", event, [result])
         if (request := self._requests.get(call.thread)) and (model := label(data.get("model"))):

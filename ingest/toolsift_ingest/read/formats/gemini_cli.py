@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from toolsift_ingest.errors import BadRecord
-from toolsift_ingest.read.formats.labels import read_keyword
+from toolsift_ingest.read.formats.labels import read_keyword, subagent_of
 from toolsift_ingest.read.formats.reader import Document, Reader, Records
 from toolsift_ingest.read.formats.totals import PromptSizes, share_total
 from toolsift_ingest.read.messages import read_arguments, read_messages, read_result, read_usage
@@ -97,7 +97,7 @@ class GeminiChat(_GeminiReader):
             request.usage = read_usage(
                 {_COUNTS.get(name, name): n for name, n in mapping(message.get("tokens")).items()}
             )
-            request.ends_in_call = bool(calls) or None
+            request.ends_in_call = bool(calls)
             yield request
             for index, record in enumerate(records):
                 yield from self._read_ending(record, f"{key} {index}", request)
@@ -119,9 +119,7 @@ class GeminiChat(_GeminiReader):
             ending.started_ns = max(ending.started_ns or 0, request.started_ns or 0) or None
             yield ending
         if subagent := label(record.get("agentId")):  # Its chat is a file of its own, with this id as its session.
-            link = self._observe("context", f"{key} subagent", record.get("timestamp"), [])
-            link.thread = subagent
-            yield link
+            yield from subagent_of(self.name, subagent, self._session)
 
 
 def _as_system(item: Item) -> Item:

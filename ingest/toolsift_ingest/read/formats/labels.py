@@ -10,7 +10,7 @@ from xxhash import xxh3_128_hexdigest
 from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.read.messages import read_menu, read_usage
 from toolsift_ingest.read.messages.values import label
-from toolsift_ingest.records import Menu, Observation, ObservationKind, Seen, Usage
+from toolsift_ingest.records import Lineage, Menu, Observation, ObservationKind, Seen, Usage
 from toolsift_ingest.times import DateOrder, parse_time
 
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
@@ -49,6 +49,15 @@ def read_name(value: Any) -> str | None:
 def read_keyword(value: Any) -> str:
     """A role, a status or the like, in lower case. Empty where there is none."""
     return "" if value is None else str(value)[:40].strip().lower()
+
+
+def subagent_of(source: str, session: str, parent: str | None) -> list[Observation]:
+    """Puts a subagent's session into its parent's conversation, wherever either is loaded from."""
+    lineage = Lineage(session, parent)
+    return [
+        Seen("context", source, f"{source} {session} parent", conversation_id=parent, thread=session, lineage=lineage),
+        Seen("context", source, f"{source} {session} own", conversation_id=session, lineage=lineage),
+    ]
 
 
 def kinds_of(document: dict[str, Any]) -> list[str]:

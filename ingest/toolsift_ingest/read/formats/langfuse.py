@@ -69,7 +69,7 @@ class LangfuseExport(Reader):
             trace_id, span_id = first(row, "traceId", "trace_id"), row["id"]
             parent_id = first(row, "parentObservationId", "parent_observation_id") or _TRACE_ROW
         timezone = "UTC"  # Blob storage writes UTC without saying so.
-        return observe(
+        seen = observe(
             Span(
                 trace_id=read_id(trace_id, TRACE_DIGITS),
                 span_id=read_id(span_id, SPAN_DIGITS),
@@ -82,6 +82,8 @@ class LangfuseExport(Reader):
                 is_error=row.get("level") == "ERROR",
             )
         )
+        seen.project = label(row.get("projectName"))
+        return seen
 
 
 def _rows(document: Document) -> list[Any]:

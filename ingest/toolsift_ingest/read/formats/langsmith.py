@@ -112,8 +112,12 @@ def _read_tree(root: Document) -> Records:
 def _trace_id(run: Document) -> Any:
     """Each part of `dotted_order` is a time, a Z and an id, from the root down."""
     root_id = str(run.get("dotted_order") or "").partition(".")[0].partition("Z")[2]
-    ancestors = unpack(run.get("parent_run_ids")) or [run.get("parent_run_id")]
-    return run.get("trace_id") or root_id or ancestors[0] or first(run, "id", "run_id")
+    return run.get("trace_id") or root_id or _ancestors(run)[0] or first(run, "id", "run_id")
+
+
+def _ancestors(run: Document) -> list[Any]:
+    """From the root down. The newest API lists them all, in place of the parent."""
+    return [parent] if (parent := run.get("parent_run_id")) else unpack(run.get("parent_run_ids")) or [None]
 
 
 def _observe(run: Document) -> Observation:
@@ -123,7 +127,7 @@ def _observe(run: Document) -> Observation:
     span = Span(
         trace_id=read_id(_trace_id(run), TRACE_DIGITS),
         span_id=read_id(first(run, "id", "run_id"), SPAN_DIGITS),
-        parent_id=read_id(run.get("parent_run_id"), SPAN_DIGITS),
+        parent_id=read_id(_ancestors(run)[-1], SPAN_DIGITS),
         name=label(run.get("name")) or "",
         started_ns=parse_time(run.get("start_time")),  # LangSmith writes UTC without saying so.
         ended_ns=parse_time(run.get("end_time")),
@@ -159,9 +163,10 @@ def _observe(run: Document) -> Observation:
 
 def _counted_usage(run: Document) -> Usage | None:
     """The counts that the server puts on a run."""
+    details = unpack_object(run.get("prompt_token_details"))
     return read_usage(
         {key: run.get(key) for key in ("prompt_tokens", "completion_tokens", "total_tokens")}
-        | {"input_token_details": unpack_object(run.get("prompt_token_details"))}
+        | {"input_token_details": details.get("raw") or details}
     )
 
 
@@ -185,7 +190,7 @@ def _observe_ending(patch: Document) -> Observation | None:
 
 
 def _read_feedback(run: Document) -> Iterator[Observation]:
-    if run.get("parent_run_id"):
+    if _ancestors(run)[-1]:
         return
     trace_id, time_ns = read_id(_trace_id(run), TRACE_DIGITS), parse_time(run.get("end_time"))
     for name, statistics in unpack_object(run.get("feedback_stats")).items():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from toolsift_ingest.errors import BadRecord
-from toolsift_ingest.read.formats.labels import content_key, read_keyword
+from toolsift_ingest.read.formats.labels import content_key, read_keyword, subagent_of
 from toolsift_ingest.read.formats.reader import Document, Reader, Records
 from toolsift_ingest.read.messages import read_arguments, read_result
 from toolsift_ingest.read.messages.usage import read_count
@@ -51,10 +51,8 @@ class OpenCode(Reader):
             yield from self._read_message({"info": document})
         else:
             session = self._session = document.get("info") or document
-            if parent := label(session.get("parentID")):  # A subagent's session belongs to its parent's.
-                yield Seen(
-                    "context", self.name, f"{self.name} {session['id']}", conversation_id=parent, thread=session["id"]
-                )
+            if parent := label(session.get("parentID")):
+                yield from subagent_of(self.name, session["id"], parent)
             for message in document.get("messages") or ():
                 yield from self._read_message(message if "info" in message else _as_info_and_parts(message))
 

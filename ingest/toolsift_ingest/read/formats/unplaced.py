@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from toolsift_ingest.errors import BadRecord
+from toolsift_ingest.read.messages.values import parse_json
 
 _CALL_WORD = re.compile(r"tool|function|(?<![a-z])call", re.IGNORECASE)
 _NAME_KEYS = frozenset({"name", "tool", "toolname", "function", "functionname", "action"})
@@ -27,7 +28,8 @@ def holds_calls(value: Any, under: str = "", depth: int = 0) -> bool:
     if depth > _MAX_DEPTH or _NOT_CALLS.fullmatch(under):
         return False
     if isinstance(value, str):
-        return _CALL_IN_TEXT.search(value) is not None
+        is_json = value.startswith(("{", "[")) and holds_calls(parse_json(value), under, depth + 1)
+        return is_json or _CALL_IN_TEXT.search(value) is not None
     if isinstance(value, list):
         return any(holds_calls(entry, under, depth + 1) for entry in value)
     if not isinstance(value, dict):

@@ -1,0 +1,1 @@
+"""Fetches what is new from a trace platform, on its official client."""
