@@ -18,16 +18,27 @@ with large as (
         and passes('server', server)
 ),
 
+-- The bound spares reading older requests. A call begins within a day of the request that asked for it.
+askers as (
+    select
+        conversation_id,
+        request_index,
+        counted_input_tokens + counted_output_tokens as tokens,
+        cost_usd
+    from requests
+    where getvariable('since') is null or started_at >= getvariable('since')::timestamp - interval 1 day
+),
+
 -- A second page takes a round trip like the one that asked for the first, which then has the first page to read too.
 priced as (
     select
         large.*,
         large.result_tokens - getvariable('cap') as cut_tokens,
         greatest(large.result_tokens - 2 * getvariable('cap'), 0) as unpaged_tokens,
-        requests.counted_input_tokens + requests.counted_output_tokens + getvariable('cap') as trip_tokens,
-        requests.cost_usd + getvariable('cap') * large.token_usd / large.readings as trip_usd
+        askers.tokens + getvariable('cap') as trip_tokens,
+        askers.cost_usd + getvariable('cap') * large.token_usd / large.readings as trip_usd
     from large
-    left join requests using (conversation_id, request_index)
+    left join askers using (conversation_id, request_index)
 ),
 
 totals as (
