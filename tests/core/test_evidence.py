@@ -37,6 +37,7 @@ GAPS = {
         ],
         [None, None],
     ),
+    "a cut input": ([request_span(1, history='[{"role": "user", "parts": [{"ty', extra=ANSWER)], [None]),
     "cut": (
         [request_span(1, extra={"gen_ai.output.messages": '[{"role": "assistant", "parts": [{"ty'})],
         ["cut_output"],

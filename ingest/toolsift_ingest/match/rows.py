@@ -157,7 +157,8 @@ def _call_gap(request: Request) -> str | None:
         return None
     if request.shows_lost_call or (seen.ends_in_call and not request.has_calls):
         return "unrecorded_call"
-    if seen.has_cut_values and seen.ends_in_call is not False:
+    has_whole_output = bool(seen.items) and seen.items[-1].text_hash is not None
+    if seen.has_cut_values and not has_whole_output and seen.ends_in_call is not False:
         return "cut_output"
     is_known = seen.items or request.has_calls or seen.ends_in_call is False
     return None if is_known else "unrecorded_output"

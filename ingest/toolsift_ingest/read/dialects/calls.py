@@ -7,8 +7,8 @@ from msgspec import Struct, structs
 from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.read.dialects.limits import find_length_limit
 from toolsift_ingest.read.messages import read_arguments, read_result
-from toolsift_ingest.read.messages.results import parse_python
 from toolsift_ingest.read.messages.values import is_cut, label, parse_json
+from toolsift_ingest.read.python_text import parse_python
 from toolsift_ingest.read.spans import Span
 from toolsift_ingest.records import Item, Observation
 

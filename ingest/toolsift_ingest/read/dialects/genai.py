@@ -98,7 +98,8 @@ def _read_request(span: Span, seen: Observation) -> None:
     if previous := get("gen_ai.request.previous_response.id") or get("gen_ai.request.previous_response_id"):
         seen.previous_response_id = text_of(previous)
 
-    offer_usage(seen, read_usage_attributes(attributes, _USAGE))
+    total = get("llm.usage.total_tokens")  # Traceloop's key.
+    offer_usage(seen, read_usage_attributes(attributes | {f"{_USAGE}total": total} if total else attributes, _USAGE))
     if not _TIER_KEY_SET.isdisjoint(attributes):
         seen.usage = at_tier(seen.usage, first(attributes, *_TIER_KEYS))
     offer_menu(seen, get("gen_ai.tool.definitions") or get("gen_ai.request.available_tools"))
@@ -124,10 +125,11 @@ def _joined_calls(attributes: dict[str, Any]) -> list[Item]:
     joined = first(attributes, "gen_ai.tool.call.arguments", "gen_ai.tool.args")
     arguments = parse_json(f"[{as_text(joined)}]", [joined])
     # It leaves out an empty value, and then none can be placed.
-    ids, arguments = (each if len(each) == len(names) else [None] * len(names) for each in (ids, arguments))
+    all_ids: list[Any] = ids if len(ids) == len(names) else [None] * len(names)
+    arguments = arguments if len(arguments) == len(names) else [None] * len(names)
     return [
         Item("call", read_arguments(given), label(call_id and call_id.strip()), name.strip())
-        for name, call_id, given in zip(names, ids, arguments, strict=True)
+        for name, call_id, given in zip(names, all_ids, arguments, strict=True)
         if label(name.strip())
     ]
 

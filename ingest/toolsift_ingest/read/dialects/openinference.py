@@ -20,9 +20,9 @@ from toolsift_ingest.read.dialects.flattened import gather_lists, in_order, note
 from toolsift_ingest.read.dialects.labels import read_metadata
 from toolsift_ingest.read.dialects.limits import may_have_dropped_attributes
 from toolsift_ingest.read.messages import read_exchange
-from toolsift_ingest.read.messages.results import parse_python
 from toolsift_ingest.read.messages.usage import read_usage_attributes
 from toolsift_ingest.read.messages.values import first, label, mapping
+from toolsift_ingest.read.python_text import parse_python
 from toolsift_ingest.read.spans import Span
 from toolsift_ingest.records import Item, Observation
 

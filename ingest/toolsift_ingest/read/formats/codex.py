@@ -133,7 +133,7 @@ class Codex(Reader):
     def _read_item(self, payload: Document) -> Iterator[Observation]:
         if payload.get("type") in ("additional_tools", "tool_search_output"):
             self._menu = with_loaded(self._menu or _UNLISTED, [payload.get("tools")])
-        kinds = mapping(payload.get("internal_chat_message_metadata_passthrough")).get("content_item_kinds")
+        kinds = mapping(payload.get("internal_chat_message_metadata_passthrough")).get("content_item_kinds") or ()
         is_injected = bool(kinds) and not any(kind.startswith(("user", "unknown")) for kind in kinds)
         is_reasoning = payload.get("type") == "reasoning"
         items = [] if is_reasoning else [_interpret(item, is_injected=is_injected) for item in read_messages(payload)]

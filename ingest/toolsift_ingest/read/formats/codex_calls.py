@@ -56,7 +56,8 @@ def read_ending(event: dict[str, Any]) -> Ending | None:
         return None
     outcome = item.get("result")
     error = item.get("error") or mapping(outcome).get("Err")
-    has_failed = item.get("status") in ("failed", "declined") or item.get("success") is False or item.get("exit_code")
+    exit_code = int(item.get("exit_code") or 0)
+    has_failed = item.get("status") in ("failed", "declined") or item.get("success") is False or exit_code
     content = (
         (mapping(error).get("message") or error)
         or mapping(outcome).get("Ok", outcome)
@@ -64,11 +65,11 @@ def read_ending(event: dict[str, Any]) -> Ending | None:
         or (item.get("stderr") if has_failed and kind == "FileChange" else None)
         or first(item, "aggregated_output", "stdout", "results")
     )
-    if item.get("exit_code"):
-        content = f"Process exited with code {item['exit_code']}\nOutput:\n{content or ''}"
+    if exit_code:
+        content = f"Process exited with code {exit_code}\nOutput:\n{content or ''}"
     result = read_result(content, call_id=call_id, is_error=bool(has_failed or error))
     duration = mapping(item.get("duration"))
-    return Ending(kind, call, result, duration["secs"] * 10**9 + duration["nanos"] if duration else None)
+    return Ending(kind, call, result, int(duration["secs"]) * 10**9 + int(duration["nanos"]) if duration else None)
 
 
 def _read_call(kind: str, item: dict[str, Any], call_id: str) -> Item | None:
