@@ -1,24 +1,20 @@
-"""Each command and page on a store of ten million calls, made by copying rows in SQL."""
+"""Each command and page on a store of ten million calls."""
 
 import compileall
 import os
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import duckdb
-
 import toolsift
 import toolsift_ingest
 import toolsift_queries
-from benchmarks import synthetic
-from benchmarks.measuring import TOOLSIFT, Bench, ingest, measure, report, report_ratio
-from benchmarks.synthetic import Recipe
-from toolsift_ingest.store.file import SAFE
-from toolsift_queries.totals import stage as totals
+from benchmarks import large_store
+from benchmarks.measuring import TOOLSIFT, Bench, measure, report, report_ratio
 
 # It reads the table `calls`, the quickest way to that answer: the view `tool_calls` would flatter every ratio.
 REFERENCE = """
@@ -26,17 +22,17 @@ import duckdb, polars, sys
 connection = duckdb.connect(sys.argv[1], read_only=True)
 polars.DataFrame(connection.sql("select tool, count(*) from calls group by tool"))
 """
-COLUMNS = """
-select table_name, list(column_name order by column_index)
-from duckdb_columns() semi join duckdb_tables() using (table_oid)
-where database_name = 'small'
-group by all
+# Run by an earlier release's own Python, in its checkout, so that its own benchmark builds and times its store.
+EARLIER = """
+import sys
+from pathlib import Path
+from benchmarks import asking
+from benchmarks.measuring import Bench
+folder, seed, scale, asking.TURNS = Path(sys.argv[1]), int(sys.argv[2]), float(sys.argv[3]), int(sys.argv[4])
+folder.mkdir(exist_ok=True)
+path = folder / "large.duckdb"
+asking.time_questions(path if path.exists() else asking.build(Bench(folder, seed, scale, {})))
 """
-IDS = ("conversation_id", "trace_id")
-TEXT_HASHES = ("text_hash", "arguments_hash", "result_hash")
-TIMES = ("started_at", "ended_at", "sent_at")
-CHUNKS = 12
-TURNS = 3
 DAY = ("2026-02-10", "2026-02-11")
 COMMANDS = (
     ["tools"],
@@ -57,57 +53,18 @@ COMMANDS = (
 )
 
 
-def replicate(small: Path, large: Path, calls: int) -> None:
-    """Every copy of a conversation gets ids, texts and times of its own, and rows stay in the order of their times."""
-    with duckdb.connect(large, config=SAFE | {"memory_limit": "8GB"}) as connection:
-        connection.execute(f"attach '{small}' as small (read_only); copy from database small to {large.stem} (schema)")
-        [(copies, start, span)] = connection.execute(
-            f"select ceil({calls} / sum(calls))::int, epoch_us(min(started_at)), "
-            "epoch_us(max(ended_at)) - epoch_us(min(started_at)) + 1 from small.conversation_totals"
-        ).fetchall()
-
-        def offset(name: str) -> str:
-            """Copies are spread over the same span: one that is moved past its end comes round to its start."""
-            return f"(epoch_us(original.{name}) - {start} + copy * {span // copies}) % {span}"
-
-        for table, columns in connection.execute(COLUMNS).fetchall():
-            changes = [f"{name} || '-' || copy as {name}" for name in columns if name in IDS]
-            changes += [f"xor({name}, copy * 7919) as {name}" for name in columns if name in TEXT_HASHES]
-            if not changes:
-                connection.execute(f"insert into {table} from small.{table}")
-                continue
-            times = [name for name in columns if name in TIMES]
-            changes += [f"make_timestamp({start} + {offset(name)}) as {name}" for name in times]
-            insert = (
-                f"insert into {table} select original.* replace ({', '.join(changes)}) "
-                f"from small.{table} as original, range({copies}) as copies (copy)"
-            )
-            for chunk in range(CHUNKS):
-                if times:
-                    moment = f"coalesce({offset(times[0])}, 0)"
-                    connection.execute(f"{insert} where {moment} * {CHUNKS} // {span} = {chunk} order by {moment}")
-                else:
-                    connection.execute(f"{insert} where copy % {CHUNKS} = {chunk} order by copy, original.rowid")
-        totals.unsum(connection, "calls", "requests")
-        totals.sum_days(connection, changed_share=0)
-
-
-def build(bench: Bench) -> Path:
-    synthetic.write(traces := bench.folder / "spans.jsonl", Recipe(bench.sized(200_000), bench.seed))
-    ingest(small := bench.store("small"), traces)
-    traces.unlink()
-    replicate(small, large := bench.store("large"), bench.sized(10_000_000))
-    return large
-
-
 def questions(bench: Bench) -> None:
-    """Each command and page at 10M calls, against a fresh process that runs one `group by tool`."""
-    time_questions(build(bench))
+    """Each command and page at 10M calls, against a fresh process that runs one `group by tool`. Then --earlier's."""
+    time_questions(large_store.build(bench, bench.sized(10_000_000)), bench.turns)
+    if bench.earlier:
+        report("the earlier release", "", "")
+        arguments = map(str, (bench.kept / "earlier", bench.seed, bench.scale, bench.turns))
+        subprocess.run([bench.earlier / ".venv/bin/python", "-c", EARLIER, *arguments], cwd=bench.earlier, check=True)
 
 
-def compare(what: str, timing: Callable[[], float], path: Path) -> None:
+def compare(what: str, timing: Callable[[], float], path: Path, turns: int) -> None:
     """Medians of timings that take turns with the reference's, since a machine's speed drifts."""
-    pairs = [(measure(sys.executable, "-c", REFERENCE, path).seconds, timing()) for _ in range(TURNS)]
+    pairs = [(measure(sys.executable, "-c", REFERENCE, path).seconds, timing()) for _ in range(turns)]
     reference, seconds = map(statistics.median, zip(*pairs, strict=True))
     report_ratio(what, seconds, reference)
 
@@ -116,7 +73,7 @@ def run(*arguments: str | Path) -> float:
     return measure(*TOOLSIFT, *arguments, exits=(0, 1)).seconds
 
 
-def time_questions(path: Path) -> None:
+def time_questions(path: Path, turns: int) -> None:
     for package in (toolsift, toolsift_ingest, toolsift_queries):  # As installing does.
         compileall.compile_dir(package.__path__[0], quiet=1)
     report("the store", toolsift.open(path).coverage().sentence(), f"{path.stat().st_size / 1e9:.1f} GB")
@@ -124,11 +81,11 @@ def time_questions(path: Path) -> None:
     (path.parent / "toolsift.toml").write_text("[check]\nmax_tools = 50\n")
     for command in COMMANDS:
         name = " ".join(command[:1] if command[0] in ("sql", "postmortem") else command)
-        compare(f"`{name}`", partial(run, *command, "--db", path), path)
-    time_pages(path)
+        compare(f"`{name}`", partial(run, *command, "--db", path), path, turns)
+    time_pages(path, turns)
 
 
-def time_pages(path: Path) -> None:
+def time_pages(path: Path, turns: int) -> None:
     """From a click until Chromium has drawn the page, with nothing cached."""
     sys.path.append(str(Path(__file__).parents[1] / "tests"))
     from playwright.sync_api import sync_playwright
@@ -155,4 +112,4 @@ def time_pages(path: Path) -> None:
             return time.perf_counter() - start
 
         for address in [*addresses, "/calls?text=invoice"]:
-            compare(f"page `{address}`", partial(visit, address), path)
+            compare(f"page `{address}`", partial(visit, address), path, turns)

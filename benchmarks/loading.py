@@ -24,26 +24,31 @@ from benchmarks.synthetic import Generator, Recipe
 
 
 def load(bench: Bench) -> None:
-    """`toolsift ingest` against a bare json.loads of each line."""
+    """`toolsift ingest` of generated OTLP JSON, against a bare json.loads of each line."""
+    _load(bench, Recipe(bench.sized(200_000), bench.seed), "", (".jsonl",))
+
+
+def variants(bench: Bench) -> None:
+    """The same as protobuf, with real text, and with the menu on every request."""
     plain = Recipe(bench.sized(200_000), bench.seed)
-    for name, recipe, endings in (
-        ("", plain, (".jsonl", ".pb")),
-        (", real text", replace(plain, has_real_text=True), (".jsonl",)),
-        (", menu on every request", replace(plain, menu_on_every_request=True), (".jsonl",)),
-    ):
-        for ending in endings:
-            path = bench.folder / f"spans{ending}"
-            totals = synthetic.write(path, recipe)
-            if ending == ".jsonl":
-                reference = json_loop_seconds(path)
-            runs = [ingest(store := bench.store(), path) for _ in range(3)]
-            verify(store, totals)
-            detail = (
-                f"{max(run.peak_mb for run in runs):.0f} MB, {store.stat().st_size / recipe.spans:.0f} B a span stored"
-            )
-            seconds = statistics.median(run.seconds for run in runs)
-            report_ratio(f"ingest {recipe.spans:,} spans, {ending}{name}", seconds, reference, detail)
-            path.unlink()
+    _load(bench, plain, "", (".jsonl", ".pb"))
+    _load(bench, replace(plain, has_real_text=True), ", real text", (".jsonl",))
+    _load(bench, replace(plain, menu_on_every_request=True), ", menu on every request", (".jsonl",))
+
+
+def _load(bench: Bench, recipe: Recipe, name: str, endings: tuple[str, ...]) -> None:
+    for ending in endings:
+        path = bench.folder / f"spans{ending}"
+        totals = synthetic.write(path, recipe)
+        if ending == ".jsonl":
+            reference = json_loop_seconds(path)
+        runs = [ingest(store := bench.store(), path) for _ in range(bench.turns)]
+        verify(store, totals)
+        largest = max(runs, key=lambda run: run.peak_mb)
+        detail = f"{largest.resources()}, {store.stat().st_size / recipe.spans:.0f} B a span stored"
+        seconds = statistics.median(run.seconds for run in runs)
+        report_ratio(f"ingest {recipe.spans:,} spans, {ending}{name}", seconds, reference, detail)
+        path.unlink()
 
 
 def memory(bench: Bench) -> None:
@@ -121,21 +126,23 @@ def growth(bench: Bench) -> None:
 
 
 def increment(bench: Bench) -> None:
-    """Adding a day to a 90-day store, against loading that day into an empty one. Then judging the store again."""
+    """Adding a day to a 90-day store, against loading that day into an empty one. Then re-analysing the store."""
     history, day = bench.folder / "history.jsonl", bench.folder / "day.jsonl"
-    (settings := bench.folder / "other.toml").write_text("[patterns]\nlistings = 5\n")
+    (settings := bench.folder / "other.toml").write_text("[patterns]\nrepeats = 5\n")
     for spans in (bench.sized(200_000), bench.sized(2_000_000)):
         totals = synthetic.write(history, Recipe(spans, bench.seed))
         synthetic.write(day, Recipe(spans // 90, bench.seed + 1, days=1, first_day=90))
         loading = ingest(full := bench.store("full"), history)
         history.unlink()
         verify(full, totals)
-        report(f"a load of {spans:,} spans", f"{loading.seconds:.0f} s", f"{loading.peak_mb:.0f} MB")
+        report(f"a load of {spans:,} spans", f"{loading.seconds:.0f} s", loading.resources())
         added = statistics.median(ingest(shutil.copy(full, bench.store()), day).seconds for _ in range(3))
         alone = statistics.median(ingest(bench.store(), day).seconds for _ in range(3))
         report_ratio("a day added to it", added, alone)
-        judging = measure(*TOOLSIFT, "findings", "--db", full, "--config", settings)
-        report_ratio("judging it again, against that", judging.seconds, loading.seconds, f"{judging.peak_mb:.0f} MB")
+        again = measure(*TOOLSIFT, "analyse", "--db", full, "--config", settings)
+        report_ratio(
+            "re-analysing it by other rules, against loading it", again.seconds, loading.seconds, again.resources()
+        )
 
 
 def start(bench: Bench) -> None:

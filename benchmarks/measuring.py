@@ -22,7 +22,13 @@ JSON_LOOP = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(l
 @dataclass
 class Run:
     seconds: float = 0
-    peak_mb: float = 0
+    peak_mb: float = 0  # Resident, of all its processes together.
+    cpu_seconds: float = 0  # Of all its processes.
+    own_cpu_seconds: float = 0  # Of the first, which coordinates the others.
+
+    def resources(self) -> str:
+        share = self.own_cpu_seconds / self.cpu_seconds
+        return f"{self.peak_mb:.0f} MB, {self.cpu_seconds:.1f} CPU s, {share:.0%} of them in the coordinator"
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,10 @@ class Bench:
     seed: int
     scale: float  # Of every input's size, for a quick look.
     peers: dict[str, str]  # The Python of each peer's own environment.
+    kept: Path  # Where large stores are built, and used again.
+    turns: int  # How often each timing is taken.
+    earlier: Path | None  # A checkout of an earlier release, with its own .venv.
+    logs: Path | None
 
     def sized(self, count: int) -> int:
         return max(1, round(count * self.scale))
@@ -48,10 +58,13 @@ def watched(pid: int) -> Iterator[Run]:
     run, done, root = Run(), threading.Event(), psutil.Process(pid)
 
     def watch() -> None:
+        cpu_seconds = {}
         while not done.wait(0.1):
             with suppress(psutil.Error):
-                total = sum(process.memory_info().rss for process in (root, *root.children(recursive=True)))
-                run.peak_mb = max(run.peak_mb, total / 1e6)
+                processes = [root, *root.children(recursive=True)]
+                run.peak_mb = max(run.peak_mb, sum(process.memory_info().rss for process in processes) / 1e6)
+                cpu_seconds |= {process.pid: sum(process.cpu_times()[:2]) for process in processes}
+                run.cpu_seconds, run.own_cpu_seconds = sum(cpu_seconds.values()), cpu_seconds[pid]
 
     threading.Thread(target=watch, daemon=True).start()
     start = time.perf_counter()
