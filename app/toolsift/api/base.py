@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -154,13 +154,17 @@ class StoreBase:
             yield held.connection
 
     @contextmanager
-    def _preparing(self, name: str, filters: Filters, **variables: Any) -> Iterator[duckdb.DuckDBPyConnection]:
-        """A connection that has the temp tables of a file. A snapshot keeps them while the filters stay the same."""
+    def _preparing(
+        self, names: str | Sequence[str], filters: Filters, **variables: Any
+    ) -> Iterator[duckdb.DuckDBPyConnection]:
+        """A connection with the temp tables of some files. A snapshot keeps them while the filters stay the same."""
         with self._held() as held, self._reading(**filters) as connection:
+            runner.set_variables(connection, **variables)
             inputs = repr((filters, variables))
-            if held.prepared.pop(name, None) != inputs:
-                runner.run(connection, name, **variables)
-            held.prepared[name] = inputs
+            for name in [names] if isinstance(names, str) else names:
+                if held.prepared.pop(name, None) != inputs:
+                    runner.run(connection, name)
+                held.prepared[name] = inputs
             yield connection
 
     def _once(self, name: str, filters: Filters, answer: Callable[[], T]) -> T:

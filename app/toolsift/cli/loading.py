@@ -46,15 +46,15 @@ def ingest(
 
     store = database.open_or_create()
     try:
-        with _progress_bar("Loading") as advance:
+        with progress_bar("Loading") as advance:
             report = store.ingest(
                 paths, agent=agent, server=server, at=at, timezone=timezone, on_progress=advance, **asdict(where)
             )
     except NothingReadable as error:
         if error.report.formats:
-            _summarise(store, error.report)
+            summarise(store, error.report)
         raise
-    _summarise(store, report)
+    summarise(store, report)
 
 
 def analyse(database: Database, where: Where) -> None:
@@ -63,7 +63,7 @@ def analyse(database: Database, where: Where) -> None:
     Example: toolsift analyse
     """
     store = database.open()
-    with _progress_bar("Analysing") as advance:
+    with progress_bar("Analysing") as advance:
         has_changed = store.analyse(on_progress=advance, **asdict(where))
     note(f"{store.path.name} {'is now' if has_changed else 'was already'} up to date. It holds {_holdings(store)}.")
 
@@ -101,7 +101,7 @@ def export(
 
 
 @contextmanager
-def _progress_bar(doing: str) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(doing: str) -> Iterator[Callable[[int, int], None]]:
     """A bar on a terminal, and a line now and then in a log. A short load shows neither."""
     with ExitStack() as stack:
         if sys.stderr.isatty():
@@ -123,7 +123,7 @@ def _progress_bar(doing: str) -> Iterator[Callable[[int, int], None]]:
         yield log
 
 
-def _summarise(store: "Store", report: "LoadReport") -> None:
+def summarise(store: "Store", report: "LoadReport") -> None:
     for path, line, cause in report.rejects[:LINES_SHOWN]:
         note(f"Rejected {path}{f', line {line}' if line else ''}: {cause}")
     if report.rejected > LINES_SHOWN:

@@ -11,6 +11,10 @@ create table crowded_links (
 delete from meta
 where name = 'analysis';
 
+-- Readers now take more from the same files, so the next load reads each again.
+update sources set options_hash = 0
+where options_hash is not null;
+
 -- Format 1 did not remember its settings. One that holds no text at all was loaded with content off.
 insert into meta
 select
