@@ -20,7 +20,7 @@ ROOT = references.DOCS.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(references.DOCS.glob("*.md"))]
 COMMANDS = dict(references.commands())
 # These serve until stopped, or need a server or files of the user's own. Their own tests run them.
-NEED_MORE = ("demo", "dashboard", "receive", "catalog", "eval run", "eval score", "check")
+NEED_MORE = ("demo", "dashboard", "receive", "pull", "proxy", "catalog", "eval run", "eval score", "check")
 
 
 @pytest.mark.parametrize("path", references.PAGES)

@@ -9,11 +9,13 @@ from toolsift.api.findings import FindingsApi
 from toolsift.api.forget import ForgetApi
 from toolsift.api.jobs import JobsApi
 from toolsift.api.loading import LoadingApi
+from toolsift.api.pull import PullApi
 from toolsift.api.spend import SpendApi
 from toolsift.api.usage import UsageApi
 
 
 class Store(
+    PullApi,
     CatalogApi,
     ForgetApi,
     JobsApi,

@@ -16,6 +16,7 @@ from toolsift_ingest.errors import ToolsiftError
 COMMANDS = {
     "demo": "demo",
     "ingest": "loading",
+    "pull": "pull",
     "analyse": "loading",
     "receive": "sources",
     "catalog": "catalog",
