@@ -6,7 +6,6 @@ from typing import NamedTuple
 import msgspec
 from duckdb import DuckDBPyConnection
 
-from toolsift_ingest.store.tables import column
 from toolsift_queries import runner
 from toolsift_queries.patterns import vocabulary
 from toolsift_queries.patterns.settings import PatternSettings, Thresholds
@@ -16,36 +15,33 @@ class Rule(NamedTuple):
     pattern: str
     name: str  # Its file is rules/PATTERN/NAME.sql.
     title: str
-    needs: str  # A batch that has no row of this skips the rule.
+    needs: str  # A column of evidence/leads.sql. A batch without it skips the rule.
 
 
-_MISSES = "steps where outcome in ('error', 'empty') or is_offered is false"
 # Where two rules fault one call, the earlier stands.
 RULES = (
-    Rule("wrong_tool", "not_offered", "Called a tool that does not exist", _MISSES),
-    Rule("bad_argument", "unparseable", "Arguments were not valid JSON", "steps where not is_object"),
-    Rule("bad_argument", "schema_violation", "Arguments broke the schema", "steps where keyword is not null"),
-    Rule("wrong_tool", "error_names_tool", "The error pointed to another tool", "sequels"),
-    Rule("wrong_tool", "sibling_answered", "Another tool had the answer", "sequels"),
+    Rule("wrong_tool", "not_offered", "Called a tool that does not exist", "misses"),
+    Rule("bad_argument", "unparseable", "Arguments were not valid JSON", "violations"),
+    Rule("bad_argument", "schema_violation", "Arguments broke the schema", "violations"),
+    Rule("wrong_tool", "error_names_tool", "The error pointed to another tool", "misses"),
+    Rule("wrong_tool", "sibling_answered", "Another tool had the answer", "misses"),
     Rule("wrong_tool", "unsupported_job", "The tool cannot do this job", "failures"),
-    Rule(
-        "bad_argument", "unknown_parameter", "Sent a parameter that does not exist", "steps where keyword is not null"
-    ),
+    Rule("bad_argument", "unknown_parameter", "Sent a parameter that does not exist", "violations"),
     Rule("bad_argument", "server_validation", "The tool refused the arguments", "failures"),
-    Rule("bad_argument", "respelt_retry", "A value was in the wrong form", "retries"),
+    Rule("bad_argument", "respelt_retry", "A value was in the wrong form", "misses"),
     Rule("bad_argument", "guessed_value", "Guessed an id or a name", "failures"),
-    Rule("wrong_tool", "user_correction", "The user asked for another tool", "batch_calls where turn_index > 1"),
-    Rule("bad_argument", "label_for_id", "Sent a name where an id is due", "missed_fields"),
-    Rule("wrong_tool", "unrecovered_confusion", "Gave up where another tool had the answer", _MISSES),
+    Rule("wrong_tool", "user_correction", "The user asked for another tool", "turns"),
+    Rule("bad_argument", "label_for_id", "Sent a name where an id is due", "misses"),
+    Rule("wrong_tool", "unrecovered_confusion", "Gave up where another tool had the answer", "misses"),
     Rule("thrash", "identical_repeat", "Made the same call again and again", "repeats"),
     Rule("thrash", "oscillation", "Went round in a cycle", "repeats"),
-    Rule("thrash", "repeated_failure", "Kept failing at one step", "failures offset 1"),
-    Rule("thrash", "fruitless_rewording", "Kept rewording a search", "steps where verb in ('search', 'list') offset 1"),
-    Rule("thrash", "manual_assembly", "Pieced an answer together from lists", "steps where verb = 'list' offset 1"),
-    Rule("silent_no_op", "zero_count", "A write changed nothing", "result_counts"),
-    Rule("silent_no_op", "partly_applied", "A write was only partly applied", "comparisons"),
-    Rule("silent_no_op", "record_unchanged", "A write returned the old value", "comparisons"),
-    Rule("silent_no_op", "read_shows_old", "A later read showed the old value", "sightings where later_step > step"),
+    Rule("thrash", "repeated_failure", "Kept failing at one step", "failures"),
+    Rule("thrash", "fruitless_rewording", "Kept rewording a search", "searches"),
+    Rule("thrash", "manual_assembly", "Pieced an answer together from lists", "searches"),
+    Rule("silent_no_op", "zero_count", "A write changed nothing", "writes"),
+    Rule("silent_no_op", "partly_applied", "A write was only partly applied", "writes"),
+    Rule("silent_no_op", "record_unchanged", "A write returned the old value", "writes"),
+    Rule("silent_no_op", "read_shows_old", "A later read showed the old value", "writes"),
 )
 
 
@@ -73,12 +69,20 @@ def find(connection: DuckDBPyConnection, settings: PatternSettings, rules: dict[
     """Store the batch's findings and failures, and what it shows of its tools' habits."""
     from toolsift_queries.patterns.texts.extraction import extract_records
 
-    for name in ("misses", "failures", "repeats", "writes", "habits"):
-        runner.run(connection, f"patterns/evidence/{name}")
-    extract_records(connection)
-    runner.run(connection, "patterns/evidence/comparisons")
+    answer = runner.run(connection, "patterns/evidence/leads")
+    names = [column[0] for column in answer.description]
+    # A user's rule may read any table.
+    leads = {name for name, is_present in zip(names, answer.fetchall()[0], strict=True) if is_present or rules}
+    if leads & {"misses", "searches"}:
+        runner.run(connection, "patterns/evidence/misses")
+    for name in ("failures", "repeats", "writes"):
+        if name in leads:
+            runner.run(connection, f"patterns/evidence/{name}")
+    if "writes" in leads:
+        extract_records(connection)
+        runner.run(connection, "patterns/evidence/comparisons")
     for rank, rule in enumerate(RULES, start=1):
-        if column(connection, f"select exists (from {rule.needs})")[0]:
+        if rule.needs in leads:
             query = runner.sql_text(f"patterns/rules/{rule.pattern}/{rule.name}")
             labels = f"'{rule.pattern}' as pattern, '{rule.name}' as rule, '{rule.title}' as title, {rank} as rank"
             connection.execute(f"insert into proposals by name select {labels}, * from (\n{query})")
@@ -86,8 +90,12 @@ def find(connection: DuckDBPyConnection, settings: PatternSettings, rules: dict[
         from toolsift_queries.patterns.user_rules import propose
 
         propose(connection, rules)
-    for name in ("choose", "charge", "store_failures", "store_habits"):
-        runner.run(connection, f"patterns/{name}")
+    runner.run(connection, "patterns/choose")
+    if "failures" in leads:
+        runner.run(connection, "patterns/store_failures")
+    if connection.execute("from chosen limit 1").fetchall():
+        runner.run(connection, "patterns/store_findings")
+    runner.run(connection, "patterns/store_habits")
 
 
 def finish(connection: DuckDBPyConnection, settings: PatternSettings) -> None:

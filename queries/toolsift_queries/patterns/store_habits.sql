@@ -24,22 +24,7 @@ with sightings as (
     left join chosen as confusions on steps.step = confusions.step and confusions.rule = 'sibling_answered'
     where steps.writes is not true and steps.outcome != 'unknown'
     union all by name
-    -- A write's counts can be more than zero.
-    select
-        writes.step,
-        'counts' as habit,
-        sum(result_counts.count) > 0 as agrees
-    from writes
-    inner join result_counts using (result_hash)
-    group by writes.step
-    union all by name
-    -- A write's record holds what was asked for a field.
-    select
-        step,
-        'echoes ' || path as habit,
-        is_applied as agrees
-    from comparisons
-    where later_step = step
+    from write_habits
 )
 
 select

@@ -65,3 +65,21 @@ inner join steps using (step)
 inner join writes using (step)
 -- A value that the answer holds under another name has been taken, perhaps for later.
 qualify not comparisons.is_applied and not (comparisons.later_step = comparisons.step and mentions(writes.said, comparisons.asked));
+
+insert into write_habits
+-- A write's counts can be more than zero.
+select
+    writes.step,
+    'counts' as habit,
+    sum(result_counts.count) > 0 as agrees
+from writes
+inner join result_counts using (result_hash)
+group by writes.step
+union all
+-- A write's record holds what was asked for a field.
+select
+    step,
+    'echoes ' || path as habit,
+    is_applied as agrees
+from comparisons
+where later_step = step;

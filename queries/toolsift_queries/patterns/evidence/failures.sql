@@ -1,5 +1,5 @@
 -- One row per failed call, with its cause as its own conversation shows it.
-create or replace temp table failures as
+insert into failures by name
 with suspects as (
     -- The value most likely at fault: the one that the error quotes or names, or that a retry changed.
     select
@@ -8,7 +8,8 @@ with suspects as (
             is_quoted desc, is_named desc, is_changed desc, role in ('id', 'name') desc nulls last,
             origin = 'nowhere' desc nulls last, path asc, value asc
         ) as field,
-        list(value order by length(value) desc, value asc) filter (is_quoted and not is_named) as quoted_values
+        list(value order by length(value) desc, value asc) filter (is_quoted and not is_named) as quoted_values,
+        bool_or(is_reformed or is_changed and is_named) or not bool_or(is_changed) as was_reformed
     from missed_fields
     group by step
 ),
@@ -41,7 +42,13 @@ facts as (
         aftermaths.* exclude (step),
         suspects.field,
         suspects.quoted_values,
-        lower(steps.message) as said,
+        suspects.was_reformed,
+        -- Addresses hold words by chance, and so does a program's output around its error.
+        case
+            when not steps.runs_code then steps.message
+            when steps.sign not in ('flag', 'field') then split_part(steps.message, e'\n', 1)
+            when steps.is_brief or steps.exit_code is null then steps.message
+        end.lower().regexp_replace('\S*/\S*/[^\s:]*', 'path', 'g') as said,
         -- A thing that is absent is the model's fault if the model made up its id or name, or gave a name for an id.
         (field.role in ('id', 'name') or field.is_quoted) and not coalesce(is_then_created or works_unchanged, false)
         and (field.origin = 'nowhere' or field.role = 'id' and field.kind in ('label', 'text', 'email'))
@@ -55,37 +62,44 @@ facts as (
 select
     step,
     says(said, 'refusal') as is_refusal,
-    case
-        when is_refusal then 'denied'
-        when is_offered is false and not is_dispatched or (says(said, 'unknown_tool') and exit_code is null) then 'tool'
-        when lacks_object and not runs_code or says(said, 'rejected') and exit_code is null and not (runs_code and coalesce(sign, '') in ('line', 'traceback')) then 'arguments'
-        when says(said, 'wrong_kind') and exit_code is null then 'tool'
-        when says(left(said, 200), 'denied') then 'denied'
-        when says(left(said, 200), 'outage') then 'outage'
-        when keyword not in ('unlisted', 'null', 'format') then 'arguments'
-        when runs_code then 'code'
-        when says(said, 'crash') then 'outage'
-        when says(left(said, 120), 'absent') and not contains(said, 'to replace')
-            then if(is_guess, 'arguments', 'state')
-        when says(said, 'state') and field.is_named is not true and not says(said, 'complaining') then 'state'
-        when says(said, 'invalid') then if(works_unchanged, 'state', 'arguments')
-        when says(said, 'state') or says(said, 'precondition') then 'state'
-        when says(said, 'absent') then if(is_guess, 'arguments', 'state')
-        when sign = 'traceback' then 'outage'
-    end as stated_cause,
-    -- What put it right says what it meant, in any language.
+    coalesce(
+        (says(left(said, 160), 'absent') and not says(said, 'crash') or 'keyerror' in said and field.is_quoted)
+        and not says(said, 'rejected'),
+        false
+    ) as is_absent,
+    -- What put it right says what it meant, in any language. Another form of a value mends the arguments, but another
+    -- amount or another item only gets round a rule.
     case
         when works_unchanged then if(is_followed_by_write, 'state', 'outage')
-        when works_changed then 'arguments'
+        when works_changed then if(was_reformed is false, 'state', 'arguments')
     end as mended_cause,
-    coalesce(stated_cause, mended_cause) as cause,
-    says(left(said, 120), 'absent') and not says(said, 'rejected') and not contains(said, 'to replace') as is_absent,
+    case
+        when is_refusal then 'denied'
+        when says(said, 'unknown_tool') and exit_code is null and (is_offered is not true or is_dispatched) then 'tool'
+        when is_offered is false and (message is null or mentions(message, tool)) then 'tool'
+        when lacks_object and not runs_code or keyword != 'null' and mentions(message, parameter) then 'arguments'
+        when says(said, 'wrong_kind') and exit_code is null then 'tool'
+        when says(said, 'rejected') and not (runs_code and coalesce(exit_code > 0 or sign in ('line', 'traceback'), false))
+            then 'arguments'
+        when says(left(said, 200), 'denied') then 'denied'
+        when says(left(said, 200), 'outage') and not (field.is_named is true and 'valid' in said) then 'outage'
+        when keyword not in ('unlisted', 'null', 'format') then 'arguments'
+        when runs_code then 'code'
+        when says(said, 'crash') and not is_absent then 'outage'
+        when is_absent then if(is_guess, 'arguments', 'state')
+        when says(said, 'state') and ('already' in said or field.is_named is not true and 'valid' not in said) then 'state'
+        when says(said, 'invalid') then if(works_unchanged, 'state', 'arguments')
+        when says(said, 'state') or says(said, 'precondition') then 'state'
+        when is_offered is false then 'tool'
+        when sign = 'traceback' then 'outage'
+        else mended_cause
+    end as cause,
     coalesce(
         case
             -- A program's output is not its error.
             when exit_code > 0 and coalesce(sign, 'flag') = 'flag' and not is_brief then 'Exit code ' || exit_code
             else template_of(list_reduce(
-                coalesce(quoted_values, []) || if(stated_cause = 'tool' and is_offered is not true, [tool], []),
+                coalesce(quoted_values, []) || if(cause = 'tool' and is_offered is not true, [tool], []),
                 lambda words, value: replace(words, value, '…'),
                 if(runs_code, split_part(message, e'\n', 1), message)
             ))
@@ -93,6 +107,9 @@ select
         'Exit code ' || exit_code,
         'No message'
     ) as kind,
-    field,
+    if(field.is_named or field.is_quoted or field.is_changed or is_absent, field.path, null) as suspect,
+    field.value as suspect_value,
+    field.origin as suspect_origin,
+    coalesce(field.is_named, false) as names_suspect,
     coalesce(next_step, 'stopped') as next_step
 from facts;

@@ -57,7 +57,9 @@ compared as (
     select
         sent.*,  -- noqa: AM04
         min(sent.retry_key) is not null and not coalesce(bool_or(resent.value = sent.value), false) as is_changed,
-        if(is_changed, min((resent.value, resent.folded, resent.kind)), null) as replacement
+        if(is_changed, min((resent.value, resent.folded, resent.kind, resent.shape)), null) as replacement,
+        -- A model joins a file's name to a folder. Unless a retry shows that the folder was wrong, the name is what counts.
+        if(is_changed or '://' in min(sent.value), min(sent.value), regexp_extract(min(sent.value), '([^/]*)/?$', 1)) as sought
     from sent
     left join argument_fields as resent on sent.retry_key = resent.arguments_key and sent.path = resent.path
     group by all
@@ -66,7 +68,7 @@ compared as (
 traced as (
     select distinct
         conversation_id,
-        unnest([value, replacement[1]]) as value,
+        unnest([sought, replacement[1]]) as value,
         step_index
     from compared
     where kind in ('id', 'label', 'email', 'number', 'text') and length(value) <= 200
@@ -110,18 +112,30 @@ origins as (
 )
 
 select
-    compared.* exclude (conversation_id, step_index, retry_key, replacement),  -- noqa: AM04
+    compared.* exclude (conversation_id, step_index, retry_key, replacement, sought),  -- noqa: AM04
     compared.replacement[1] as new_value,
     compared.replacement[2] as new_folded,
     compared.replacement[3] as new_kind,
+    compared.is_changed and (
+        compared.replacement is null or compared.folded = new_folded or compared.kind != new_kind
+        or (compared.kind = 'id' and compared.shape != compared.replacement[4])
+    ) as is_reformed,
     coalesce(own.found_in, if(own.is_whole, 'nowhere', null)) as origin,
     new.found_in as new_origin
 from compared
 left join origins as own
     on
         compared.conversation_id = own.conversation_id and compared.step_index = own.step_index
-        and compared.value = own.value
+        and compared.sought = own.value
 left join origins as new
     on
         compared.conversation_id = new.conversation_id and compared.step_index = new.step_index
         and compared.replacement[1] = new.value;
+
+-- One row per miss whose every telling value the user or a result had given: it is one item of a list.
+create or replace temp view listed_items as
+select step
+from missed_fields
+where kind not in ('flag', 'null', 'date') and coalesce(role, '') not in ('paging', 'option')
+group by step
+having bool_and(origin in ('user', 'result'));

@@ -33,7 +33,7 @@ select
     -- Asking again is how these are used.
     coalesce(counted.verb in ('wait', 'step') or counted.writes and counted.statement ilike '% limit %', false) or (
         counted.outcome != 'error' and counted.writes is not true
-        and (says(lower(left(texts.text, 300)), 'pending') or regexp_matches(counted.name_words, 'status|output|stdin|poll'))
+        and (says(lower(left(texts.text, 300)), 'pending') or regexp_matches(counted.name_words, 'output|stdin|poll'))
     ) as is_poll
 from counted
 left join batch_texts as texts on counted.result_hash = texts.text_hash;

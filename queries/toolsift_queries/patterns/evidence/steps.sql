@@ -30,9 +30,11 @@ wordings as (
     select
         *,  -- noqa: AM04
         lower(opening) as said,
+        says(said, 'success') as says_success,
         is_brief and says(said, 'nothing_found') as says_nothing_found,
-        says(said, 'failing') as says_failing,
-        is_brief and says(left(split_part(said, e'\n', 1), 160), 'complaining') and not says(said, 'success')
+        says(said, 'failing') and not (says_success and is_brief and not prefix(said, 'error')) as says_failing,
+        is_brief and says(left(split_part(said, e'\n', 1), 160), 'complaining') and not says_success
+        and not prefix(said, '"')
             as says_complaint
     from result_summaries
 ),
@@ -63,17 +65,19 @@ ranked as (
         *,  -- noqa: AM04
         coalesce(statement is not null or is_shell, false) as runs_code,
         if(runs_code, writes is false, is_quoting_tool) as quotes,
-        is_brief and not is_structured and not runs_code and length(said) between 1 and 200 and not says(said, 'success')
+        is_brief and not is_structured and not runs_code and length(said) between 1 and 200 and not says_success
             as is_remark,
         case
             when is_flagged_error or sign = 'flag' then 'stated'
+            when quotes and not runs_code and contains(name_words, 'file') and not says(split_part(lower(coalesce(opening, complaint)), e'\n', 1), 'about_file')
+                then null
             when exit_code > 0 and (runs_code or not quotes and (is_brief or writes is not false)) then 'stated'
             when sign = 'field' and (is_brief or not quotes) then 'stated'
             when sign = 'record' and writes is not false and verb is not null then 'stated'
             when sign = 'traceback' and (not quotes or prefix(said, 'traceback')) then 'stated'
             when sign = 'embedded' and not quotes and (runs_code or is_brief) then 'stated'
             when exit_code = 0 then if(says_failing and is_brief and not quotes, 'worded', null)
-            when says_failing and (is_brief or not quotes or prefix(said, 'error')) then 'worded'
+            when says_failing and (is_brief or not quotes or regexp_matches(said, '^(error|#+ \w+ failed)')) then 'worded'
             when sign = 'line' and if(runs_code, is_brief or not quotes, is_brief and (not quotes or prefix(opening, left(complaint, 20)))) then 'worded'
             when says_nothing_found and (runs_code or coalesce(verb, 'list') in ('search', 'list')) then null
             when says_nothing_found and (says(said, 'absent') or writes and contains(said, 'found')) then 'worded'
@@ -171,7 +175,7 @@ select
         when verb in ('search', 'list') and is_remark and says(said, 'negation') and not regexp_matches(said, '[\d\n]') then 'empty'
         else 'ok'
     end as outcome,
-    if(outcome = 'error' and not (sign = 'line' and says_failing), coalesce(complaint, opening), opening) as message
+    if(outcome = 'error' and not (sign is not distinct from 'line' and says_failing and not runs_code), coalesce(complaint, opening), opening) as message
 from reactions;
 
 -- One row per call, with the columns that are stored with it.

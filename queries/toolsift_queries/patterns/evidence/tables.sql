@@ -84,6 +84,16 @@ create or replace temp table argument_fields (
     shape varchar  -- `inv_204` has the shape `inv_9`
 );
 
+-- The shape of the main value of some arguments. A query has none, unless it is an id or an address.
+create or replace temp view key_shapes as
+select
+    arguments_key,
+    value,
+    format('{} shaped {} {}', path, kind, shape) as habit
+from argument_fields
+where coalesce(role, 'name') in ('id', 'name', 'query', 'pattern') and kind in ('id', 'email', 'number')
+qualify row_number() over (partition by arguments_key order by role != 'id' nulls last, path, value) = 1;
+
 -- One row per result.
 create or replace temp table result_summaries (
     result_hash bigint,
@@ -114,6 +124,28 @@ create or replace temp table result_fields (
     value varchar,
     folded varchar,
     kind varchar
+);
+
+-- One row per failed call. failures.sql fills it.
+create or replace temp table failures (
+    step integer,
+    cause varchar,  -- as its own conversation shows it
+    mended_cause varchar,  -- as what put it right shows it
+    kind varchar,
+    is_refusal boolean,  -- the user said no
+    is_absent boolean,  -- what it asked for was not found
+    suspect varchar,  -- the parameter most likely at fault
+    suspect_value varchar,
+    suspect_origin varchar,  -- `user`, `result` or `nowhere`
+    names_suspect boolean,  -- the error does
+    next_step varchar
+);
+
+-- One row per write and habit that it bears out or goes against. comparisons.sql fills it.
+create or replace temp table write_habits (
+    step integer,
+    habit varchar,
+    agrees boolean
 );
 
 -- One row per mistake that a rule proposes. docs/rules.md describes the columns.

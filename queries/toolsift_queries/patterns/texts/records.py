@@ -49,6 +49,8 @@ def _counts_in(value: Any, depth: int) -> Iterator[tuple[str, int]]:
             label = " ".join(name_words(key)) or key
             if (count := _as_count(label, inner, len(value))) is not None:
                 yield label, count
+            elif type(inner) is dict and " " not in label and _PARTICIPLE(label) and _may_count(label):
+                yield label, len(inner)
             elif type(inner) is not str or role_of(key, "keys") or key == "diff" or inner.startswith('{"'):
                 yield from _counts_in(parse_json(inner, inner) if type(inner) is str else inner, depth + 1)
 

@@ -14,8 +14,8 @@ MESSAGE_CHARACTERS = 400
 
 # Lines that a harness puts before a tool's own words.
 _HEADERS = re.compile(
-    r"(?:\s*(?:</?[\w-]+>|#+ (?:result|output)s?\b:?|(?:observation|output|stdout|stderr|execution result[^\n:]{0,60}):"
-    r"|(?:chunk id|wall time|original token count|exit code|process exited|script completed)[^\n]{0,40}\n))*\s*",
+    r"(?:\s*(?:</?[\w-]+>|#+ (?:result|output|error)s?:?(?=\n)|(?:observation|output|stdout|stderr|execution result[^\n:]{0,60}):"
+    r"|error (?:executing|calling) tool\b[^:\n]{0,80}:|(?:chunk id|wall time|original token count|exit code|process exited|script completed)[^\n]{0,40}\n))*\s*",
     re.IGNORECASE,
 ).match
 _EXIT = re.compile(
@@ -24,7 +24,7 @@ _EXIT = re.compile(
     re.IGNORECASE,
 ).findall
 _TRACEBACK = re.compile(
-    r"Traceback \(most recent call last\)(?s:.*)\n([A-Za-z_][\w.]*(?:: .*|(?:Error|Exception)\b))"
+    r"Traceback(?: \(most recent call last\)|:\n)(?s:.*)\n([A-Za-z_][\w.]*(?:: .*|(?:Error|Exception)\b))"
     r"|(?:^|\n)((?:Uncaught )?[\w.]*(?:Error|Exception)\b.*)\n\s+at \S"
 ).search
 _EMBEDDED = re.compile(
@@ -32,7 +32,7 @@ _EMBEDDED = re.compile(
     r"""|["']message["']: ?(["'])(.{4,400}?)\3,\s*["']locations["']"""  # GraphQL
 ).search
 _ERROR_LINE = re.compile(
-    r"(?m)^(?:#+ Error\n.+|\W{0,3}(?:[\w.]*(?:Error|Exception)|ERROR|error|fatal|FATAL|panic)(?:\[[\w-]+\]| from server.*?| \w+ing\b.*?)?: .+"
+    r"(?m)^(?:[^\w\"\n]{0,3}(?:[\w.]*(?:Error|Exception)|ERROR|error|fatal|FATAL|panic)(?:\[[\w-]+\]| from server.*?| \w+ing\b.*?)?: .+"
     r"|[\w./-]+: (?:[\w ]{0,30} )?error\b.*|.{0,200}: (?:command not found|No such file or directory|Permission denied)$|FAILED \S+.*|Failed to .+|npm ERR!.+)"
 ).search
 _MAY_HAVE_FAILED = re.compile(r"""rror|RROR|[eE]xit|ailed|xception|returncode|(?:success|ok)\W{1,6}[fF]alse""").search
@@ -74,14 +74,14 @@ def _prose(text: str) -> Summary:
     if "xit" in ends or "code" in ends:
         codes = _EXIT(ends[:300]) or _EXIT(ends[-400:])
         exit_code = min(int(codes[0][:9]), 255) if codes else None
-    if "<tool_use_error>" in head[:start]:
-        sign = "flag"
-    elif ("Traceback" in ends or " at " in ends) and (found := _TRACEBACK(ends)):
+    if ("Traceback" in ends or " at " in ends) and (found := _TRACEBACK(ends)):
         sign, complaint = "traceback", found[1] or found[2]
     elif ("error" in ends or "locations" in ends) and (found := _EMBEDDED(ends)):
         sign, complaint = "embedded", found[2] or found[4]
     elif found := _ERROR_LINE(ends):
         sign, complaint = "line", ends[found.start() :]
+    if "error" in head[:start].lower():  # The harness says so.
+        sign, complaint = "flag", complaint if sign == "traceback" else None
     is_brief = len(text) - start <= BRIEF_CHARACTERS
     return Summary(False, is_brief, opening, exit_code, sign, complaint and _cut(complaint), not opening)
 
@@ -104,10 +104,15 @@ def _structure(value: Any) -> Summary:
     codes = [int(code) for code in roles.get("exit", ()) if str(code).isdecimal() and int(code) < 200]
     errors = [error for error in roles.get("error", ()) if error not in _NO_ERROR]
     statuses = [str(status) for status in roles.get("status", ()) if _FAILED_STATUS(str(status))]
+    if payload and not words:  # Beside data, and with nothing to explain it, a number is just a number.
+        statuses = [status for status in statuses if not status.isdecimal()]
     if len(lists) == 1 and not payload and (inner := _structure(lists[0])).sign == "field":
         return inner
     if errors or statuses or ("locations" in value and words):  # The last is how GraphQL gives an error.
-        is_about_call = "False" in statuses and "id" not in roles or not (is_record or ("id" in roles and statuses))
+        # A job or a payment that failed is a record, which a read fetches as asked.
+        tells_fate = any(status.lower().startswith("fail") for status in statuses) and not errors
+        is_flag = "False" in statuses and "id" not in roles
+        is_about_call = is_flag or not (is_record or tells_fate or ("id" in roles and statuses))
         told = " ".join(dict.fromkeys(filter(None, (*map(_words_of, errors), words))))
         complaint = " ".join([*(each for each in statuses[:1] if each.isdecimal()), told or _cut(as_text(value))])
         summary = summary._replace(sign="field" if is_about_call else "record", complaint=_cut(complaint))

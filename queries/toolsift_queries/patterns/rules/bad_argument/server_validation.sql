@@ -4,15 +4,14 @@ select
     steps.step,
     if(
         failures.mended_cause = 'arguments'
-        or steps.evidence_rank = 'stated' and (failures.field.is_named or says(lower(steps.message), 'rejected')),
+        or steps.evidence_rank = 'stated' and (failures.names_suspect or says(lower(steps.message), 'rejected')),
         'confirmed', 'suspected'
     ) as confidence,
-    if(failures.field.is_named or failures.field.is_quoted or failures.field.is_changed, failures.field.path, null)
-        as parameter,
+    failures.suspect as parameter,
     format('{} {}.', steps.name, answer_of(steps.outcome, steps.message)) as evidence,
     format(
         'State this rule in the schema or description of {}, so that the model knows it before it calls.',
-        coalesce(parameter || ' in ', '') || steps.name
+        coalesce(failures.suspect || ' in ', '') || steps.name
     ) as fix
 from failures
 inner join steps using (step)

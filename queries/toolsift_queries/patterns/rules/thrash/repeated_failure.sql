@@ -12,7 +12,7 @@ with attempts as (
         steps.outcome,
         steps.runs_code,
         failures.kind,
-        failures.is_absent and failures.field.origin is distinct from 'nowhere' as is_item,
+        failures.is_absent and failures.suspect_origin is distinct from 'nowhere' as is_item,
         -- Made-up tools are attempts at one step, whatever their names.
         if(failures.cause = 'tool', 0, steps.operation) as operation,
         words_of(coalesce(steps.statement, steps.terms::text)) as words

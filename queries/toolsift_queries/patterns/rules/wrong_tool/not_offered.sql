@@ -17,7 +17,7 @@ stand_ins as (
     inner join unknown_calls on sequels.step = unknown_calls.step
     inner join steps as later on sequels.later_step = later.step
     where
-        sequels.has_worked and sequels.is_same_turn
+        sequels.has_worked and not sequels.is_same_tool and sequels.is_same_turn
         and (sequels.takes_keys or overlap(words_of(unknown_calls.name_words), words_of(later.name_words)) > 0.6)
     group by sequels.step
 )

@@ -1,0 +1,11 @@
+-- One row, which says what the batch holds. Planning a query costs more than running it on a small batch, so work that
+-- has no lead is skipped.
+select
+    bool_or(outcome in ('error', 'empty') or is_offered is false) as misses,
+    bool_or(outcome = 'error') as failures,
+    bool_or(not is_object or keyword is not null) as violations,
+    bool_or(writes and outcome = 'ok') as writes,
+    bool_or(writes is not false) and count(distinct turn) > count(distinct thread) as turns,
+    count(same_call) > count(distinct (turn, same_call)) filter (same_call is not null) as repeats,
+    count(*) filter (verb in ('search', 'list')) > count(distinct turn) filter (verb in ('search', 'list')) as searches
+from steps;
