@@ -178,13 +178,26 @@ def test_a_catalog_taken_late_is_not_a_new_server(store):
     assert store.changes().is_empty()
 
 
+def test_a_tool_gets_one_item_and_a_failing_test_gets_none(store):
+    missing = ("update_order", {}, "Error: missing required parameter: number")
+    tests = ("run_shell", {"command": "pytest"}, "Exit code 1\nFAILED test_a.py::test_total - AssertionError")
+    load(store, *(chat(f"c{n}", "Move it.", missing, NO_OP, tests) for n in range(3)))
+    review = store.review()
+    assert review.actions["title", "also"].rows() == [
+        ("Make update_order say when it changed nothing", "Bad number argument to update_order (3 conversations).")
+    ]
+    assert "run_shell" in review.problems["tool_id"]
+
+
 def test_an_idle_server_and_an_oversized_result_are_among_the_things_to_do(store):
     wiki = [tool(f"read_{noun}", f"Read a {noun} of the wiki. " * 20) for noun in ("page", "table", "image")]
     store.ingest([write_lines({"tools": wiki})], server="wiki", at="2026-05-01")
     store.ingest([write_lines({"tools": [FIND]})], server="shop", at="2026-05-01")
     long = ("find_order", {"number": "A1"}, {"number": "A1", "history": [f"event {n}" for n in range(3000)]})
     load_all(
-        store, *(week(n, LOOKUP, count=70, menu=[FIND, *wiki]) for n in range(6)), week(5, long, count=14, menu=[FIND, *wiki])
+        store,
+        *(week(n, LOOKUP, count=70, menu=[FIND, *wiki]) for n in range(6)),
+        week(5, long, count=14, menu=[FIND, *wiki]),
     )
     assert set(store.review().actions["title"]) == {"Turn off wiki", "Shorten the results of shop/find_order"}
 

@@ -20,13 +20,12 @@ FIRST_DAY, LAST_DAY = date(2000, 1, 1), date(2100, 1, 1)
 def draw(view: View, *, has_window: bool) -> None:
     if has_window:
         _window()
-    # People who load coding agents' logs think in projects first.
-    shown = ("project" if "project" in view.choices else "agent", "model")
+    # People who load coding agents' logs think in projects first. A filter in force is never out of sight.
+    shown = dict.fromkeys(["project" if "project" in view.choices else "agent", "model", *filter(chosen, LABELS)])
     rarer = [name for name in LABELS if name not in shown]
     for name in shown:
         select(title_of(name), name, view.choices.get(name, []), width=165)
-    in_force = sum(bool(chosen(name)) for name in (*rarer, "timezone"))
-    with st.popover(f"More ({in_force})" if in_force else "More", icon=":material/tune:", key="more-filters"):
+    with st.popover("More", icon=":material/tune:", key="more-filters"):
         if has_window:
             for name, title in (("since", "From"), ("until", "To, inclusive")):
                 st.date_input(

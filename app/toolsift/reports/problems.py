@@ -22,7 +22,7 @@ PATTERN_NOUNS = {
 }
 ASSOCIATION = (
     "This is association, not cause: a hard task makes both more calls and more failures. Each row is compared with "
-    "the other conversations of the same agents and models, and ranked by the low end of its 95% interval."
+    "the other conversations of the same agents and models, with a 95% interval. Only those that fail more often are listed."
 )
 BY_SCORE = "The outcomes are scores, so a conversation counts as failed if it scored below the median."
 
@@ -53,6 +53,8 @@ def outcome_blocks(by_problem: pl.DataFrame, by_tool: pl.DataFrame, filters: Fil
     """From `outcomes()`."""
     if by_problem.is_empty() and by_tool.is_empty():
         return []
+    if not any(frame["failed"].sum() or frame["other_failed"].sum() for frame in (by_problem, by_tool)):
+        return [Paragraph("No conversation with a recorded outcome failed.")]
     is_scored = "score" in (*by_problem["measure"], *by_tool["measure"])
 
     def match(row: Row) -> dict[str, Any]:
@@ -80,8 +82,8 @@ def outcome_blocks(by_problem: pl.DataFrame, by_tool: pl.DataFrame, filters: Fil
     ]
     blocks: list[Block] = [Paragraph(_outcomes_sentence(by_problem, by_tool))]
     for noun, frame in (("Problem", by_problem), ("Tool", by_tool)):
-        if frame.height:
-            blocks.append(Table(f"{noun.lower()}_outcomes", frame, [Column("title", noun, subject), *columns], rows=8))
+        if (worse := frame.filter(frame["gap"] > 0)).height:
+            blocks.append(Table(f"{noun.lower()}_outcomes", worse, [Column("title", noun, subject), *columns], rows=8))
     return [*blocks, aside((ASSOCIATION, BY_SCORE if is_scored else None))]
 
 

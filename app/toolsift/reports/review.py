@@ -56,7 +56,7 @@ class Review(Report):
 
     - `actions`: up to five things to do first. Columns: kind (`outage`, a pattern, `oversized`, `turn off` or a kind
       of plan step), title, evidence, fix, saving, tool_ids, is_regression, and for an outage or a problem its
-      problem_id, conversation_id and example.
+      problem_id, conversation_id, example and also (its tool's other problems).
     - `problems`: one row per problem that `problems()` gives for either period. Columns: title, trend (`new`,
       `worse`, `fixed`, `better`, `less seen`, `no clear change` or `not compared`), conversations,
       conversations_before, p_value, related_change, unrecovered_conversations, findings, calls, wasted_tokens,
@@ -188,8 +188,9 @@ class Review(Report):
         facts = [
             ("Evidence", row["evidence"]),
             ("Example", row["example"] and (shortened(row["example"]), Aside(f"In {row['conversation_id']}"))),
-            ("Fix", shortened(row["fix"])),
+            ("Fix", row["fix"] and shortened(row["fix"])),
             ("Saving", row["saving"]),
+            ("Also", row["also"]),
         ]
         return Item(row["title"], facts, links)
 

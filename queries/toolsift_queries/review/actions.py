@@ -1,18 +1,22 @@
 """The few things to do first."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain, islice, zip_longest
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from toolsift_ingest.wording import counted
+from toolsift_ingest.wording import counted, listed
 from toolsift_queries.review.outages import Outage
 from toolsift_queries.review.trends import Problem
 from toolsift_queries.review.wording import TASKS, amount, phrase
 
 ACTIONS = 5
+OTHERS_NAMED = 3
+HABIT_CONVERSATIONS, HABIT_SHARE = 5, 0.2  # One error in the agent's own code, seen this widely, is a habit.
+REGRESSIONS = ("new", "worse")
 OUTAGE_FIX = "Check the service behind it, its credentials and its limits. If it will stay down, take it off the menu."
 
 
@@ -20,13 +24,14 @@ class Action(Struct, frozen=True):
     kind: str  # `outage`, a pattern, `oversized`, `turn off`, or a kind of plan step.
     title: str
     evidence: str
-    fix: str
+    fix: str | None
     saving: str | None
     tool_ids: list[str]
     is_regression: bool = False
     problem_id: str | None = None
     conversation_id: str | None = None
     example: str | None = None
+    also: str | None = None  # The tool's other problems.
     failure_ids: str | None = None  # Of an outage: its rows of `failures()`, joined by commas.
     cap_tokens: int | None = None  # Of oversized results.
 
@@ -40,43 +45,44 @@ def first_actions(
 ) -> list[Action]:
     """Outages, then problems that are new or worse. Then a problem and a saving in turn, as they share no unit.
 
-    A mistake of one conversation comes last. A tool that reports a failing test or program is doing its job.
+    A tool gets one item, for its worst problem, since one person will look at them all. A mistake of one conversation
+    comes last.
     """
     linked = {row["problem_id"]: row for row in outcomes if row["is_clear"] and row["gap"] > 0}
-    regressions, standing, strays = [], [], []
-    for problem in _distinct(problems, linked, {tool_id for outage in outages for tool_id in outage.tool_ids}):
-        mend = _mend(problem, linked.get(problem.problem_id), conversations)
-        if mend.is_regression:
-            regressions.append(mend)
-        elif _is_grave(problem, linked) or (problem.conversations > 1 and problem.cause != "code"):
-            standing.append(mend)
-        elif problem.pattern != "failure":
-            strays.append(mend)
+    down = {tool_id for outage in outages for tool_id in outage.tool_ids}
+    by_tool = defaultdict(list)
+    for problem in sorted(problems, key=lambda problem: _harm(problem, linked), reverse=True):
+        is_outage = problem.tool_id in down and problem.pattern in ("failure", "thrash")
+        if problem.conversations and _is_worth_mending(problem, linked, conversations) and not is_outage:
+            by_tool[problem.tool_id].append(problem)
+    regressions, standing, strays = list[Action](), list[Action](), list[Action]()
+    for worst, *others in by_tool.values():
+        mend = _mend(worst, others, linked.get(worst.problem_id), conversations)
+        is_stray = worst.conversations == 1 and not _is_grave(worst, linked)
+        (regressions if mend.is_regression else strays if is_stray else standing).append(mend)
     in_turn = filter(None, chain.from_iterable(zip_longest(standing, savings)))
     return list(islice(chain(map(_restore, outages), regressions, in_turn, strays), ACTIONS))
 
 
-def _distinct(problems: Sequence[Problem], linked: Collection[str], down: Collection[str]) -> Iterator[Problem]:
-    """The most harmful first, without those that an earlier one or an outage would have the same people look at."""
+def _harm(problem: Problem, linked: Collection[str]) -> tuple[int, ...]:
+    return (
+        problem.trend in REGRESSIONS,
+        _is_grave(problem, linked),
+        problem.conversations > 1,
+        problem.cause != "state",  # A business rule that refuses is often right to.
+        problem.confidence == "confirmed",
+        problem.conversations + 2 * problem.unrecovered_conversations,
+        problem.wasted_tokens or 0,
+    )
 
-    def harm(problem: Problem) -> tuple[int, ...]:
-        is_grave = _is_grave(problem, linked)
-        return (
-            problem.trend in ("new", "worse"),
-            is_grave,
-            is_grave or problem.cause != "state",  # A business rule that refuses is often right to.
-            problem.unrecovered_conversations,
-            problem.conversations,
-            problem.wasted_tokens or 0,
-        )
 
-    seen = set()
-    for problem in sorted(problems, key=harm, reverse=True):
-        subject = problem.tool_id, problem.pattern, problem.intended_tool_id or problem.parameter or problem.cause
-        is_outage = problem.tool_id in down and problem.pattern in ("failure", "thrash")
-        if problem.conversations and subject not in seen and not is_outage:
-            seen.add(subject)
-            yield problem
+def _is_worth_mending(problem: Problem, linked: Collection[str], conversations: int) -> bool:
+    if problem.trend in REGRESSIONS or _is_grave(problem, linked):
+        return True
+    if (problem.pattern, problem.cause) == ("failure", "code"):  # A tool that reports a failing test does its job.
+        return problem.conversations >= max(HABIT_CONVERSATIONS, HABIT_SHARE * conversations)
+    is_lasting_mistake = problem.pattern != "failure" and problem.unrecovered_conversations > 0
+    return problem.conversations > 1 or (is_lasting_mistake and problem.confidence == "confirmed")
 
 
 def _is_grave(problem: Problem, linked: Collection[str]) -> bool:
@@ -100,8 +106,8 @@ def _restore(outage: Outage) -> Action:
     )
 
 
-def _mend(problem: Problem, outcome: Mapping[str, Any] | None, conversations: int) -> Action:
-    is_regression = problem.trend in ("new", "worse")
+def _mend(problem: Problem, others: Sequence[Problem], outcome: Mapping[str, Any] | None, conversations: int) -> Action:
+    is_regression = problem.trend in REGRESSIONS
     evidence = f"Hurt {problem.conversations:,} of {counted(conversations, 'conversation')}"
     if is_regression:
         evidence += (
@@ -120,6 +126,7 @@ def _mend(problem: Problem, outcome: Mapping[str, Any] | None, conversations: in
         evidence += " This is suspected, not confirmed."
     if is_regression and problem.related_change:
         evidence += f" In the same period: {problem.related_change}."
+    also = [f"{other.title} ({counted(other.conversations, 'conversation')})" for other in others]
     return Action(
         kind=problem.pattern,
         title=phrase(asdict(problem), TASKS),
@@ -133,4 +140,5 @@ def _mend(problem: Problem, outcome: Mapping[str, Any] | None, conversations: in
         problem_id=problem.problem_id,
         conversation_id=problem.conversation_id,
         example=problem.evidence,
+        also=f"{listed(also, OTHERS_NAMED)}." if also else None,
     )

@@ -27,7 +27,7 @@ class Association(Struct, frozen=True):
 
 
 def associations(rows: Sequence[Mapping[str, Any]], problems: Mapping[str, tuple[str, str]]) -> list[Association]:
-    """From outcomes.sql, and each problem's title and tool. Ranked by the least gap that the counts support.
+    """From outcomes.sql, and problems' titles and tools. Clear gaps lead, each by the least that its counts support.
 
     What is in every conversation has nothing to be compared with, and is left out.
     """
@@ -62,4 +62,4 @@ def associations(rows: Sequence[Mapping[str, Any]], problems: Mapping[str, tuple
                 is_clear=test <= limit,
             )
         )
-    return sorted(found, key=lambda association: -association.gap_low)
+    return sorted(found, key=lambda one: (one.gap <= 0, not (one.is_clear and one.gap > 0), -one.gap_low))

@@ -42,7 +42,7 @@ class Problem(Struct, frozen=True):
     conversation_id: str
     call_index: int
     evidence: str | None
-    fix: str
+    fix: str | None
 
 
 class Exposure:

@@ -29,7 +29,9 @@ def phrase(problem: Mapping[str, Any], phrases: Mapping[str, Sequence[str]] = TI
     tool, action, kind = problem["tool_id"], problem["action"], " ".join((problem["kind"] or "").split())
     if len(kind) > KIND_CHARACTERS:
         kind = f"{kind[:KIND_CHARACTERS].rstrip()}…"
-    detail = kind if problem["pattern"] == "failure" else problem["intended_tool_id"] or problem["parameter"]
+    detail = problem["intended_tool_id"] or problem["parameter"]
+    if problem["pattern"] == "failure":
+        detail = kind if any(map(str.isalpha, kind)) else None
     template = phrases[problem["pattern"]][-1 if detail else 0]
     return template.format(tool=f"{tool} ({action})" if action and not tool.endswith(action) else tool, detail=detail)
 

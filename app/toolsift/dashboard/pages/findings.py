@@ -36,7 +36,9 @@ def _description(row: Row) -> str:
 
 
 def _advice(row: Row) -> Any:
-    return html("{}{}", row["fix"], small(row["evidence"] and html("For example: {}", glimpse(row["evidence"], 260))))
+    return html(
+        "{}{}", row["fix"] or "", small(row["evidence"] and html("For example: {}", glimpse(row["evidence"], 260)))
+    )
 
 
 def _next_steps(row: Row) -> str:
@@ -54,7 +56,7 @@ LAST_DAY = Column("last_at", draw=lambda row: row["last_at"] and f"{row['last_at
 PROBLEM_COLUMNS: list[str | Column] = [
     PROBLEM,
     "pattern",
-    Column("fix", draw=_advice, is_long=True),
+    Column("fix", draw=_advice, is_long=True, is_kept=True),
     *count_columns(lambda row: {"problem": row["problem_id"]}),
     "wasted_tokens",
     LAST_DAY,
