@@ -1,4 +1,4 @@
-"""A loopback server with the read APIs of Langfuse, LangSmith and Phoenix, as their OpenAPI specifications give them."""
+"""A loopback server with the read APIs of Langfuse, LangSmith and Phoenix, after their OpenAPI specifications."""
 
 import base64
 import json

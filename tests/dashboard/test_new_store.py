@@ -67,3 +67,28 @@ def test_a_store_fills_by_upload_and_by_another_process(visitor, store):
     expect(visitor.page.locator(".ts-note")).to_contain_text("toolsift.toml")
     store.settings_path.unlink()
     expect(visitor.answer).to_have_text("2 calls.")
+
+
+def test_an_upload_replaces_the_one_of_the_same_name(visitor, store):
+    visitor.load("/sources?tab=rejects")
+    first = json.dumps(chat("first", "Find Emma", ("find_book", {"title": "Emma"}, {"shelf": 4})))
+    upload(visitor, "chats.jsonl", first + '\n{"id": "cut sho\n')
+    expect(visitor.answer).to_contain_text("1 record could not be read")
+    upload(visitor, "chats.jsonl", first + "\n" + json.dumps(chat("second", "Thanks")))
+    expect(visitor.page.locator(".ts-note")).to_contain_text("1 record loaded, 1 repeated, 0 rejected")
+    expect(visitor.answer).not_to_contain_text("could not be read")
+
+    upload(visitor, "tools.json", json.dumps(TOOLS))
+    upload(visitor, "tools.json", json.dumps([tool("find_book", "Find a book by its title.", title="string")]))
+    assert store.tools()["tool"].to_list() == ["find_book"]
+    assert sorted(store.sources()["path"]) == ["upload:chats.jsonl", "upload:tools.json"]
+    visitor.load("/tool?tool=find_book")
+    expect(visitor.main).to_contain_text("Find a book by its title.")
+    expect(visitor.main).not_to_contain_text("Find a book.")
+
+
+def test_a_read_only_dashboard_takes_no_uploads(serve, visit, store):
+    reader = visit(serve(store.path, "--read-only"))
+    reader.load("/sources")
+    expect(reader.main).to_contain_text("read-only")
+    expect(reader.page.locator("input[type=file]")).to_have_count(0)

@@ -46,6 +46,11 @@ SAVINGS = {
     "the day apart": saved(
         [["date", *HEADER], *([row[1][:10], row[0], row[1][11:], *row[2:]] for row in ROWS)]
     ).encode(),
+    "a row of totals": saved([HEADER, *ROWS, ["Total", "", "", "", "", "", "390"]]).encode(),
+    "units": saved([HEADER, *([*row[:6], f"{row[6]} ms"] for row in ROWS)]).encode(),
+    "serial dates": saved(
+        [HEADER, *([row[0], 46170 + (73602 + 2 * n) / 86400, *row[2:]] for n, row in enumerate(ROWS))]
+    ).encode(),
     "compressed": gzip.compress(TEXT.encode()),
 }
 
@@ -116,7 +121,7 @@ def test_parquets_own_types():
     duckdb.sql("""
         copy (
             select
-                'find'::blob as tool, {'q': 1, 'page': null, 'near': 1.5::decimal(4, 1), 'top': 'nan'::double} as arguments,
+                'find'::blob as tool, {'q': 1, 'page': null, 'near': 1.5, 'top': 'nan'::double} as arguments,
                 map {'hits': [1]} as result, timestamp_ns '2026-05-28 20:26:40.000000007' as time,
                 '00000000-0000-0000-0000-000000000007'::uuid as session_id
         ) to 'table' (format parquet)

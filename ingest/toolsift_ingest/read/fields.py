@@ -72,8 +72,8 @@ def _squeeze(key: str) -> str:
     return _SEPARATORS.sub("", key).lower()
 
 
-def is_field_name(key: str) -> bool:
-    return _squeeze(key[:64]) in _FIELD_OF
+def field_named(key: str) -> str | None:
+    return _FIELD_OF.get(_squeeze(key[:64]), (None,))[0]
 
 
 def find_fields(document: dict[str, Any], paths: dict[str, str] | None = None) -> dict[str, Any]:

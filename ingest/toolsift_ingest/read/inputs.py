@@ -12,7 +12,7 @@ from toolsift_ingest.read.files import split_file
 from toolsift_ingest.read.locations import Found, Location, find_files, is_url, unreadable
 from toolsift_ingest.read.options import ReadOptions
 from toolsift_ingest.read.pieces import Piece, PieceEnd, PieceReport
-from toolsift_ingest.read.sources import RejectRow, Source, checksum, save_sources
+from toolsift_ingest.store.sources import RejectRow, Source, checksum, save_sources
 from toolsift_ingest.stored import digest
 
 REJECTS_REPORTED = 100

@@ -7,17 +7,17 @@ from typing import NamedTuple, TypeAlias, cast
 from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.read.containers.archives import Archive
 from toolsift_ingest.read.containers.content import Content, Layout, Part
-from toolsift_ingest.read.containers.csv_rows import CsvRows, find_header
 from toolsift_ingest.read.containers.delimited import Delimited
 from toolsift_ingest.read.containers.json_values import JsonValues
 from toolsift_ingest.read.containers.limits import MAX_UNDATED_RECORDS, MAX_UNKNOWN_RECORDS
-from toolsift_ingest.read.containers.opencode_database import OpenCodeSessions
-from toolsift_ingest.read.containers.parquet_rows import ParquetRows
 from toolsift_ingest.read.formats.reader import Records
 from toolsift_ingest.read.formats.recognition import Readers, Undated
 from toolsift_ingest.read.numbering import Numbering
 from toolsift_ingest.read.options import ReadOptions
 from toolsift_ingest.read.pieces import STDIN, Piece, PieceEnd, Progress, Reject
+from toolsift_ingest.read.tables.csv_rows import CsvRows, find_header
+from toolsift_ingest.read.tables.opencode_database import OpenCodeSessions
+from toolsift_ingest.read.tables.parquet_rows import ParquetRows
 from toolsift_ingest.records import Catalog, Record, Seen
 
 Event: TypeAlias = Record | Reject | Progress | PieceEnd

@@ -16,8 +16,8 @@ from toolsift_ingest.engine.load import LoadReport
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.live.pull.platform import Platform
 from toolsift_ingest.read.pieces import InMemory
-from toolsift_ingest.read.sources import Source, read_sources, save_sources
 from toolsift_ingest.store.file import StoreFile
+from toolsift_ingest.store.sources import Source, read_sources, save_sources
 from toolsift_ingest.wording import counted
 
 PLATFORMS = {"langfuse": "Langfuse", "langsmith": "LangSmith", "phoenix": "Phoenix"}  # A module, and its class.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from toolsift_ingest.errors import BadRecord
-from toolsift_ingest.read.formats.labels import content_key, read_repeated_menu
+from toolsift_ingest.read.formats.labels import content_key, read_name, read_repeated_menu
 from toolsift_ingest.read.formats.reader import Document, Reader, Records
 from toolsift_ingest.read.formats.totals import PromptSizes, share_total
 from toolsift_ingest.read.messages import read_arguments, read_messages, read_result, read_usage
@@ -66,7 +66,7 @@ class _Sample:
         self._events = sample.get("events") or mapping(sample.get("transcript")).get("events") or []
         self._attachments = self._attachments or mapping(mapping(sample.get("transcript")).get("content"))
         mark = sample.get("uuid") or content_key([self._events[:1] or run.get("created"), sample["messages"]])
-        self._id = f"{sample['id']}-{sample['epoch']}-{mark[:10]}"
+        self._id = f"{read_name(sample['id'])}-{read_name(sample['epoch'])}-{mark[:10]}"
         self._read_before: dict[str, tuple[Document, list[Item]]] = {}
         self._spans: dict[Any, tuple[str | None, str | None]] = {}  # The agent and thread within each.
         self._count = 0

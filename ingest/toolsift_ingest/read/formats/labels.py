@@ -1,6 +1,8 @@
 """What records without spans have in common: a key made from their content, and labels under free names."""
 
 import re
+import unicodedata
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -25,7 +27,7 @@ _YES_OR_NO = {"1": True, "1.0": True, "y": True, "0": False, "0.0": False, "n": 
 # 1,234.5 or 1.234,5, with a space or an apostrophe for either mark of thousands. 1,234 and 1.234 match neither.
 _DECIMAL_POINT = re.compile(r"\d{1,3}(?:(?:,\d{3})+\.\d+|(?:,\d{3}){2,})")
 _DECIMAL_COMMA = re.compile(r"\d{1,3}(?:(?:\.\d{3})+,\d+|(?:\.\d{3}){2,})|\d+,(?:\d\d?|\d{4,})|(?:0|\d{4,}),\d+")
-_DURATIONS = (("duration_ms", 10**6), ("duration_s", 10**9))
+_DURATIONS = (("duration_ms", "ms", 10**6), ("duration_s", "s", 10**9))
 _LONGEST_DURATION_NS = 366 * 86_400 * 10**9
 
 
@@ -76,7 +78,10 @@ def read_outcome(fields: dict[str, Any]) -> tuple[str | None, list[Any]]:
     values = [fields[name] for name in names]
     if names and names[0] in ("passed", "success"):
         values[0] = _YES_OR_NO.get(read_keyword(values[0]), values[0])
-    return next(iter(names), None), [value.replace(",", ".") if isinstance(value, str) else value for value in values]
+    for index, value in enumerate(values):
+        with suppress(ValueError):
+            values[index] = _read_number(value) if isinstance(value, str) else value
+    return next(iter(names), None), values
 
 
 def usage_beside(line: dict[str, Any]) -> Usage | None:
@@ -118,17 +123,17 @@ def labelled(
 
 
 def _read_number(value: Any) -> float:
-    text = re.sub(r"[\s'’]", "", str(value))
+    text = re.sub(r"[\s'’]", "", unicodedata.normalize("NFKC", str(value)))
     if _DECIMAL_COMMA.fullmatch(text):
         return float(text.replace(".", "").replace(",", "."))
     return float(text.replace(",", "") if _DECIMAL_POINT.fullmatch(text) else text)
 
 
 def _duration_ns(fields: dict[str, Any]) -> int | None:
-    for field, unit_ns in _DURATIONS:
+    for field, unit, unit_ns in _DURATIONS:
         if field in fields and any(map(str.isdigit, str(fields[field]))):  # A blank or "n/a" is no duration.
             try:
-                duration_ns = round(_read_number(fields[field]) * unit_ns)
+                duration_ns = round(_read_number(str(fields[field]).removesuffix(unit)) * unit_ns)
             except (ValueError, OverflowError):
                 raise BadRecord(f"{field} is not a plain number; write it as 1234.5, with no unit") from None
             return duration_ns if 0 <= duration_ns <= _LONGEST_DURATION_NS else None

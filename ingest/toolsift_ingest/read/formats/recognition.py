@@ -145,7 +145,7 @@ class Readers:
         return [self._refuse(document, holds_calls(document))]
 
     def _refuse(self, document: Document, has_calls: bool) -> BadRecord:
-        names = [key for key in document if _FIELD_NAME.fullmatch(key)]
+        names = [key for key, value in document.items() if value is not None and _FIELD_NAME.fullmatch(key)]
         fields = ", ".join(names[:_FIELDS_SHOWN]) + ", ..." * (len(names) > _FIELDS_SHOWN)
         seen = ", and ".join(filter(None, (fields and f"has the fields {fields}", has_calls and "holds tool calls")))
         cause = f"the record is of no known format{f' (it {seen})' if seen else ''}; {_NEXT_STEP}"

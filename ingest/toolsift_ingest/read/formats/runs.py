@@ -3,8 +3,8 @@
 from typing import Any
 
 from toolsift_ingest.read.dialects import observe
-from toolsift_ingest.read.messages.results import parse_python
 from toolsift_ingest.read.messages.values import parse_json
+from toolsift_ingest.read.python_text import parse_python
 from toolsift_ingest.read.spans import Span
 from toolsift_ingest.records import Observation
 

@@ -78,6 +78,8 @@ class OutcomeTable(Reader):
     def read(self, document: Document) -> Records:
         fields = self._find(document)
         name, values = read_outcome(fields)
+        if any(isinstance(value, str) and any(map(str.isdigit, value)) for value in values):
+            raise BadRecord("a score is not a plain number; write it as 0.75, with no unit")
         conversation = read_name(first(fields, "conversation", "run", "call_id"))
         is_trace = "conversation" not in fields and "run" in fields
         return read_score(

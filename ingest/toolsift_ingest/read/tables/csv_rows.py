@@ -4,20 +4,25 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any, NamedTuple
 
 from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.read.containers.content import ChunkStream, Content, Part
 from toolsift_ingest.read.containers.limits import MAX_RECORD_BYTES, TOO_LARGE
-from toolsift_ingest.read.fields import is_field_name
-from toolsift_ingest.read.messages.results import parse_python
+from toolsift_ingest.read.fields import field_named
+from toolsift_ingest.read.python_text import parse_python
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 30
-_NO_VALUE = frozenset({"", "NULL", "\\N", "NaN", "nan", "#N/A"})
+_NO_VALUE = frozenset({"", "NULL", "\\N", "NaN", "nan", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"})
 _PYTHON_VALUE = ("{'", "[{'", "['")  # How pandas writes objects and lists, and ClickHouse its maps and arrays.
 _WHOLE_NUMBER = re.compile(r"(\d{1,3}(?:[,.'’\s]\d{3})+|\d+)(?:[.,]00?)?")  # As in 1,200 or 1200.0.
+_TOTAL = re.compile(r"(?:grand |sub)?(?:totals?|sum):?", re.IGNORECASE)
+_FIGURE = re.compile(r"[-\d\s.,%]+")
+_SERIAL_DATE = re.compile(r"[45]\d{4}(?:[.,]\d+)?")  # Days since `_SERIAL_EPOCH`, from 2009 to 2064.
+_SERIAL_EPOCH = datetime(1899, 12, 30)
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _NOT_UTF_8 = "the text is not UTF-8; save the file as CSV UTF-8"
 
@@ -38,7 +43,7 @@ def find_header(head: bytes, paths: dict[str, str]) -> Header | None:
             break
         for delimiter in _DELIMITERS:
             names = [name.strip() for name in next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))]
-            known = sum(is_field_name(name) or name.lower() in own_names for name in set(names))
+            known = sum(bool(field_named(name)) or name.lower() in own_names for name in set(names))
             if known > most and (known > 1 or number == 1):
                 best, most = Header(number, delimiter, names), known
     return best
@@ -55,7 +60,7 @@ class CsvRows:
 
     def __iter__(self) -> Iterator[Part]:
         names = self._header.names
-        if repeated := next((name for name in names if names.count(name) > 1 and is_field_name(name)), None):
+        if repeated := next((name for name in names if names.count(name) > 1 and field_named(name)), None):
             yield Part(self.count, 0, BadRecord(f'two columns are called "{repeated}"; rename or remove one'))
             return
         csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
@@ -72,7 +77,7 @@ class CsvRows:
                 return
             if cells is None:
                 return
-            if any(map(str.strip, cells)) and [cell.strip("\ufeff ") for cell in cells] != names:
+            if _is_data(cells) and [cell.strip("\ufeff ") for cell in cells] != names:
                 yield Part(line, offset, _row(names, cells))
 
     def _lines(self) -> Iterator[str]:
@@ -84,6 +89,12 @@ class CsvRows:
             self.count += 1
             self._offset += len(line)
             yield line
+
+
+def _is_data(cells: list[str]) -> bool:
+    """An empty row is not, nor is a row of totals."""
+    filled = [cell for cell in cells if cell and not cell.isspace()]
+    return bool(filled) and not (_TOTAL.fullmatch(filled[0]) and all(map(_FIGURE.fullmatch, filled[1:])))
 
 
 def _row(names: list[str], cells: list[str]) -> dict[str, Any] | BadRecord:
@@ -100,4 +111,6 @@ def _value(name: str, cell: str) -> Any:
         return None
     if len(cell) < 16 and "token" in name.lower() and (count := _WHOLE_NUMBER.fullmatch(cell.strip())):
         return int(re.sub(r"\D", "", count[1]))
+    if _SERIAL_DATE.fullmatch(cell) and field_named(name) in ("time", "end_time", "date"):
+        return (_SERIAL_EPOCH + timedelta(seconds=round(float(cell.replace(",", ".")) * 86_400))).isoformat()
     return (parse_python(cell) or cell) if cell.startswith(_PYTHON_VALUE) else cell
