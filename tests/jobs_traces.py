@@ -17,14 +17,16 @@ NO_OP = ("update_order", {"number": "A1", "address": "1 Quay St"}, {"updated": 0
 _traces = count(1)
 
 
-def talk(day, *calls, hour=12.0, menu=MENU, name=None, agent="shop", version=None, model="gpt-4o", said="Done."):
+def talk(
+    day, *calls, hour=12.0, menu=MENU, name=None, agent="shop", version=None, model="gpt-4o", said="Done.", tokens=1000
+):
     """The spans of one conversation, `day` days after MONDAY. A call is (tool, arguments, result[, error])."""
     trace = next(_traces)
     at = (MONDAY + timedelta(days=day, hours=hour)).timestamp() - START_NS / 10**9
     labels = {"gen_ai.conversation.id": name or f"talk-{trace}", "gen_ai.agent.name": agent}
     asked = [{"role": "user", "parts": [{"type": "text", "content": "Please see to order A1."}]}]
     shared = {"trace": trace, "extra": labels}
-    request = {"tools": menu, "model": model, "tokens": 1000, "trace": trace}
+    request = {"tools": menu, "model": model, "tokens": tokens, "trace": trace}
     spans = [request_span(1, at=at, history=asked, extra=labels, **request)]
     for index, (name, arguments, result, *error) in enumerate(calls, 2):
         spans.append(call_span(index, name, arguments, result, at=at + index, error=next(iter(error), None), **shared))

@@ -179,12 +179,12 @@ def test_a_catalog_taken_late_is_not_a_new_server(store):
 
 
 def test_a_tool_gets_one_item_and_a_failing_test_gets_none(store):
-    missing = ("update_order", {}, "Error: missing required parameter: number")
+    missing = ("update_order", {}, "Error: invalid arguments")
     tests = ("run_shell", {"command": "pytest"}, "Exit code 1\nFAILED test_a.py::test_total - AssertionError")
     load(store, *(chat(f"c{n}", "Move it.", missing, NO_OP, tests) for n in range(3)))
     review = store.review()
     assert review.actions["title", "also"].rows() == [
-        ("Make update_order say when it changed nothing", "Bad number argument to update_order (3 conversations).")
+        ("Make update_order say when it changed nothing", "Bad arguments to update_order (3 conversations).")
     ]
     assert "run_shell" in review.problems["tool_id"]
 
@@ -197,7 +197,7 @@ def test_an_idle_server_and_an_oversized_result_are_among_the_things_to_do(store
     load_all(
         store,
         *(week(n, LOOKUP, count=70, menu=[FIND, *wiki]) for n in range(6)),
-        week(5, long, count=14, menu=[FIND, *wiki]),
+        week(5, long, count=2, menu=[FIND, *wiki], tokens=20_000),
     )
     assert set(store.review().actions["title"]) == {"Turn off wiki", "Shorten the results of shop/find_order"}
 

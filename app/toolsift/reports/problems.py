@@ -22,7 +22,8 @@ PATTERN_NOUNS = {
 }
 ASSOCIATION = (
     "This is association, not cause: a hard task makes both more calls and more failures. Each row is compared with "
-    "the other conversations of the same agents and models, with a 95% interval. Only those that fail more often are listed."
+    "the other conversations of the same agents and models, with a 95% interval. "
+    "Only those that fail more often are listed."
 )
 BY_SCORE = "The outcomes are scores, so a conversation counts as failed if it scored below the median."
 
