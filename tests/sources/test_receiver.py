@@ -16,15 +16,21 @@ import threading
 import time
 import zlib
 from contextlib import ExitStack, closing, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
+import duckdb
+import grpc
 import psutil
 import pytest
 import zstandard
 from google.rpc.status_pb2 import Status
+from opentelemetry.exporter.otlp.proto.grpc.log_exporter import OTLPLogExporter as GrpcLogExporter
+from opentelemetry.exporter.otlp.proto.grpc.trace_exporter import OTLPSpanExporter as GrpcSpanExporter
 from opentelemetry.exporter.otlp.proto.http import Compression
 from opentelemetry.exporter.otlp.proto.http.log_exporter import OTLPLogExporter
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 from opentelemetry.sdk.logs import LoggerProvider
 from opentelemetry.sdk.logs.export import SimpleLogRecordProcessor
 from opentelemetry.sdk.trace import TracerProvider
@@ -37,15 +43,16 @@ JSON = {"Content-Type": "application/json"}
 PROTOBUF = {"Content-Type": "application/x-protobuf"}
 TOKEN = "a-long-enough-test-token"
 SPOOL = Path("toolsift.duckdb.spool")
+SERVICE = "/opentelemetry.proto.collector.{}Service/Export"
+pytestmark = pytest.mark.slow
 
 
 class Receiver:
     def __init__(self, *options, **popen):
         command = [sys.executable, "-m", "toolsift", "receive", "--port", "0", *map(str, options)]
         self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True, **popen)
-        greeting = self.process.stderr.readline()
-        assert "Receiving" in greeting, greeting + self.process.stderr.read()
-        self.url = re.search(r"http://\S+", greeting)[0]
+        greeting = next(line for line in self.process.stderr if "Receiving" in line)
+        self.url, *_, self.grpc_url = re.findall(r"http://\S+", greeting) * 2
         self.port = int(self.url.rpartition(":")[2])
 
     def post(self, body, headers=JSON, path="/v1/traces", method="POST"):
@@ -54,6 +61,14 @@ class Receiver:
             response = connection.getresponse()
             response.body = response.read()
             return response
+
+    def call(self, message, service="trace.v1.Trace", **options):
+        """Returns gRPC's code, and the reply or the error's message."""
+        with grpc.insecure_channel(self.grpc_url.removeprefix("http://"), [("grpc.enable_http_proxy", 0)]) as channel:
+            try:
+                return "OK", channel.unary_unary(SERVICE.format(service))(message, timeout=60, **options)
+            except grpc.RpcError as error:
+                return error.code().name, error.details()
 
     def listener(self):
         return psutil.Process(self.process.pid).children()[0]
@@ -80,7 +95,7 @@ def start():
 def shared(tmp_path_factory):
     """One receiver for the tests of its replies."""
     folder = tmp_path_factory.mktemp("receiver")
-    receiver = Receiver("--db", folder / "toolsift.duckdb", "--max-request-mb", 1, cwd=folder)
+    receiver = Receiver("--db", folder / "toolsift.duckdb", "--max-request-mb", 1, "--grpc-port", 0, cwd=folder)
     receiver.store = toolsift.open(folder / "toolsift.duckdb")
     yield receiver
     receiver.kill()
@@ -92,6 +107,28 @@ def export(number, tool="get_order", **arguments):
         call_span(span, tool, arguments or {"id": number}, '{"state": "open"}', trace=number) for span in (2, 3, 4)
     ]
     return otlp(request_span(1, trace=number), *calls)
+
+
+def field(number, data):
+    size, length = len(data), b""
+    while size > 127:
+        size, length = size >> 7, length + bytes([size & 127 | 128])
+    return bytes([number << 3 | 2]) + length + bytes([size]) + data
+
+
+def send_calls(exporter, tool, count=5, **arguments):
+    provider = TracerProvider()
+    provider.add_span_processor(BatchSpanProcessor(exporter))
+    for number in range(count):
+        attributes = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool}
+        attributes["gen_ai.tool.call.arguments"] = json.dumps({"number": number, **arguments})
+        provider.get_tracer("app").start_span("execute_tool", attributes=attributes).end()
+    provider.shutdown()
+
+
+def refusals_in(store):
+    """The statuses that the store has a record of."""
+    return {int(status) for cause in store.rejects()["cause"] for status in re.findall(r"refused with (\d+)", cause)}
 
 
 def until(condition):
@@ -112,32 +149,73 @@ def calls_of(store, tool="get_order"):
 
 @pytest.mark.parametrize("compression", [Compression.NoCompression, Compression.Gzip, Compression.Deflate])
 def test_the_opentelemetry_exporter_is_received(shared, compression, caplog):
-    provider = TracerProvider()
-    exporter = OTLPSpanExporter(f"{shared.url}/v1/traces", compression=compression)
-    provider.add_span_processor(BatchSpanProcessor(exporter))
     tool = f"sent_with_{compression.value}"
-    for number in range(5):
-        attributes = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool}
-        attributes["gen_ai.tool.call.arguments"] = json.dumps({"number": number})
-        provider.get_tracer("app").start_span("execute_tool", attributes=attributes).end()
-    provider.shutdown()
+    send_calls(OTLPSpanExporter(f"{shared.url}/v1/traces", compression=compression), tool)
     assert calls_of(drained(shared.store), tool) == 5
     assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
 
 
-def test_content_sent_as_log_events_joins_its_span(shared):
+@pytest.mark.parametrize("compression", list(grpc.Compression))
+def test_the_grpc_exporter_is_received_and_masked(shared, compression, caplog):
+    tool = f"grpc_with_{compression.name}"
+    send_calls(GrpcSpanExporter(shared.grpc_url, compression=compression), tool, password="hunter2pass")
+    stored = drained(shared.store).sql("select arguments from tool_calls where tool = ? order by all", [tool])
+    assert stored["arguments"].to_list() == [f'{{"number":{number},"password":"[masked]"}}' for number in range(5)]
+    assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
+
+
+def test_grpc_answers_as_http_does(shared):
+    assert shared.call(b"") == ("OK", b"")
+    assert b"no metrics" in shared.call(b"", "metrics.v1.Metrics")[1]
+    reply = ExportTraceServiceResponse.FromString(shared.call(field(1, field(2, field(2, b"\xff"))))[1])
+    assert reply.partial_success.rejected_spans == 1
+    code, message = shared.call(b"\xff\xff\xff")
+    assert (code, "not an OTLP export" in message) == ("INVALID_ARGUMENT", True)
+
+
+@pytest.mark.parametrize("compression", [grpc.Compression.NoCompression, grpc.Compression.Gzip])
+def test_grpc_refuses_and_records_a_message_over_the_limit(start, store, compression):
+    receiver = start("--grpc-port", 0, "--max-request-mb", 1)
+    before = receiver.listener().memory_info().rss
+    assert receiver.call(bytes(200 << 20), compression=compression)[0] == "RESOURCE_EXHAUSTED"
+    until(lambda: refusals_in(store) == {413})
+    assert receiver.listener().memory_info().rss - before < 100 << 20
+    assert receiver.call(b"")[0] == "OK"
+
+
+def test_grpc_has_the_same_token_rate_and_spool_limit(start, store):
+    receiver = start("--grpc-port", 0, "--max-rate", 3, env=os.environ | {"TOOLSIFT_TOKEN": TOKEN})
+    send_calls(GrpcSpanExporter(receiver.grpc_url, headers={"authorization": "Bearer wrong"}), "stranger")
+    send_calls(GrpcSpanExporter(receiver.grpc_url, headers={"authorization": f"Bearer {TOKEN}"}), "friend")
+    assert receiver.call(b"")[0] == "UNAUTHENTICATED"
+    codes = {receiver.call(b"", metadata=[("authorization", f"Bearer {TOKEN}")])[0] for _ in range(60)}
+    assert codes == {"OK", "UNAVAILABLE"}
+    assert (calls_of(drained(store), "stranger"), calls_of(store, "friend"), refusals_in(store)) == (0, 5, {401, 429})
+
+
+def test_a_default_batch_of_long_spans_is_received(start, store):
+    receiver = start("--grpc-port", 0)
+    text = "word " * 28_000
+    send_calls(OTLPSpanExporter(f"{receiver.url}/v1/traces", timeout=120), "http", 512, text=text)
+    send_calls(GrpcSpanExporter(receiver.grpc_url, timeout=120), "grpc", 512, text=text)
+    assert (calls_of(drained(store), "http"), calls_of(store, "grpc")) == (512, 512)
+
+
+@pytest.mark.parametrize("protocol", ["http", "grpc"])
+def test_content_sent_as_log_events_joins_its_span(shared, protocol):
     traces, logs = TracerProvider(), LoggerProvider()
     traces.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(f"{shared.url}/v1/traces")))
-    logs.add_log_record_processor(SimpleLogRecordProcessor(OTLPLogExporter(f"{shared.url}/v1/logs")))
-    attributes = {"gen_ai.operation.name": "chat", "gen_ai.request.model": "logged", "gen_ai.usage.input_tokens": 7}
-    output = [{"role": "assistant", "parts": [{"type": "tool_call", "id": "c1", "name": "logged", "arguments": {}}]}]
+    exporter = GrpcLogExporter(shared.grpc_url) if protocol == "grpc" else OTLPLogExporter(f"{shared.url}/v1/logs")
+    logs.add_log_record_processor(SimpleLogRecordProcessor(exporter))
+    attributes = {"gen_ai.operation.name": "chat", "gen_ai.request.model": protocol, "gen_ai.usage.input_tokens": 7}
+    output = [{"role": "assistant", "parts": [{"type": "tool_call", "id": "c1", "name": protocol, "arguments": {}}]}]
     with traces.get_tracer("app").start_as_current_span("chat", attributes=attributes):
         event = "gen_ai.client.inference.operation.details"
         logs.get_logger("app").emit(event_name=event, attributes=attributes | {"gen_ai.output.messages": output})
     traces.shutdown()
     logs.shutdown()
-    assert calls_of(drained(shared.store), "logged") == 1
-    assert shared.store.sql("select input_tokens from llm_requests where model = 'logged'").rows() == [(7,)]
+    assert calls_of(drained(shared.store), protocol) == 1
+    assert shared.store.sql("select input_tokens from llm_requests where model = ?", [protocol]).rows() == [(7,)]
 
 
 def test_json_is_received_chunked_compressed_and_on_langfuses_path(shared):
@@ -178,7 +256,7 @@ def test_a_bad_span_is_a_partial_success_and_a_reject(shared):
     partial = json.loads(reply.body)["partialSuccess"]
     assert (reply.status, partial["rejectedSpans"]) == (200, "1")
     assert calls_of(drained(shared.store), "partly") == 1
-    assert shared.store.rejects().rows() == [("receiver", None, partial["errorMessage"])]
+    assert ("receiver", None, f"{datetime.now(UTC).date()}: {partial['errorMessage']}") in shared.store.rejects().rows()
 
 
 @pytest.mark.parametrize(
@@ -209,6 +287,8 @@ def test_a_refusal_has_its_code_and_a_status_message(shared, status, request_, c
     assert reply.status == status
     assert cause in message
     assert calls_of(drained(shared.store), "refused") == 0
+    is_export = status != 405 and "Origin" not in request_.get("headers", {})
+    assert (status in refusals_in(shared.store)) == is_export
 
 
 def test_any_address_but_loopback_needs_a_good_token():
@@ -219,9 +299,10 @@ def test_any_address_but_loopback_needs_a_good_token():
 
 
 def test_a_port_in_use_is_explained(shared):
-    refusal = cli("receive", "--port", shared.port)
-    assert refusal.returncode == 2
-    assert "already in use" in refusal.stderr
+    for option, others in (("--port", ()), ("--grpc-port", ("--port", 0))):
+        refusal = cli("receive", option, shared.port, *others)
+        assert refusal.returncode == 2
+        assert f"Port {shared.port} is in use. Choose another with {option}." in refusal.stderr
 
 
 def test_the_token_and_the_rate_are_checked(start, store):
@@ -240,7 +321,7 @@ def test_a_held_store_does_not_stall_it_until_the_spool_is_full(start, store):
     receiver = start("--max-spool-mb", 1)
     with store.file.writing():
         replies = [receiver.post(export(number, password="hunter2pass")) for number in range(1, 71)]
-        spooled = list(SPOOL.glob("*.batch"))
+        spooled = sorted(SPOOL.glob("*.batch"))[:-1]  # The last records the refusals.
         assert [reply.status for reply in replies] == [200] * 64 + [503] * 6
         assert replies[-1].getheader("Retry-After") == "1"
         assert len(spooled) == 64
@@ -248,6 +329,16 @@ def test_a_held_store_does_not_stall_it_until_the_spool_is_full(start, store):
         assert {path.stat().st_mode & 0o077 for path in (SPOOL, *spooled)} == {0}
     assert calls_of(drained(store)) == 3 * 64
     until(lambda: receiver.post(export(70)).status == 200)
+
+
+def test_it_starts_on_a_held_store_with_that_stores_privacy(start):
+    Path("toolsift.toml").write_text("[masking]\nstore_content = false\n")
+    load(store := toolsift.open(), export(1))
+    Path("toolsift.toml").unlink()
+    with duckdb.connect(store.path):
+        assert start().post(export(2, note="aardvark")).status == 200
+        assert [b"aardvark" in path.read_bytes() for path in SPOOL.glob("*.batch")] == [False]
+    assert calls_of(drained(store)) == 6
 
 
 def test_loading_goes_on_after_another_program_lets_go_of_the_store(start, store):
@@ -269,18 +360,13 @@ def test_a_full_disk_is_a_retryable_refusal(start, store):
     assert not any(SPOOL.glob("*-*"))
     listener.rlimit(resource.RLIMIT_FSIZE, limits)
     assert receiver.post(export(1)).status == 200
-    assert calls_of(drained(store)) == 3
+    assert (calls_of(drained(store)), refusals_in(store)) == (3, {503})
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the memory cap is Linux's")
 def test_millions_of_empty_spans_are_refused_under_the_memory_cap(start, store):
-    def field(number, data):
-        size, length = len(data), b""
-        while size > 127:
-            size, length = size >> 7, length + bytes([size & 127 | 128])
-        return bytes([number << 3 | 2]) + length + bytes([size]) + data
-
-    receiver = start("--max-request-mb", 16)
+    receiver = start("--grpc-port", 0)
+    assert receiver.call(field(1, field(2, field(2, b"") * 8_000_000)))[0] == "RESOURCE_EXHAUSTED"
     for spans in (200_000, 8_000_000):
         body = gzip.compress(field(1, field(2, field(2, b"") * spans)), 1)
         assert receiver.post(body, PROTOBUF | {"Content-Encoding": "gzip"}).status == 413

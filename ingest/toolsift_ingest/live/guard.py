@@ -62,14 +62,14 @@ def refusal_of(headers: Mapping[str, str], token: str | None) -> tuple[int, str]
     return None
 
 
-def listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int, option: str = "--port") -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host.strip("[]"), port), family=family, backlog=2048)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise ToolsiftError(f"Port {port} is in use. Choose another with --port.") from error
-        raise ToolsiftError(f"Cannot listen on {host}:{port} ({error.strerror}). Check --host and --port.") from error
+            raise ToolsiftError(f"Port {port} is in use. Choose another with {option}.") from error
+        raise ToolsiftError(f"Cannot listen on {host}:{port} ({error.strerror}). Check --host and {option}.") from error
     # Without this, a response's headers and body wait for each other: 40 ms a request.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

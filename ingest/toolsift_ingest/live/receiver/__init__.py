@@ -1,1 +1,1 @@
-"""`toolsift receive`: an OTLP/HTTP endpoint that spools what it is sent, and a loop that loads the spool."""
+"""`toolsift receive`: OTLP endpoints that spool what they are sent, and a loop that loads the spool."""

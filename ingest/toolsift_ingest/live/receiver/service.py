@@ -3,19 +3,23 @@
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from queue import SimpleQueue
 
 import msgspec
 
 from toolsift_ingest.engine.group import PARTITION_STEPS
+from toolsift_ingest.engine.reanalysis import keep_current
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.live.guard import check_token
 from toolsift_ingest.live.receiver.drain import drain
-from toolsift_ingest.live.receiver.options import Destination, ReceiverOptions
+from toolsift_ingest.live.receiver.options import Destination, Listening, ReceiverOptions
 from toolsift_ingest.live.receiver.spool import Spool
 from toolsift_ingest.masking import Masker, MaskingSettings
+from toolsift_ingest.store.failures import StoreBusy
 from toolsift_ingest.store.file import StoreFile
 
 POLL_SECONDS = 0.25
@@ -35,6 +39,8 @@ class Receiver:
         self._note = note
         self._stopping = threading.Event()
         self._draining = threading.Thread(target=self._keep_draining, daemon=True)
+        self._analysing = threading.Thread(target=self._keep_analysing, daemon=True)
+        self._to_analyse: SimpleQueue[StoreFile | None] = SimpleQueue()
         self._destination = _destination_of(*open_store())
         try:
             self._spool().create()
@@ -45,33 +51,36 @@ class Receiver:
         command = [sys.executable, "-P", "-m", "toolsift_ingest.live.receiver.listener"]
         self._listener = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
-    def start(self) -> str:
-        """Returns the URL to send to."""
+    def start(self) -> Listening:
         self._tell(self._options)
         self._tell(self._destination)
         assert self._listener.stdout
-        host, answer = self._options.host, self._listener.stdout.readline().decode().strip()
-        if not answer.isdigit():
-            cause = answer or "the listener stopped"
-            raise ToolsiftError(f"Cannot listen on {host}:{self._options.port} ({cause}). Check --host and --port.")
+        listening = msgspec.json.decode(self._listener.stdout.readline() or "{}", type=Listening)
+        if listening.url is None:
+            raise ToolsiftError(listening.trouble or "The listener stopped as it started.")
         self._draining.start()
-        return f"http://{f'[{host}]' if ':' in host else host}:{answer}"
+        self._analysing.start()
+        return listening
 
     def wait(self) -> int:
         """Returns the listener's exit status, should it end."""
-        return self._listener.wait()
+        while (status := self._listener.poll()) is None:
+            time.sleep(POLL_SECONDS)  # On Windows, Ctrl-C does not interrupt a wait for a process.
+        return status
 
     def stop(self, seconds: float) -> int:
         """Stop listening, and load the spool for at most `seconds`. Returns how many requests are left in it."""
         self._listener.kill()
         self._listener.wait()
         self._stopping.set()
-        if self._draining.is_alive():
-            self._draining.join(seconds)
-        return len(self._spool().waiting())
+        self._to_analyse.put(None)
+        deadline = time.monotonic() + seconds
+        for thread in filter(threading.Thread.is_alive, (self._draining, self._analysing)):
+            thread.join(max(0, deadline - time.monotonic()))
+        return sum(file.steps > 0 for file in self._spool().waiting())
 
-    def is_loading(self) -> bool:
-        return self._draining.is_alive()
+    def is_working(self) -> bool:
+        return self._draining.is_alive() or self._analysing.is_alive()
 
     def _spool(self) -> Spool:
         return Spool(Path(self._destination.spool), self._destination.key)
@@ -83,18 +92,24 @@ class Receiver:
             self._listener.stdin.flush()
 
     def _keep_draining(self) -> None:
-        settled, trouble = None, None
+        drained = analysed = trouble = None
+        loaded_when_analysed = 0
         while True:
             is_last = self._stopping.is_set()
             try:
                 store, masking = self._open_store()
                 state = (store.version(), masking)
-                if state != settled or self._spool().waiting():  # An idle receiver leaves the store unopened.
+                if state != drained or self._spool().waiting():  # An idle receiver leaves the store unopened.
                     if (destination := _destination_of(store, masking)) != self._destination:
                         self._destination = destination
                         self._tell(destination)
                     self.loaded += drain(store)
-                    settled = state
+                    drained = state
+                settings = (store.analyser.versions(), masking)
+                is_lull = self.loaded > loaded_when_analysed and not self._spool().waiting()  # Time to update totals.
+                if settings != analysed or is_lull:
+                    analysed, loaded_when_analysed = settings, self.loaded
+                    self._to_analyse.put(store)
                 if trouble:
                     self._note("Loading again.")
                 trouble = None
@@ -108,6 +123,17 @@ class Receiver:
                 self._stopping.wait(RETRY_SECONDS)
             else:
                 self._gather()
+
+    def _keep_analysing(self) -> None:
+        """Apart from the drain, so that commits go on during a re-analysis."""
+        while (store := self._to_analyse.get()) and not self._stopping.is_set():
+            try:
+                if self._to_analyse.empty():
+                    keep_current(store)
+            except StoreBusy:
+                self._to_analyse.put(store)
+            except Exception as error:
+                self._note(f"{error}\nStored calls keep their earlier analysis. `toolsift analyse` tries again.")
 
     def _gather(self) -> None:
         """Wait while requests keep coming. A commit has a fixed cost, and keeps readers out."""
