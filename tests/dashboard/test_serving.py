@@ -44,6 +44,7 @@ def test_listens_on_loopback_alone_whatever_the_folder_configures(port):
 def test_answers_only_to_loopback_names(port):
     assert get(port, Host=f"localhost:{port}").status == 200
     assert get(port, Host=f"rebound.invalid:{port}").status == 403
+    assert get(port, **{"X-Forwarded-For": "192.0.2.7"}).status == 403
     assert get(port, "/_stcore/stream", Host=f"rebound.invalid:{port}", **UPGRADE).status == 403
 
 

@@ -1,34 +1,33 @@
-"""Serves the dashboard on loopback."""
+"""Serves the dashboard."""
 
-import errno
 import os
-import socket
 import sys
 import threading
 import webbrowser
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from typing import Any
+from urllib.parse import urlsplit
 
 import streamlit as st
 import uvicorn
-from starlette.middleware import Middleware
 from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 from streamlit.web.bootstrap import load_config_options
 
 import toolsift
-from toolsift.dashboard.guard import OwnPagesOnly
+from toolsift.dashboard.access import Access, put_in_force
+from toolsift.dashboard.guard import Guard
 from toolsift.dashboard.source import Source
-from toolsift_ingest.errors import ToolsiftError
+from toolsift_ingest.live.guard import is_loopback, listen, url_of
 
-ADDRESS = "127.0.0.1"
+LOCAL = Access()
+UNENCRYPTED = "It uses plain HTTP. On a network that you do not trust, put a TLS proxy in front: see docs/sharing.md."
 
 # These win over any .streamlit/config.toml. Fonts are those that Streamlit bundles.
 STREAMLIT_OPTIONS: dict[str, Any] = {
     "browser.gatherUsageStats": False,
-    "server.address": ADDRESS,
-    "server.baseUrlPath": "",
     "server.headless": True,
     "server.fileWatcherType": "none",
     "server.enableAgentApi": False,
@@ -63,12 +62,14 @@ def serve(
     open_browser: bool = True,
     *,
     config: str | os.PathLike[str] | None = None,
+    access: Access = LOCAL,
 ) -> None:
     """Serve the dashboard of a store, which is created if absent, until interrupted."""
-    with _listen(port) as listener:
+    with listen(access.host, port) as listener:
         source = Source(toolsift.open(store_path, config=config).path, config)
-        url = f"http://{ADDRESS}:{port}"
-        load_config_options(STREAMLIT_OPTIONS | {"server.port": port})
+        put_in_force(access := replace(access, url=access.url or url_of(listener)))
+        place = {"server.address": access.host, "server.port": port, "server.baseUrlPath": access.base_path}
+        load_config_options(STREAMLIT_OPTIONS | place)
 
         def draw() -> None:
             from toolsift.dashboard import frame  # Imported while the browser starts, not before.
@@ -77,24 +78,16 @@ def serve(
 
         @asynccontextmanager
         async def announce(_: st.App) -> AsyncIterator[None]:
-            print(f"Dashboard at {url} (Ctrl-C stops it)", file=sys.stderr, flush=True)
+            print(f"Dashboard at {access.url} (Ctrl-C stops it)", file=sys.stderr, flush=True)
+            if access.url.startswith("http:") and not is_loopback(urlsplit(access.url).hostname or ""):
+                print(UNENCRYPTED, file=sys.stderr, flush=True)
             if open_browser:
-                threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+                threading.Thread(target=webbrowser.open, args=[access.url], daemon=True).start()
             yield
 
         # The page polls this. A timed Streamlit fragment would do, but its reruns can undo a click that is under way.
-        version = Route(
-            "/version", lambda _: PlainTextResponse(source.version(), headers={"Cache-Control": "no-store"})
-        )
-        app = st.App(draw, routes=[version], lifespan=announce, middleware=[Middleware(OwnPagesOnly)])
+        version = Route(f"{access.base_path}/version", lambda _: PlainTextResponse(source.version()))
+        app = Guard(st.App(draw, routes=[version], lifespan=announce), access)
         server = uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=2))
         with suppress(KeyboardInterrupt):
             server.run([listener])
-
-
-def _listen(port: int) -> socket.socket:
-    try:
-        return socket.create_server((ADDRESS, port))
-    except OSError as error:
-        cause = "is in use" if error.errno == errno.EADDRINUSE else f"cannot be opened ({error.strerror})"
-        raise ToolsiftError(f"Port {port} {cause}. Choose another with --port.") from error

@@ -13,6 +13,7 @@ from toolsift_ingest.errors import ToolsiftError
 # The methods of a store that change it, its decisions or other files.
 WRITING_METHODS = (
     "ingest",
+    "analyse",
     "pull",
     "fetch_catalog",
     "fetch_configured_catalog",
