@@ -1,4 +1,4 @@
-from menus import by, drafted, history, wordy
+from menus import by, catalog, decide, drafted, history, wordy
 from traces import load
 
 TOOLS = [
@@ -79,3 +79,64 @@ def test_a_tool_that_is_also_used_alone_outlives_its_chain(store):
     fates = {name: row["fate"] for name, row in by(planned.mapping, "tool").items()}
     assert [fates[call[0]] for call in walk(0)] == ["chained", "chained", "kept"]
     assert planned.steps.select("kind", "round_trips_saved", "conversations_lacking").rows() == [("chain", 20, 0)]
+
+
+def test_no_chain_passes_an_id_that_the_model_picked_from_several(store):
+    tools = [wordy("list_plans", "Each plan's name and contract."), TOOLS[1]]
+    listing = {f"Plan {n}": f"con_{n}" for n in range(20)}
+    runs = [[("list_plans", {}, listing), ("get_contract", {"contract_id": f"con_{n}"}, "…")] for n in range(9)]
+    load(store, *history(tools, runs))
+    assert chains(store) == []
+    assert store.kept_apart().select("tool", "cause").rows() == [("get_contract", "choice")]
+
+
+def test_a_name_that_takes_another_value_in_each_step_is_two_parameters(store):
+    tools = [
+        wordy("find_account", "Find an account.", ["email"], email="string", limit="integer", zone="string"),
+        wordy("list_notices", "List notices.", ["account"], account="integer", limit="integer", zone="string"),
+    ]
+    runs = [
+        [
+            (
+                "find_account",
+                {"email": f"{n}@example.com", "limit": 1, "zone": "eu"},
+                f"Found.\nAccount no: {9000 + n}.",
+            ),
+            ("list_notices", {"account": 9000 + n, "limit": 20 + n, "zone": "eu"}, "None today."),
+        ]
+        for n in range(8)
+    ]
+    load(store, *history(tools, runs))
+    [chain] = chains(store)
+    assert list(drafted(chain)["inputSchema"]["properties"]) == [
+        "email",
+        "limit",
+        "zone",
+        "account",
+        "list_notices_limit",
+    ]
+    assert (store.replay().affected, store.replay().share) == (16, 1)
+
+
+def test_a_retry_inside_a_walk_replays_as_a_resumed_chain(store):
+    stray = ("get_contract", {"contract_id": "con_old"}, "Contract con_old, billed to ledger led_old.")
+    load(store, *history(TOOLS, [walk(n) for n in range(20)] + [[*walk(20)[:2], stray, walk("old")[2]]]))
+    assert store.planned().mapping.filter(fate="chained").height == 3
+    assert store.replay().share == 1
+
+
+def test_a_chain_stays_on_one_server(store):
+    load(store, catalog(TOOLS[0], server="crm"), catalog(TOOLS[1], server="legal"))
+    load(store, *history(None, [walk(n)[:2] for n in range(8)]))
+    assert chains(store) == []
+    assert store.kept_apart().select("tool", "cause").rows() == [("get_contract", "server")]
+
+
+def test_a_chain_that_makes_the_menu_larger_is_planned_only_by_decision(store):
+    alone = [[call] for n in range(2) for call in walk(n)]
+    load(store, *history(TOOLS, [walk(n) for n in range(20)] + alone))
+    [chain] = chains(store)
+    assert (chain["tokens_saved"] < 0, chain["step_id"]) == (True, None)
+    decide(*((name, "chain", "check_account") for name in chain["tools"]))
+    columns = ("step_id", "is_decided", "tool_ids", "round_trips_saved")
+    assert store.plan().select(columns).rows() == [("chain:check_account", True, chain["tools"], 40)]

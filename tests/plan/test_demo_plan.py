@@ -1,10 +1,9 @@
 import json
 
-import jsonschema_rs
 import pytest
 
 import toolsift
-from menus import by, drafted
+from menus import by
 from toolsift_ingest.records import Definition
 from toolsift_ingest.tokens.definitions import definition_tokens
 from toolsift_ingest.tokens.families import family_of
@@ -47,23 +46,21 @@ def test_the_exported_catalog_recounts_to_the_prediction(demo, store, tmp_path, 
         for name in toolsets[job]
     )
     recounted = tokens / sum(requests for *_, requests in jobs)
-    assert demo.plan(style=style, skip=skip)["tokens_after"][-1] == pytest.approx(recounted, abs=1)
+    assert demo.plan(style=style, skip=skip)["tokens_after"][-1] == pytest.approx(
+        recounted, abs=5
+    )  # Each step is rounded.
 
 
 @pytest.mark.parametrize("style", ["action", "type"])
-def test_drafts_accept_the_past_calls_rewritten_to_them(demo, style):
-    schemas = {row["name"]: drafted(row)["inputSchema"] for row in demo.collapse(style=style).to_dicts()}
-    assert all(map(jsonschema_rs.meta.is_valid, schemas.values()))
-    validators = {name: jsonschema_rs.validator_for(schema) for name, schema in schemas.items()}
-    merged = by(demo.planned(style=style).mapping.filter(fate="merged"), "tool_id")
-    calls = demo.sql(
-        "select tool_id, arguments from tool_calls "
-        "anti join (from findings where pattern = 'bad_argument') using (conversation_id, call_index)"
-    ).rows()
-    rewritten = [(merged[tool_id], json.loads(arguments)) for tool_id, arguments in calls if tool_id in merged]
-    assert len(rewritten) > 300
-    for row, arguments in rewritten:
-        validators[row["new_tool"]].validate({row["selector"]: row["action"], **arguments})
+def test_every_valid_call_replays_through_the_plan(demo, style):
+    replayed = demo.replay(demo.planned(style=style))
+    assert (replayed.share, replayed.unchecked) == (1, 0)
+    assert replayed.affected > replayed.calls / 2
+    assert replayed.invalid <= demo.sql("select count(*) from findings where pattern = 'bad_argument'").item()
+
+
+def test_every_step_makes_the_menu_smaller(demo):
+    assert demo.plan()["tokens_saved"].min() >= 50
 
 
 def test_the_replay_saves_less_than_was_spent(demo):

@@ -3,6 +3,7 @@ from random import Random
 
 import jsonschema_rs
 import pytest
+from mcp.types import Tool
 
 import toolsift
 from menus import by, catalog, drafted, history, mcp, wordy
@@ -241,3 +242,46 @@ def test_odd_names_and_schemas_give_valid_drafts_or_none(store):
         assert len({draft["name"] for draft in drafts} - tools.keys()) == len(drafts) > 3
     assert "invalid_schema" in store.lint()["rule"]
     assert store.planned().mapping.height == len(tools)
+
+
+@pytest.mark.parametrize("style", ["action", "type"])
+def test_warnings_survive_a_merge(store, style):
+    tags = {"type": "array", "description": "The ticket's tags."}
+    load(
+        store,
+        catalog(
+            wordy("update_ticket", "Edit a ticket. This replaces all existing tags; use add_ticket_tags.", tags=tags),
+            wordy("add_ticket_tags", "Tag a ticket. Watchers get an SMS each time.", tags=tags),
+            wordy(
+                "create_ticket", "File a ticket.", tags=tags | {"description": "The ticket's tags. They cannot change."}
+            ),
+        ),
+    )
+    [row] = store.collapse(style=style).to_dicts()
+    assert all(text in row["definition"] for text in ("replaces all existing tags", "They cannot change"))
+    assert "Watchers get an SMS" in (row["help"] or row["definition"])
+    assert "add_ticket_tags" not in row["definition"]
+
+
+def test_a_draft_is_named_for_what_is_inside_it(store):
+    searches = [wordy(f"search_{thing}", "Search by words.", ["query"], query="string") for thing in ("orgs", "users")]
+    merged = tool("ticket_read", "Read.", ["action"], action={"enum": ["comments", "links"]})
+    load(store, catalog(*searches, *desk()[:2], merged))
+    assert set(store.collapse()["name"]) == {"search_orgs_or_users", "ticket_get_or_list"}
+
+
+def test_a_merge_that_saves_next_to_nothing_is_no_step(store):
+    terse = [tool(name, "Read one or more tags of a shop.", tag_id="string") for name in ("get_tag", "list_tags")]
+    load(store, catalog(*terse, *desk()[:3]))
+    assert store.plan()["step_id"].to_list() == ["merge:ticket_read"]
+
+
+def test_any_providers_tools_are_exported_as_valid_mcp(store):
+    strict = tool("send_fax", "Fax it.", ["to"], to="string")
+    strict["function"]["strict"] = True
+    gemini = {"name": "roll_dice", "parameters": {"type": "OBJECT", "properties": {"sides": {"type": "INTEGER"}}}}
+    load(store, {"tools": [strict, gemini, {"name": "ring_bell", "description": "Ring."}]})
+    tools = {Tool.model_validate(each).name: each for each in store.planned().catalog[0]["tools"]}
+    assert tools["send_fax"] == mcp(strict) | {"strict": True}
+    assert tools["roll_dice"]["inputSchema"] == {"type": "object", "properties": {"sides": {"type": "integer"}}}
+    assert tools["ring_bell"]["inputSchema"] == {"type": "object"}

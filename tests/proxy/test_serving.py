@@ -225,3 +225,45 @@ async def test_clients_that_share_a_connection_get_their_own_answers(planned_sho
         async with anyio.create_task_group() as clients:
             for name in "abcd":
                 clients.start_soon(visit, url, name)
+
+
+@pytest.mark.skipif(
+    not shutil.which("mcp-server-filesystem"), reason="npm i -g @modelcontextprotocol/server-filesystem"
+)
+async def test_a_third_party_server_answers_the_same_through_the_proxy():
+    root = Path("files").absolute()
+    command, text = ["mcp-server-filesystem", str(root)], str(root / "a.txt")
+    calls = {
+        "write_file": {"path": text, "content": "one\ntwo é\n"},
+        "edit_file": {"path": text, "edits": [{"oldText": "one", "newText": "1"}]},
+        "read_text_file": {"path": text, "head": 1},
+        "read_media_file": {"path": text},
+        "read_multiple_files": {"paths": [text, str(root / "absent")]},
+        "get_file_info": {"path": str(root / "absent")},
+        "create_directory": {"path": str(root / "inner")},
+        "move_file": {"source": text, "destination": str(root / "inner/a.txt")},
+        "search_files": {"path": str(root), "pattern": "**/*.txt"},
+        "list_directory": {"path": str(root)},
+        "list_directory_with_sizes": {"path": str(root / "inner"), "sortBy": "size"},
+        "directory_tree": {"path": str(root)},
+        "list_allowed_directories": {},
+    }
+    root.mkdir()
+    store = toolsift.open()
+    assert store.fetch_catalog(command, server="files").tools == len(calls) + 1
+    store.decide("read_file", "delete", "Its server has deprecated it.")
+    store.export_plan("menu")
+    router = read_export("menu").router("files")
+
+    async def run(target, rewrite):
+        shutil.rmtree(root)
+        root.mkdir()
+        async with connect(target) as client:
+            return [outcome(await client.call_tool(*rewrite(Call(*call)))) for call in calls.items()]
+
+    assert len(router.listed) < len(calls)
+    proxied = await run(proxy_command("menu", "--log", "calls.jsonl", upstream=command), router.rewrite)
+    assert proxied == await run(command, tuple)
+    store.ingest("calls.jsonl")
+    [followed] = store.decisions().to_dicts()
+    assert (followed["status"], followed["realised_tokens"]) == ("done", followed["predicted_tokens"])

@@ -9,6 +9,8 @@ import pytest
 
 import toolsift
 from toolsift_ingest.errors import ToolsiftError
+from toolsift_ingest.live.configuration import Configuration
+from toolsift_ingest.live.upstream import words_of
 from traces import chat, cli, load
 
 SERVER = [sys.executable, str(Path(__file__).with_name("mcp_server.py")), "tools.json"]
@@ -108,3 +110,72 @@ def test_without_the_sdk_the_extra_is_named(store, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
     with pytest.raises(ToolsiftError, match=r"toolsift\[mcp\]"):
         store.fetch_catalog(SERVER)
+
+
+def test_a_command_on_one_line_keeps_its_backslashes():
+    assert words_of(r"""C:\tools\srv.exe --root "D:\My Files\\" \\host\share #1""") == [
+        "C:\\tools\\srv.exe",
+        "--root",
+        "D:\\My Files\\\\",
+        "\\\\host\\share",
+        "#1",
+    ]
+
+
+CONFIGURATIONS = {
+    ".mcp.json": '{"mcpServers": {"a": {"command": "run", "args": ["${SPOT}", "${NONE:-x}"], "env": {"K": "v"}}}}',
+    "claude_desktop_config.json": '\ufeff{"mcpServers": {"a": {"command": "run", "args": ["here", "x"],\n'
+    '"env": {"K": "v"}}}}',
+    ".cursor/mcp.json": '{"mcpServers": {"a": {"command": "run", "args": ["${env:SPOT}", "x"], "envFile": ".env"}}}',
+    ".vscode/mcp.json": '{"servers": { // Ours.\r\n"a": {"command": "run", "args": ["here", "x",],'
+    '"envFile": "${workspaceFolder}/.env"},}}',
+    ".codex/config.toml": '[mcp_servers.a]\ncommand = "run"\nargs = ["here", "x"]\nenv = { K = "v" }',
+}
+
+
+@pytest.mark.parametrize("name", CONFIGURATIONS)
+def test_each_clients_configuration_gives_the_same_server(name, monkeypatch):
+    monkeypatch.setenv("SPOT", "here")
+    Path(".env").write_text("K=v\n")
+    Path(name).parent.mkdir(exist_ok=True)
+    Path(name).write_text(CONFIGURATIONS[name], encoding="utf-8")
+    upstream = Configuration(name).upstream("a")
+    assert (upstream.words, upstream.env, upstream.cwd) == (["run", "here", "x"], {"K": "v"}, Path.cwd())
+
+
+def test_a_configurations_commands_are_shown_first_and_run_only_when_allowed(store):
+    offer()
+    marking = {"command": sys.executable, "args": ["-c", "open('started', 'w')"], "env": {"API_KEY": "hunter2pass9x"}}
+    servers = {
+        "broken": marking,
+        "tasks": {"command": SERVER[0], "args": SERVER[1:], "disabled_tools": ["move_task"]},
+        "off": {"command": "./no-such-server", "disabled": True},
+        "asks": {"command": "run", "args": ["${input:key}"]},
+    }
+    Path(".mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    asked = cli("catalog", ".mcp.json", input="y\n")
+    assert (asked.returncode, Path("started").exists()) == (2, False)
+    assert ("mcp_server.py tools.json" in asked.stderr, "hunter2" in asked.stderr) == (True, False)
+
+    done = cli("catalog", ".mcp.json", "--yes", "--output", "all.jsonl")
+    assert (done.returncode, "2 of 3 servers gave no tool list" in done.stderr) == (2, True)
+    assert current_tools(store) == [f"tasks/{name}" for name in NAMES[:-1]]
+    assert json.loads(Path("all.jsonl").read_text())["server"] == "tasks"
+
+
+def test_codex_takes_its_headers_from_the_environment(store, monkeypatch):
+    offer()
+    monkeypatch.setenv("THE_KEY", "open-sesame")
+    with serving("http") as address:
+        headers = 'env_http_headers = { X-Key = "THE_KEY", X-Other = "NOT_SET" }'
+        Path("config.toml").write_text(f'[mcp_servers.remote]\nurl = "{address}/mcp"\n{headers}')
+        assert store.fetch_configured_catalog("config.toml", "remote").tools == 5
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [("{", "not valid"), ("[]", "lists no server"), ('{"tools": []}', "ingest")]
+)
+def test_a_file_that_is_no_configuration_is_explained(text, message):
+    Path("mcp.json").write_text(text)
+    with pytest.raises(ToolsiftError, match=message):
+        Configuration("mcp.json")

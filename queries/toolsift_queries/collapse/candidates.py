@@ -7,10 +7,11 @@ from typing import Any
 
 from toolsift_ingest.wording import counted, listed
 from toolsift_queries.collapse.chains import Chain, find_chains
-from toolsift_queries.collapse.drafts import Draft, draft_chain, draft_merge, first_free
+from toolsift_queries.collapse.drafts import Draft, draft_chain, draft_merge
 from toolsift_queries.collapse.jobs import Job
 from toolsift_queries.collapse.likeness import pair_of
 from toolsift_queries.collapse.merges import Apart, Merger
+from toolsift_queries.collapse.names import first_free
 from toolsift_queries.collapse.rows import ApartRow, CandidateRow
 from toolsift_queries.collapse.settings import Style
 from toolsift_queries.collapse.survey import Survey

@@ -3,25 +3,28 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from itertools import count
 
 from toolsift_ingest.records import Definition
 from toolsift_ingest.tokens.count import count_tokens
 from toolsift_ingest.wording import counted, listed
-from toolsift_ingest.words import name_words
 from toolsift_queries.collapse.carrying import Step
 from toolsift_queries.collapse.chains import Link
 from toolsift_queries.collapse.merges import subject_of
+from toolsift_queries.collapse.names import (
+    MAX_NAME,  # noqa: F401
+    action_names,
+    draft_name,
+    first_free,
+    merge_wordings,
+)
 from toolsift_queries.collapse.parameters import NOTES, cautions, plain_parameters, shared_parameters, without
 from toolsift_queries.collapse.settings import Style
 from toolsift_queries.collapse.tool import Schema, Tool, new_tool
 from toolsift_queries.collapse.traits import Traits
-from toolsift_queries.collapse.words import PREPOSITIONS, sentences, singular, stems
+from toolsift_queries.collapse.words import sentences, singular, stems
 
-MAX_NAME = 64  # What OpenAI accepts.
-MAX_NAMED_THINGS = 4
 _HEADING = re.compile(r"\w+:").fullmatch  # Of a docstring's arguments, which the parameters have taken in.
 HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 
@@ -42,7 +45,7 @@ def draft_merge(members: list[Traits], style: Style, taken: Collection[str], nam
     subject = subject_of(members)
     if members[0].namespace and not any(set(subject).intersection(each.nouns) for each in members):
         subject = []  # The prefix names it better than an id parameter does.
-    actions = _action_names(members, subject)
+    actions = action_names(members, subject)
     properties, differing = shared_parameters(dict(zip(actions, tools, strict=True)))
     selector = first_free((style, "operation", "op"), properties)
     always = [name for name in tools[0].required if all(name in tool.required for tool in tools)]
@@ -57,7 +60,7 @@ def draft_merge(members: list[Traits], style: Style, taken: Collection[str], nam
     if style == "type":
         actions = ["show_help" if action == "help" else action for action in actions]
         lead = f"{_purpose(members, subject)} `{selector}` picks the operation."
-        warned = _labelled({action: _warnings(each) for action, each in zip(actions, members, strict=True)})
+        warned = _warnings(dict(zip(actions, members, strict=True)))
         description = "\n".join([f"{lead} If unsure of its arguments, call with {selector}=help first.", *warned])
         properties, choices, required = without(properties, "description"), ["help", *actions], [selector]
         losses.append(f"Only `{selector}` is required, and the model learns the rest from a call for help.")
@@ -75,7 +78,7 @@ def draft_merge(members: list[Traits], style: Style, taken: Collection[str], nam
 
     schema = _object({selector: {"type": "string", "enum": choices}} | properties, required, tools)
     definition = _definition(
-        name or _name(members, _merge_wordings(members, subject), taken), description, schema, tools
+        name or draft_name(members, merge_wordings(members, subject, actions), taken), description, schema, tools
     )
     by_tool = dict(zip((tool.tool_id for tool in tools), actions, strict=True))
     return Draft(new_tool(definition, tools[0].server), " ".join(losses), selector, by_tool, help_text)
@@ -115,7 +118,7 @@ def draft_chain(members: list[Traits], links: list[Link], taken: Collection[str]
     else:
         words = [*first.words, "and", *(word for word in last.words if singular(word) not in first.nouns)]
     definition = _definition(
-        name or _name(members, [words], taken), description, _object(properties, required, tools), tools
+        name or draft_name(members, [words], taken), description, _object(properties, required, tools), tools
     )
     losses = ["Where a result holds several ids or none, the chain stops there and asks the model."]
     return Draft(new_tool(definition, tools[0].server), " ".join(losses + _dropped_prose(dropped)), steps=steps)
@@ -164,12 +167,16 @@ def _renamed(sentence: str, members: dict[str, Traits]) -> str:
     return re.sub(r"[\w-]+", lambda word: labels.get(word[0], word[0]), sentence)
 
 
-def _warnings(traits: Traits) -> list[str]:
+def _warnings(members: dict[str, Traits]) -> list[str]:
     """What a model must know of a write even if it never asks for help."""
-    texts = {"": traits.tool.prose} | {
-        f"`{key}`: ": each.get("description") for key, each in traits.tool.parameters.items()
-    }
-    return [] if traits.is_read else [lead + each for lead, text in texts.items() for each in cautions(str(text or ""))]
+    said = {}
+    for label, each in members.items():
+        texts = {f"`{name}`: ": str(schema.get("description") or "") for name, schema in each.tool.parameters.items()}
+        found = (
+            lead + sentence for lead, text in ({"": each.tool.prose} | texts).items() for sentence in cautions(text)
+        )
+        said[label] = [] if each.is_read else [_renamed(sentence, members) for sentence in found]
+    return _labelled(said)
 
 
 def _labelled(said: dict[str, list[str]]) -> list[str]:
@@ -213,66 +220,3 @@ def _purpose(members: list[Traits], subject: list[str]) -> str:
         else "operations"
     )
     return f"{topic or 'Related'} {kind}."
-
-
-def _shared_verb(members: list[Traits]) -> str | None:
-    return members[0].verb if len({each.verb for each in members}) == 1 else None
-
-
-def _merge_wordings(members: list[Traits], subject: list[str]) -> list[list[str]]:
-    first, verb = members[0], _shared_verb(members)
-    sides = ("actions",) if not any(m.is_read or m.is_write for m in members) else ("write", "change")
-    sides = ("read", "lookup") if all(m.is_read for m in members) else sides
-    topic = subject or ([] if first.namespace else _server_words(first)[:2] or list(first.nouns[:1]))
-    wordings = [[*topic, side] for side in sides]
-    if verb and not subject:  # One operation on several things is named for the things.
-        things = list(dict.fromkeys(_thing(each) for each in members if each.head))
-        is_short = 1 < len(things) <= MAX_NAMED_THINGS
-        named = [*things[:-1], "or", things[-1]] if is_short else things[:1] if len(things) == 1 else topic
-        return [[verb, *named], *wordings] if named else wordings
-    if verb:
-        return [[*topic, verb] if all(each.words[0] != verb for each in members) else [verb, *topic], *wordings]
-    return [subject, *wordings] if sides == ("actions",) and first.namespace and subject else wordings
-
-
-def _thing(traits: Traits) -> str:
-    """The thing that a tool acts on, as its name spells it."""
-    return next(word for word in traits.words if singular(word) == traits.head)
-
-
-def _server_words(traits: Traits) -> list[str]:
-    return [word for word in name_words(traits.tool.server or "") if word not in ("mcp", "server")]
-
-
-def _action_names(members: list[Traits], subject: list[str]) -> list[str]:
-    """The shortest spelling that leaves each tool a name of its own."""
-    for implied in ({*subject, _shared_verb(members)}, set(subject), set()):
-        rests = [[word for word in each.words if implied.isdisjoint((word, singular(word)))] for each in members]
-        names = ["_".join(rest[:-1] if rest and rest[-1] in PREPOSITIONS else rest) for rest in rests]
-        if all(names) and len(set(names)) == len(names):
-            return names
-    names = [each.tool.bare_name for each in members]
-    return names if len(set(names)) == len(names) else [each.tool.tool_id for each in members]
-
-
-def _name(members: list[Traits], wordings: list[list[str]], taken: Collection[str]) -> str:
-    """The first wording that is free, in the style of the members' names and under their prefix."""
-    sample, first = max((each.tool.bare_name for each in members), key=len), members[0]
-    prefix = first.namespace if len({each.namespace for each in members}) == 1 else ()
-
-    def spell(words: list[str]) -> str:
-        if "_" not in sample and "-" not in sample and re.search("[a-z][A-Z]", sample):
-            name = "".join(
-                word.capitalize() if place or sample[0].isupper() else word for place, word in enumerate(words)
-            )
-        else:
-            name = ("-" if sample.count("-") > sample.count("_") else "_").join(words)
-        return (first.tool.name.removesuffix(first.tool.bare_name) + name)[: MAX_NAME - 3]
-
-    leads = [prefix] if prefix else [(), _server_words(first)]
-    return first_free([spell([*lead, *words]) for lead in leads for words in wordings], taken)
-
-
-def first_free(names: Sequence[str], taken: Collection[str]) -> str:
-    numbered = (f"{names[0]}_{number}" for number in count(2))
-    return next((name for name in names if name not in taken), None) or next(n for n in numbered if n not in taken)

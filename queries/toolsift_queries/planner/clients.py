@@ -4,7 +4,6 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from toolsift_ingest.errors import ToolsiftError
@@ -100,8 +99,9 @@ def _for_codex(servers: dict[str, _Changes], folder: str, configured: Mapping[st
 
 def _proxy_entry(server: str, folder: str, entry: Entry | None) -> dict[str, Any]:
     words = entry.words if entry else [PLACEHOLDER]
-    if words[1:2] == ["proxy"] and Path(words[0]).stem == "toolsift" and "--" in words:  # It is in already.
-        return {"command": words[0], "args": ["proxy", folder, *words[3:]]}
+    # A proxy for another folder stays, behind this one: it may hide tools that this plan has never seen.
+    if words[1:3] == ["proxy", folder]:
+        return {"command": words[0], "args": words[1:]}
     headers = (entry.all_headers if entry else {}).items()
     options = [word for name, value in headers for word in ("--header", f"{name}: {value}")]
     return {

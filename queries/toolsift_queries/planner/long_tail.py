@@ -8,8 +8,8 @@ from typing import Any
 from toolsift_ingest.records import Definition
 from toolsift_ingest.wording import counted
 from toolsift_ingest.words import name_words
-from toolsift_queries.collapse.drafts import MAX_NAME, first_free
 from toolsift_queries.collapse.jobs import Job
+from toolsift_queries.collapse.names import MAX_NAME, first_free
 from toolsift_queries.collapse.rows import TailRow
 from toolsift_queries.collapse.survey import Survey
 from toolsift_queries.collapse.tool import Tool, names_of, new_tool

@@ -14,13 +14,13 @@ import msgspec
 
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.masking import MaskingSettings
-from toolsift_ingest.wording import counted
+from toolsift_ingest.wording import counted, listed
 from toolsift_queries.collapse.rows import StepRow
 from toolsift_queries.collapse.settings import Style
 from toolsift_queries.collapse.survey import Survey
 from toolsift_queries.collapse.tool import Tool, names_of
 from toolsift_queries.frames import frame_of
-from toolsift_queries.planner.export import Export, Routes
+from toolsift_queries.planner.export import Export, Routes, read_export
 from toolsift_queries.planner.pricing import Bills, Loss, Menus, Saving, count_lacking, tokens_per_request
 from toolsift_queries.planner.readme import readme
 from toolsift_queries.planner.router import Chain, Discovery, Fate
@@ -77,6 +77,7 @@ class Plan:
         )
 
     def write(self, folder: Path) -> list[Path]:
+        self._check_overwriting(folder)
         files = {folder / name: text for name, text in self.files().items()}
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -85,6 +86,20 @@ class Plan:
         except OSError as error:
             raise ToolsiftError(f"{folder}: cannot be written ({error.strerror}). Choose another folder.") from error
         return list(files)
+
+    def _check_overwriting(self, folder: Path) -> None:
+        """A plan that was made from a proxy's menu knows nothing of the tools that the proxy hides."""
+        try:
+            earlier = read_export(folder).fates
+        except ToolsiftError:
+            return
+        servers, known = set(self.mapping["server"]), set(self.mapping["tool_id"])
+        hidden = [f.tool for f in earlier if f.fate != "kept" and f.server in servers and f.tool_id not in known]
+        if hidden:
+            raise ToolsiftError(
+                f"{folder} holds a plan that hides {listed(hidden)}. This plan does not know of them, so a proxy would "
+                "offer them again. Export to another folder and put its proxy before the first, or delete this one."
+            )
 
     def sentence(self) -> str:
         if not self.tokens_before and self.original:
@@ -112,7 +127,7 @@ class Plan:
             effects.append(f"{verb}${abs(usd):,.2f}{caveat}")
         rounds = f", with {abs(trips):,} {'fewer' if trips > 0 else 'more'} round trips" if trips else ""
         return (
-            f"Replayed on the history, that {' and '.join(effects)}{rounds}; "
+            f"Over the history, that {' and '.join(effects)}{rounds}; "
             f"{counted(lacking, 'conversation')} would have lacked a tool."
         )
 

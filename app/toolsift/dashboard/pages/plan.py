@@ -107,7 +107,7 @@ def _savings(steps: pl.DataFrame) -> None:
     cost = "No price is known" if not is_priced else "Priced requests only" if steps["is_cost_partial"].any() else ""
     trips = int(steps["round_trips_saved"].sum())
     layout.stats(
-        Stat("Tokens saved", compact(steps["replayed_tokens_saved"].sum()), "Replayed on this history"),
+        Stat("Tokens saved", compact(steps["replayed_tokens_saved"].sum()), "Over this history"),
         Stat(
             "Dollars saved",
             dollars(steps["replayed_saved_usd"].sum() if is_priced else None),
