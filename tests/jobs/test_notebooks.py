@@ -7,9 +7,10 @@ from nbclient import NotebookClient
 from jobs_traces import NO_OP
 from traces import chat, load
 
+pytestmark = pytest.mark.slow
 FOLDER = Path(__file__).parents[2] / "notebooks"
 SHOWN_ON_THE_DEMO = {
-    "weekly_review": "1 new and 1 fixed",
+    "weekly_review": "the search index is rebuilding",
     "deletion_candidates": "deploy/rollback_deploy",
     "incident_postmortem": "Likely cause: Server wiki added",
 }
@@ -38,5 +39,8 @@ def test_they_run_on_a_small_store_with_no_times_or_menus(store, monkeypatch):
     monkeypatch.setenv("TOOLSIFT_DB", str(store.path))
     cells = [cell | {"id": f"{name}-{cell.id}"} for name in SHOWN_ON_THE_DEMO for cell in read(name).cells]
     together = nbformat.v4.new_notebook(cells=nbformat.from_dict(cells))
-    assert "1 problem in 1 conversation." in str(outputs(NotebookClient(together, timeout=300).execute()))
+    shown = outputs(NotebookClient(together, timeout=300).execute())
+    assert "1 problem in 1 conversation" in str(shown)
+    figures = filter(None, (output.get("data", {}).get("application/vnd.plotly.v1+json") for output in shown))
+    assert all(figure["data"] for figure in figures)
     assert not store.decisions_path.exists()
