@@ -64,7 +64,7 @@ class Output:
 
 @dataclass
 class Serving:
-    port: Annotated[int, Option(help="Port on 127.0.0.1.", min=1, max=65535)] = 8501
+    port: Annotated[int, Option(help="Port to listen on.", min=1, max=65535)] = 8501
     no_browser: Annotated[bool, Option("--no-browser", help="Do not open a browser.")] = False
 
 
