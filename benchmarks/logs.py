@@ -27,7 +27,8 @@ def logs(bench: Bench) -> None:
     what, seconds = f"ingest {size / 1e6:.0f} MB of real logs", statistics.median(run.seconds for run in runs)
     report(what, f"{seconds:.1f} s", max(runs, key=lambda run: run.peak_mb).resources())
     if earlier:
-        report_ratio("the earlier release, against that", statistics.median(run.seconds for run in earlier), seconds)
+        before = statistics.median(run.seconds for run in earlier)
+        report_ratio("the earlier release, against that", before, seconds, earlier[0].resources())
 
 
 def _write_copies(source: Path, folder: Path, wanted_bytes: int) -> int:

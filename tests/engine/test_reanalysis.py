@@ -164,3 +164,12 @@ def test_a_conversation_that_breaks_the_analysis_is_left_out_and_listed(store, m
     store = reopened(RULES)
     store.analyse()
     assert (store.coverage().calls, store.sql("from rejects").height) == (8, 0)
+
+
+@pytest.mark.slow
+def test_a_partition_with_long_texts_is_divided(store, monkeypatch):
+    monkeypatch.setattr("toolsift_ingest.engine.group.MOST_BYTES", 25_000)
+    sizes, combine = [], pipeline.combine
+    monkeypatch.setattr(pipeline, "combine", lambda *given: sizes.append(given[3].height) or combine(*given))
+    load(store, *(chat(f"c{n}", ("save", {"text": f"word{n} " * 1250}, "ok")) for n in range(4)))
+    assert (sizes, store.coverage().calls) == ([2, 2], 4)

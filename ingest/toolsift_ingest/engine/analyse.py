@@ -47,8 +47,8 @@ def analyse(partition: Partition, analyser: Analyser, scratch: Scratch) -> dict[
 
 def _fill(connection: DuckDBPyConnection, partition: Partition) -> None:
     texts = fetch(partition.texts).filter(pl.col("text_hash").is_first_distinct())
-    longest = texts.select(pl.col("text").str.len_bytes().max()).item() or 0
-    bound_memory(connection, longest)
+    size = int(texts["text"].str.len_bytes().cast(pl.Int64).sum())
+    bound_memory(connection, size)
     insert_frame(connection, "batch_texts", texts)
     del texts
     for name, rows in (partition.tables | partition.kept).items():
@@ -58,4 +58,4 @@ def _fill(connection: DuckDBPyConnection, partition: Partition) -> None:
         match(connection, bundles.decoded(partition.traces, bodies))
     tables = ("batch_calls", "batch_requests", "calls", "requests")
     [steps] = column(connection, "select " + " + ".join(f"(select count(*) from {name})" for name in tables))
-    bound_memory(connection, longest, steps)
+    bound_memory(connection, size, steps)

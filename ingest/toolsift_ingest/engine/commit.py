@@ -23,6 +23,8 @@ from toolsift_ingest.store.meta import read_meta
 from toolsift_ingest.store.tables import column
 from toolsift_ingest.stored import digest
 
+SMALL_BYTES = 4 * 2**20
+
 
 class Committer:
     """Records are stored at once, and their analysis follows. What a killed run leaves stays in `unanalysed`."""
@@ -49,12 +51,13 @@ class Committer:
                 also(connection)
             if not status.is_usable or (status.outdated and self._will_reanalyse):
                 return None
-            if self._pool.is_in_process and (not touched or touched.steps <= SMALL_STEPS):
+            is_little = not touched or (touched.steps <= SMALL_STEPS and arrivals.size <= SMALL_BYTES)
+            if self._pool.is_in_process and is_little:
                 # So little is analysed sooner than a second transaction could be made.
                 Pipeline(store, self._pool, may_leave_out=False).analyse_stored(f"ticket = {ticket}")
                 self.is_all_done = not has_work_left(connection, store.analyser, status)
                 return None
-            if touched and touched.whole.height:
+            if touched and touched.whole.height and arrivals.size <= group.MOST_BYTES:
                 traces = touched.whole.with_columns(ticket=pl.lit(ticket, pl.Int64))
                 fresh = group.from_arrivals(connection, store.analyser, arrivals, traces, partitions)
             self.pipeline.combine_finished()

@@ -17,12 +17,17 @@ from toolsift_ingest.store.tables import column, query_frame, stage_frame, stage
 # A partition has a fixed cost of about half a second, and is held in memory.
 PARTITION_STEPS = 40_000
 PARTITION_BYTES = 32 * 2**20
+MOST_BYTES = PARTITION_BYTES * 3 // 2  # Of texts, unless they are all one bundle's.
 BYTES_PER_TOKEN = 4
 _NEEDED = {
     "conversation_id": "conversation_id in (select conversation_id from partition_conversations)",
     "menu_hash": "menu_hash in (from named_menus)",
     "definition_hash": "definition_hash in (select definition_hash from partition_definitions)",
 }
+
+
+class TooLarge(Exception):
+    """The planned bundles have longer texts than the store's others, and must be divided."""
 
 
 def from_arrivals(
@@ -108,6 +113,12 @@ def _from_results(
 
 def _texts(connection: DuckDBPyConnection, hashes: Iterable[int]) -> pl.DataFrame:
     stage_hashes(connection, "wanted_texts", hashes)
+    [(tokens, bundle_count)] = connection.execute(
+        "select sum(tokens), (select count(distinct bundle) from partition_traces) "
+        "from texts where text_hash in (from wanted_texts)"
+    ).fetchall()
+    if bundle_count > 1 and (tokens or 0) * BYTES_PER_TOKEN > MOST_BYTES:
+        raise TooLarge
     return _rows_where(connection, "texts", "text_hash in (from wanted_texts)")
 
 

@@ -9,18 +9,18 @@ from msgspec import structs
 from toolsift_ingest.engine import group
 from toolsift_ingest.engine.commit import Committer
 from toolsift_ingest.engine.executors import Placement, Pool, open_pool
+from toolsift_ingest.engine.inputs import FileReport, Inputs
 from toolsift_ingest.engine.pipeline import OnProgress, Superseded
 from toolsift_ingest.engine.read import Delivery, Job, read, read_into
 from toolsift_ingest.engine.reanalysis import bring_up_to_date
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.masking import MaskingSettings
-from toolsift_ingest.read.inputs import FileReport, Inputs
 from toolsift_ingest.read.locations import Location
 from toolsift_ingest.read.options import ReadOptions
 from toolsift_ingest.read.pieces import Piece, PieceReport
-from toolsift_ingest.read.sources import read_sources
 from toolsift_ingest.store.arrivals import Arrivals
 from toolsift_ingest.store.file import StoreFile
+from toolsift_ingest.store.sources import read_sources
 from toolsift_ingest.wording import counted
 
 TASK_BYTES = 16 * 2**20

@@ -71,17 +71,26 @@ class Pipeline:
             if on_progress:
                 on_progress(max(0, total - len(self._planned) - len(self._running)), total)
             if self._planned:
-                partition = self._partition(self._planned.popleft())
-                self.submit([partition], partition.refs())
+                self._submit_planned(self._planned.popleft())
             else:
                 self._combine_next()
 
-    def _partition(self, planned: pl.DataFrame) -> Partition:
+    def _submit_planned(self, planned: pl.DataFrame) -> None:
         with self._store.reading() as connection:
-            first_stage = self._first_stage(connection)
-            return group.from_store(
-                connection, self._store.analyser, self._prefix, planned, self._pool.scratch, first_stage
-            )
+            first_stage, analyser = self._first_stage(connection), self._store.analyser
+            try:
+                partition = group.from_store(
+                    connection, analyser, self._prefix, planned, self._pool.scratch, first_stage
+                )
+            except group.TooLarge:
+                self._plan_halves(planned)
+                return
+        self.submit([partition], partition.refs())
+
+    def _plan_halves(self, traces: pl.DataFrame) -> None:
+        bundles = traces["bundle"].unique(maintain_order=True)
+        is_first = pl.col("bundle").is_in(bundles.head(bundles.len() // 2).implode())
+        self._planned.extendleft([traces.filter(~is_first), traces.filter(is_first)])
 
     def _first_stage(self, connection: DuckDBPyConnection) -> str:
         """The live tables hold what the stages before it would make, unless they lack a bundle."""
@@ -114,10 +123,8 @@ class Pipeline:
         discard(used)
 
     def _narrow_down(self, traces: pl.DataFrame, error: Exception) -> None:
-        bundles = traces["bundle"].unique()
-        if half := bundles.len() // 2:
-            is_first = pl.col("bundle").is_in(bundles.head(half).implode())
-            self._planned.extendleft([traces.filter(is_first), traces.filter(~is_first)])
+        if traces["bundle"].n_unique() > 1:
+            self._plan_halves(traces)
             return
         self._may_leave_out -= 1
         cause = f"a conversation could not be analysed ({type(error).__name__}), and is left out of every answer"

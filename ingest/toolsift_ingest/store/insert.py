@@ -80,10 +80,12 @@ def mark_unanalysed(connection: DuckDBPyConnection, prefix: str, traces: str, ti
 
 def _insert_texts(connection: DuckDBPyConnection, texts: pl.DataFrame) -> None:
     """They keep their order, which a join would lose: a conversation's texts are then unpacked together."""
-    longest = texts.select(pl.col("text").str.len_bytes().max()).item() or 0
+    sizes = pl.col("text").str.len_bytes().cast(pl.Int64).fill_null(0)
+    longest, size = texts.select(longest=sizes.max().fill_null(0), size=sizes.sum()).row(0)
     if longest > LONG_TEXT_BYTES and longest > int(read_meta(connection).get("longest_text", 0)):
         write_meta(connection, "longest_text", str(longest))
-        bound_memory(connection, longest)
+    if size > LONG_TEXT_BYTES:
+        bound_memory(connection, max(size // 2, int(read_meta(connection).get("longest_text", 0))))
     stage_frame(connection, "new_texts", texts.select("text_hash"))
     known = query_frame(connection, "select text_hash from texts semi join new_texts using (text_hash)")
     is_new = pl.col("text_hash").is_first_distinct() & ~pl.col("text_hash").is_in(known["text_hash"].implode())

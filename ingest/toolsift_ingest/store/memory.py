@@ -1,4 +1,4 @@
-"""Bounds what DuckDB holds while it writes. It spills the rest, but one text or one conversation cannot be split."""
+"""Bounds what DuckDB holds while it writes. It spills the rest, but a text or a conversation cannot be split."""
 
 from duckdb import DuckDBPyConnection
 
@@ -9,7 +9,7 @@ ROWS_IN_BASE = 50_000
 LONG_TEXT_BYTES = 10**6  # From this size on, the store's `meta` notes its longest text.
 
 
-def bound_memory(connection: DuckDBPyConnection, longest_text: int, rows: int = 0) -> None:
-    """`rows` are about to be analysed at once."""
-    limit = BASE_BYTES + COPIES_OF_A_TEXT * longest_text + BYTES_PER_ROW * max(0, rows - ROWS_IN_BASE)
+def bound_memory(connection: DuckDBPyConnection, text_bytes: int, rows: int = 0) -> None:
+    """`text_bytes` may have to be held at once, and `rows` are about to be analysed at once."""
+    limit = BASE_BYTES + COPIES_OF_A_TEXT * text_bytes + BYTES_PER_ROW * max(0, rows - ROWS_IN_BASE)
     connection.execute(f"set memory_limit = '{limit}B'")

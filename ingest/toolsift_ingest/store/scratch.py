@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.read.locations import filesystem, is_url
 
 Ref = pl.DataFrame | str  # A table, or the path or URL of a file that holds it.
@@ -19,14 +20,24 @@ class Scratch(NamedTuple):
         if self.folder is None:
             return frame
         name = f"{self.folder}/{token_hex(12)}.arrow"
-        if is_url(name):
-            system, path = filesystem(name)
-            with system.open_output_stream(path) as file:
-                frame.write_ipc(file, compression="zstd")
-        else:
-            with Path(name).open("xb") as file:
-                frame.write_ipc(file)
+        try:
+            _write(name, frame)
+        except OSError as error:
+            raise ToolsiftError(
+                f"{self.folder}: a file cannot be passed through it ({error.strerror or error}). What was loaded is "
+                "kept. Give --scratch a folder that has room, and that every worker can write to."
+            ) from error
         return name
+
+
+def _write(name: str, frame: pl.DataFrame) -> None:
+    if is_url(name):
+        system, path = filesystem(name)
+        with system.open_output_stream(path) as file:
+            frame.write_ipc(file, compression="zstd")
+    else:
+        with Path(name).open("xb") as file:
+            frame.write_ipc(file)
 
 
 def fetch(refs: Iterable[Ref]) -> pl.DataFrame:

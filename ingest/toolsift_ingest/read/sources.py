@@ -1,1 +1,0 @@
-from toolsift_ingest.store.sources import read_sources as read_sources
