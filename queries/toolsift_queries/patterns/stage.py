@@ -30,6 +30,7 @@ RULES = (
     Rule("bad_argument", "server_validation", "The tool refused the arguments", "failures"),
     Rule("bad_argument", "respelt_retry", "A value was in the wrong form", "misses"),
     Rule("bad_argument", "guessed_value", "Guessed an id or a name", "failures"),
+    Rule("bad_argument", "stray_escapes", "A value was escaped twice", "escapes"),
     Rule("wrong_tool", "user_correction", "The user asked for another tool", "turns"),
     Rule("bad_argument", "label_for_id", "Sent a name where an id is due", "misses"),
     Rule("wrong_tool", "unrecovered_confusion", "Gave up where another tool had the answer", "misses"),
@@ -62,6 +63,7 @@ def classify(connection: DuckDBPyConnection, settings: PatternSettings) -> None:
     runner.run(connection, "patterns/evidence/macros", phrases=vocabulary.phrases(), thresholds=thresholds)
     runner.run(connection, "patterns/evidence/tables")
     extract_calls(connection, settings)
+    runner.run(connection, "patterns/evidence/traits")
     runner.run(connection, "patterns/evidence/steps")
 
 

@@ -1,6 +1,5 @@
 """A tool's result, out of the envelopes that frameworks put around it."""
 
-import ast
 import re
 from typing import Any
 
@@ -13,6 +12,7 @@ from toolsift_ingest.read.messages.values import (
     label,
     parse_json,
 )
+from toolsift_ingest.read.python_text import parse_python
 from toolsift_ingest.records import Item
 
 # A block's type, and the marker that stands for its bytes.
@@ -42,7 +42,6 @@ _LANGCHAIN_REPR = re.compile(r"content=(.*?) (?:name='[^' ]*' )?(?:id='[^' ]*' )
 _DATA_URL = re.compile(r"data:(\w+)/[\w.+-]+;base64,")
 _MAY_BE_SPECIAL = re.compile(r"\s*[{[]|content=|data:")
 _MAX_LAYERS = 8
-_MAX_PYTHON_TEXT = 2**20  # Its syntax tree takes a hundred times as much.
 _UNWRAPPED: Any = object()
 
 
@@ -85,16 +84,6 @@ def _parse_envelope(text: str) -> Any:
         content = parse_python(match[1])
         return None if content is None else {"tool_call_id": match[2], "content": content}
     return None
-
-
-def parse_python(text: str) -> Any:
-    """The JSON value that a Python `repr` spells, or None."""
-    if len(text) > _MAX_PYTHON_TEXT:
-        return None
-    try:
-        return parse_json(as_text([ast.literal_eval(text)]), [None])[0]
-    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
-        return None
 
 
 def _open(envelope: dict[str, Any]) -> Any:

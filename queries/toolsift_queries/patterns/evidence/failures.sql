@@ -49,67 +49,98 @@ facts as (
             when steps.sign not in ('flag', 'field') then split_part(steps.message, e'\n', 1)
             when steps.is_brief or steps.exit_code is null then steps.message
         end.lower().regexp_replace('\S*/\S*/[^\s:]*', 'path', 'g') as said,
-        -- A thing that is absent is the model's fault if the model made up its id or name, or gave a name for an id.
-        (field.role in ('id', 'name') or field.is_quoted) and not coalesce(is_then_created or works_unchanged, false)
-        and (field.origin = 'nowhere' or field.role = 'id' and field.kind in ('label', 'text', 'email'))
+        -- What put it right says what it meant, in any language. Another form of a value mends the arguments, but
+        -- another amount or another item only gets round a rule.
+        case
+            when works_unchanged then if(is_followed_by_write, 'state', 'outage')
+            when works_changed then if(was_reformed is false, 'state', 'arguments')
+        end as mended_cause,
+        coalesce(
+            (says(left(said, 200), 'absent') and not says(said, 'crash') or 'keyerror' in said and field.is_quoted)
+            and not says(said, 'rejected'),
+            false
+        ) as is_absent,
+        -- An absent thing is the model's fault if it made up the id or name, or gave a name for an id. To look for a
+        -- thing before making it, or to list what there may be none of, is a sensible check.
+        (field.role in ('id', 'name') or field.is_quoted and coalesce(steps.verb, '') not in ('list', 'search'))
+        and (field.origin = 'nowhere' or field.value = '' or field.role = 'id' and field.kind in ('label', 'text', 'email'))
+        and not coalesce(is_then_created or works_unchanged, false)
         and not (steps.writes is true and regexp_matches(said, 'directory|enoent')) as is_guess
     from steps
     left join suspects using (step)
     left join aftermaths using (step)
     where steps.outcome = 'error'
+),
+
+causes as (
+    select
+        *,  -- noqa: AM04
+        says(said, 'refusal') as is_refusal,
+        -- The tool's interface turned the call away.
+        case
+            when exit_code > 0 or runs_code and sign = 'traceback' then null
+            when says(said, 'unknown_tool') and (is_offered is not true or is_dispatched) then 'tool'
+            when is_offered is false and (message is null or mentions(message, tool)) then 'tool'
+            when lacks_object and not runs_code or keyword != 'null' and mentions(message, parameter) then 'arguments'
+            when says(said, 'wrong_kind') then 'tool'
+            when says(said, 'rejected') and not (runs_code and sign is not distinct from 'line') then 'arguments'
+        end as interface_cause,
+        -- Something outside the call stopped it.
+        case
+            when is_refusal or says(left(said, 200), 'denied') then 'denied'
+            when says(left(said, 200), 'outage') and not (field.is_named is true and 'valid' in said) then 'outage'
+        end as outside_cause,
+        case
+            when says(said, 'crash') and not is_absent then coalesce(nullif(mended_cause, 'state'), 'outage')
+            when is_absent then if(is_guess, 'arguments', 'state')
+            when says(said, 'conflict') then 'state'
+            when says(said, 'state') and field.is_named is not true and 'valid' not in said then 'state'
+            when says(said, 'invalid') then if(works_unchanged, 'state', 'arguments')
+            when says(said, 'state') or says(said, 'precondition') then 'state'
+            when 'forbidden' in said then 'denied'
+            when says(said, 'server_error') or sign = 'traceback' then 'outage'
+        end as worded_cause,
+        coalesce(
+            if(is_refusal, 'denied', interface_cause),
+            outside_cause,
+            if(keyword not in ('unlisted', 'null', 'format'), 'arguments', null),
+            -- The server's own error means that the code never ran.
+            if(runs_code and not (exit_code is null and says(said, 'server_error')), 'code', null),
+            worded_cause,
+            if(is_offered is false, 'tool', mended_cause)
+        ) as cause
+    from facts
+),
+
+-- The call's own values are variable parts too, and a program's output is not its error.
+kinds as (
+    select
+        *,  -- noqa: AM04
+        case
+            when not runs_code
+                then
+                    list_reduce(
+                        coalesce(quoted_values, []) || if(cause = 'tool' and is_offered is not true, [tool], []),
+                        lambda words, value: replace(words, value, '…'),
+                        message
+                    )
+            when exit_code > 0 and coalesce(sign, 'flag') = 'flag' and not is_brief then null
+            when mentions(statement, regexp_extract(message, ': ([\w.]+)$', 1)) then regexp_replace(message, '[\w.]+$', '…')
+            else split_part(message, e'\n', 1)
+        end as wording
+    from causes
 )
 
 select
     step,
-    says(said, 'refusal') as is_refusal,
-    coalesce(
-        (says(left(said, 160), 'absent') and not says(said, 'crash') or 'keyerror' in said and field.is_quoted)
-        and not says(said, 'rejected'),
-        false
-    ) as is_absent,
-    -- What put it right says what it meant, in any language. Another form of a value mends the arguments, but another
-    -- amount or another item only gets round a rule.
-    case
-        when works_unchanged then if(is_followed_by_write, 'state', 'outage')
-        when works_changed then if(was_reformed is false, 'state', 'arguments')
-    end as mended_cause,
-    case
-        when is_refusal then 'denied'
-        when says(said, 'unknown_tool') and exit_code is null and (is_offered is not true or is_dispatched) then 'tool'
-        when is_offered is false and (message is null or mentions(message, tool)) then 'tool'
-        when lacks_object and not runs_code or keyword != 'null' and mentions(message, parameter) then 'arguments'
-        when says(said, 'wrong_kind') and exit_code is null then 'tool'
-        when says(said, 'rejected') and not (runs_code and coalesce(exit_code > 0 or sign in ('line', 'traceback'), false))
-            then 'arguments'
-        when says(left(said, 200), 'denied') then 'denied'
-        when says(left(said, 200), 'outage') and not (field.is_named is true and 'valid' in said) then 'outage'
-        when keyword not in ('unlisted', 'null', 'format') then 'arguments'
-        when runs_code then 'code'
-        when says(said, 'crash') and not is_absent then 'outage'
-        when is_absent then if(is_guess, 'arguments', 'state')
-        when says(said, 'state') and ('already' in said or field.is_named is not true and 'valid' not in said) then 'state'
-        when says(said, 'invalid') then if(works_unchanged, 'state', 'arguments')
-        when says(said, 'state') or says(said, 'precondition') then 'state'
-        when is_offered is false then 'tool'
-        when sign = 'traceback' then 'outage'
-        else mended_cause
-    end as cause,
-    coalesce(
-        case
-            -- A program's output is not its error.
-            when exit_code > 0 and coalesce(sign, 'flag') = 'flag' and not is_brief then 'Exit code ' || exit_code
-            else template_of(list_reduce(
-                coalesce(quoted_values, []) || if(cause = 'tool' and is_offered is not true, [tool], []),
-                lambda words, value: replace(words, value, '…'),
-                if(runs_code, split_part(message, e'\n', 1), message)
-            ))
-        end.nullif(''),
-        'Exit code ' || exit_code,
-        'No message'
-    ) as kind,
+    cause,
+    mended_cause,
+    coalesce(nullif(template_of(wording), ''), 'Exit code ' || exit_code, 'No message') as kind,
+    is_refusal,
+    is_absent,
     if(field.is_named or field.is_quoted or field.is_changed or is_absent, field.path, null) as suspect,
     field.value as suspect_value,
     field.origin as suspect_origin,
     coalesce(field.is_named, false) as names_suspect,
     coalesce(next_step, 'stopped') as next_step
-from facts;
+from kinds;

@@ -37,4 +37,7 @@ case
     else regexp_matches(lower(words), '(^|[^\w.]|\W\.)' || regexp_escape(lower(name)) || '($|[^\w.]|\.\W|\.$)')
 end;
 
+create or replace temp macro has_stray_escapes(value) as
+strlen(value) < 100 and regexp_matches(value, '\w\\+(''\w|3[0-3][0-7]\\|u00[a-f]|x[cd][0-9a-f]\\)');
+
 create or replace temp macro key_of(spellings, fingerprints) as (hash(spellings, fingerprints) >> 1)::bigint;

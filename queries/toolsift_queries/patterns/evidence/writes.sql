@@ -6,6 +6,7 @@ select
     step,
     thread,
     verb,
+    name_words,
     undone_states,
     arguments_key,
     result_hash,
@@ -30,9 +31,17 @@ select
 from writes
 inner join argument_fields as fields using (arguments_key)
 where
-    coalesce(writes.verb, 'act') in ('update', 'act') and writes.statement is null and fields.kind not in ('masked', 'null')
+    (coalesce(writes.verb, 'act') in ('update', 'act') or 'update' in writes.name_words)
+    and writes.statement is null and fields.kind not in ('masked', 'null')
     and coalesce(fields.role, '') not in ('paging', 'option', 'dry_run', 'query', 'pattern', 'old', 'new')
-    and fields.subject not in ('id', 'key', 'number', 'uuid', 'path', 'file', 'filename', 'url', 'uri', 'type', 'version')
+    and not says(fields.subject, 'unset_field')
+    -- What a read is also sent says which record is meant.
+    and (writes.thread, fields.subject, fields.folded) not in (
+        select (reads.thread, sent.subject, sent.folded)
+        from steps as reads
+        inner join argument_fields as sent using (arguments_key)
+        where reads.verb = 'get' and sent.kind != 'number' and reads.writes is false
+    )
 union all by name
 select
     step,
@@ -58,8 +67,7 @@ related as (
         later.step as later_step,
         later.result_hash,
         later.writes is false and later.request != own.request as is_read,
-        list_has_all(later.terms, list_filter(own.keys, lambda key: list_contains(later.keys, key)))
-        and len(later.keys) > 0 and list_has_all(own.terms, later.keys) as is_same_thing,
+        len(later.terms) > 0 and list_has_all(own.terms, later.terms) as is_same_thing,
         later.verb = 'list' and own.verb = 'delete' as may_list_it,
         later.step > own.step and later.writes is not false and later.verb is distinct from 'create'
         and (later.runs_code or list_has_any(later.terms, own.keys)) as may_change_it

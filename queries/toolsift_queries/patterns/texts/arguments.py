@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from toolsift_ingest.match.actions import PAYLOAD_KEYS
 from toolsift_ingest.read.messages.values import mapping, parse_json
 from toolsift_queries.patterns.schemas import Violation, normalise, violations
-from toolsift_queries.patterns.texts.values import Leaf, fold, form, leaves, spell, subject
+from toolsift_queries.patterns.texts.values import Leaf, fold, form, keyed_lines, leaves, spell, subject
 from toolsift_queries.patterns.vocabulary import listed, role_of
 
 MAX_FIELDS = 60
@@ -23,6 +23,7 @@ _IS_QUERY_LANGUAGE = re.compile(
     r"|explain\s+(?:analyze|select|\()|pragma\s|match\s*\(|(?:query|mutation)\b[^{]{0,200}\{)",
     re.IGNORECASE | re.DOTALL,
 ).match
+_OPENS_YAML = re.compile(r"(?:---\n)?(?:\w+:(?: \S+)?\n){2}").match
 _LOOKS_LIKE_CODE = re.compile(r"[(=\n]|[a-z] \S").search
 _SED = re.compile(r"""\bsed\s+-\w*i.*?["']s([/|#])([^\\*^$\[]+?)\1(.*?)\1\w*["']\s+(\S+)""").search
 
@@ -73,8 +74,16 @@ def _role(key: str) -> str | None:
     return role_of(key, "parameters")
 
 
+def _is_manifest(key: str, value: Any) -> bool:
+    return type(value) is str and _role(key) is None and _OPENS_YAML(value) is not None
+
+
 def _fields(arguments: dict[str, Any], action: str | None) -> Iterator[Field]:
-    for leaf in islice(leaves(arguments), MAX_FIELDS):
+    # The keys of a YAML document stand in place of the parameter that holds it.
+    opened = {key: value for key, value in arguments.items() if not _is_manifest(key, value)}
+    for key in sorted(arguments.keys() - opened.keys()):
+        opened |= keyed_lines(arguments[key])
+    for leaf in islice(leaves(opened), MAX_FIELDS):
         path, value = leaf
         if not path or (action is not None and value == action):
             continue
@@ -84,7 +93,7 @@ def _fields(arguments: dict[str, Any], action: str | None) -> Iterator[Field]:
         elif role == "value" and len(path) == 1:
             named = (arguments[key] for key in listed("parameters", "field") if type(arguments.get(key)) is str)
             leaf = Leaf((next(named, path[0]),), value)
-        elif type(value) is not str:
+        elif type(value) is not str or len(path) > 2:
             role = None if role in ("statement", "command", "program") else role
         elif role == "query" and _IS_QUERY_LANGUAGE(value[:VALUE_CHARACTERS]):
             role = "statement"

@@ -8,7 +8,7 @@ from typing import Any
 from toolsift_ingest.read.messages.values import parse_json
 from toolsift_ingest.words import name_words
 from toolsift_queries.patterns.texts.unwrapping import unwrap
-from toolsift_queries.patterns.texts.values import MAX_ITEMS, Leaf, fold, form, leaves, spell, subject
+from toolsift_queries.patterns.texts.values import MAX_ITEMS, Leaf, fold, form, keyed_lines, leaves, spell, subject
 from toolsift_queries.patterns.vocabulary import expression, role_of
 
 MAX_CHARACTERS = 50_000
@@ -26,7 +26,6 @@ _COMMAND_TAG = re.compile(r"^(?:UPDATE|DELETE|INSERT \d+) (\d+)$", re.MULTILINE)
 _DIFF_HEAD = re.compile(r"^--- .*\n\+\+\+ ", re.MULTILINE).search
 _DIFF_LINES = re.compile(r"^[+-](?!\+\+ |-- )", re.MULTILINE).findall
 _PARTICIPLE = re.compile(r"\b[a-z]{3,}ed\b").search
-_KEY_LINE = re.compile(r"^([ \t]*(?:- )?)\**([A-Za-z][\w ./-]{0,40}?)\** *:\**(?:[ \t]+(.*))?$", re.MULTILINE).findall
 
 
 def counts(text: str) -> Iterator[tuple[str, int]]:
@@ -86,7 +85,7 @@ def fields(text: str, identities: frozenset[str], subjects: frozenset[str]) -> I
     """Rows of result_fields, after their key: what the record with one of `identities` holds for `subjects`."""
     value = unwrap(text[:MAX_CHARACTERS]).value
     is_prose = isinstance(value, str)
-    value = _keyed_lines(value) if is_prose else value
+    value = keyed_lines(value) if is_prose else value
     record = _record_of(value, identities)
     if record is None and not isinstance(value, dict):
         return
@@ -111,8 +110,7 @@ def _record_of(value: Any, identities: frozenset[str]) -> dict[str, Any] | None:
     for _ in range(5):
         objects = [each for each in level if type(each) is dict]
         for each in objects:
-            values = (inner[0] if type(inner) is list and len(inner) == 1 else inner for inner in each.values())
-            held = (fold(str(inner)) for inner in values if type(inner) in (str, int))
+            held = (fold(str(inner)) for inner in _own_values(each) if type(inner) in (str, int))
             if len(each) > 1 and not identities.isdisjoint(held):
                 return each
         level = [inner for each in objects for inner in each.values()] + [
@@ -121,15 +119,8 @@ def _record_of(value: Any, identities: frozenset[str]) -> dict[str, Any] | None:
     return None
 
 
-def _keyed_lines(text: str) -> dict[str, Any]:
-    """YAML, or prose with a `Name: value` on each line. A name may come twice, so each holds a list."""
-    top: dict[str, Any] = {}
-    open_objects = [(-1, top)]
-    for indent, key, value in _KEY_LINE(text)[:MAX_LEAVES]:
-        while open_objects[-1][0] >= len(indent):
-            open_objects.pop()
-        inner: Any = value.strip().strip("\"'") or {}
-        open_objects[-1][1].setdefault(key, []).append(inner)
-        if not inner:
-            open_objects.append((len(indent), inner))
-    return top
+def _own_values(record: dict[str, Any]) -> Iterator[Any]:
+    """Its values, with those under `metadata`, where some APIs keep a record's name."""
+    for key, inner in record.items():
+        value = inner[0] if type(inner) is list and len(inner) == 1 else inner
+        yield from _own_values(value) if key == "metadata" and type(value) is dict else [value]

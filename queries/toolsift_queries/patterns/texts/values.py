@@ -14,6 +14,7 @@ from toolsift_queries.patterns.vocabulary import role_of
 
 MAX_DEPTH = 7
 MAX_ITEMS = 50
+MAX_LINES = 1000
 
 # Inside another field, these stand for it: `priority.name` is the priority.
 _SELF_NAMES = frozenset({"name", "value", "text", "content", "select", "nodes", "start", "id", "key", "login"})
@@ -26,6 +27,7 @@ _CLASSES = bytes.maketrans(
 _without_repeats = partial(re.compile(r"(.{1,3}?)\1+", re.DOTALL).sub, itemgetter(1))
 _DECIMAL = re.compile(r"-?9+(?:\.9+)?").fullmatch
 _ID_PREFIX = re.compile(r"[A-Za-z]{1,4}[-_](?=\w*\d)|[A-Z]{1,4}(?=\d+(?![A-Z\d]))").match
+_KEY_LINE = re.compile(r"^([ \t]*(?:- )?)\**([A-Za-z][\w ./-]{0,40}?)\** *:\**(?:[ \t]+(.*))?$", re.MULTILINE).findall
 
 
 class Leaf(NamedTuple):
@@ -48,6 +50,20 @@ def leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[Leaf]:
     elif len(path) < MAX_DEPTH:
         for key, inner in value.items():
             yield from leaves(inner, (*path, key))
+
+
+def keyed_lines(text: str) -> dict[str, Any]:
+    """YAML, or prose with a `Name: value` on each line. A name may come twice, so each holds a list."""
+    top: dict[str, Any] = {}
+    open_objects = [(-1, top)]
+    for indent, key, value in _KEY_LINE(text)[:MAX_LINES]:
+        while open_objects[-1][0] >= len(indent):
+            open_objects.pop()
+        inner: Any = value.strip().strip("\"'") or {}
+        open_objects[-1][1].setdefault(key, []).append(inner)
+        if not inner:
+            open_objects.append((len(indent), inner))
+    return top
 
 
 @lru_cache(maxsize=16384)

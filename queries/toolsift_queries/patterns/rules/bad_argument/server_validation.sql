@@ -4,7 +4,7 @@ select
     steps.step,
     if(
         failures.mended_cause = 'arguments'
-        or steps.evidence_rank = 'stated' and (failures.names_suspect or says(lower(steps.message), 'rejected')),
+        or steps.failure_evidence = 'stated' and (failures.names_suspect or says(lower(steps.message), 'rejected')),
         'confirmed', 'suspected'
     ) as confidence,
     failures.suspect as parameter,

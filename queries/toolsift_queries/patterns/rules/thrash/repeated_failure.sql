@@ -12,7 +12,8 @@ with attempts as (
         steps.outcome,
         steps.runs_code,
         failures.kind,
-        failures.is_absent and failures.suspect_origin is distinct from 'nowhere' as is_item,
+        failures.cause,
+        failures.is_absent and not steps.runs_code and failures.suspect_origin is distinct from 'nowhere' as is_item,
         -- Made-up tools are attempts at one step, whatever their names.
         if(failures.cause = 'tool', 0, steps.operation) as operation,
         words_of(coalesce(steps.statement, steps.terms::text)) as words
@@ -58,7 +59,14 @@ select
         arg_min(name, step), count(*), if(way = 'in a row', way, 'in the same way'),
         quoted(coalesce(arg_max(message, step), min(kind)))
     ) as evidence,
-    format('Have this error of {} say what to change, or that trying again will not help.', arg_min(name, step)) as fix
+    format(
+        case arg_max(cause, step)
+            when 'denied' then 'Allow this use of {}, or tell the agent not to try it.'
+            when 'outage' then 'Have {} retry by itself where that is safe, and say when trying again will not help.'
+            else 'Have this error of {} say what to change, or that trying again will not help.'
+        end,
+        arg_min(name, step)
+    ) as fix
 from numbered
 group by thread, operation, way, run
 having

@@ -17,21 +17,21 @@ inner join steps as later on sequels.later_step = later.step
 left join failures on sequels.step = failures.step
 where
     sequels.has_worked and sequels.takes_keys and later.tool_id != miss.tool_id
-    and (
-        failures.step is null or failures.is_absent or failures.cause = 'tool'
-        or coalesce(failures.cause, 'state') = 'state' and list_has_all(later.terms, miss.terms)
-    )
-    and coalesce(failures.cause, '') not in ('outage', 'denied', 'code')
     and case
         when failures.cause = 'tool' then true
-        when miss.runs_code or later.runs_code then false
+        when miss.runs_code or later.runs_code or failures.cause in ('outage', 'denied') then false
         when later.writes
-            then miss.writes is not false and (later.verb = miss.verb or later.terms = miss.terms and later.verb != 'create')
-        else
-            -- A search by filters alone that finds nothing has answered the question.
-            miss.writes is not true and sequels.is_same_turn and miss.has_keys
-            and (later.verb is not distinct from miss.verb or later.keys = miss.keys and failures.step is null)
+            then
+                miss.writes is not false and miss.outcome = 'error' and later.verb is distinct from 'create'
+                and (failures.is_absent and later.verb = miss.verb or later.terms = miss.terms)
+        when miss.writes or not sequels.is_same_turn then false
+        -- An empty list, or a search by filters alone, has answered the question.
+        when miss.outcome = 'empty' and miss.query is not null then later.verb in ('search', 'get')
+        else later.verb is not distinct from miss.verb and (failures.is_absent or failures.step is not null and failures.cause is null)
     end
     -- If the first tool goes on to work with these values, it only came too soon.
-    and miss.step not in (select again.step from sequels as again where again.is_same_tool and again.has_worked and again.takes_keys)
+    and miss.step not in (
+        select again.step from sequels as again
+        where again.is_same_tool and again.has_worked and again.takes_keys
+    )
 qualify row_number() over (partition by miss.step order by later.step) = 1

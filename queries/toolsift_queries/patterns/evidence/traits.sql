@@ -1,0 +1,66 @@
+-- One row per call, with what is known of its tool, its arguments and its result.
+create or replace temp view call_traits as
+with values_sent as (
+    select
+        arguments_key,
+        list(distinct folded order by folded) as terms,
+        list(distinct folded order by folded) filter (role in ('id', 'name', 'query', 'pattern', 'statement')) as keys,
+        min(value) filter (role in ('query', 'pattern')) as query,
+        if(count(*) = 1, min(value), null) as only_value,
+        bool_or(kind = 'text' and says(lower(value), 'complaining')) as sent_complaint
+    from argument_fields
+    where coalesce(role, '') not in ('paging', 'option', 'dry_run') and kind not in ('flag', 'null', 'masked')
+    group by arguments_key
+),
+
+arguments as (
+    select
+        argument_summaries.*,  -- noqa: AM04
+        values_sent.* exclude (arguments_key),
+        case
+            when says(lower(statement), 'writing_statement') then true
+            when says(lower(statement), 'reading_statement') then false
+            when says(lower(statement), 'uncounted_statement') then true
+        end as is_writing_statement
+    from argument_summaries
+    left join values_sent using (arguments_key)
+),
+
+results as (
+    select
+        *,  -- noqa: AM04
+        lower(opening) as said,
+        left(split_part(coalesce(said, lower(complaint)), e'\n', 1), 160) as first_line,
+        is_brief and says(said, 'success') and not prefix(said, 'error') as says_success,
+        is_brief and says(said, 'nothing_found') as says_nothing_found,
+        says(said, 'failing') and not says_success as says_failing,
+        is_brief and says(first_line, 'complaining') and not says_success and not prefix(said, '"') as says_complaint
+    from result_summaries
+)
+
+select
+    calls.*,  -- noqa: AM04
+    operations.* exclude (operation_key, is_write, verb),
+    arguments.* exclude (arguments_key, statement),
+    results.* exclude (result_hash),
+    key_of([calls.conversation_id], [calls.thread_index]) as thread,
+    key_of([calls.conversation_id], [calls.thread_index, calls.turn_index]) as turn,
+    key_of([calls.tool_id, calls.own_action], [0]) as operation,
+    -- The calls of one request, or of one script, were made without sight of each other's results.
+    coalesce(calls.request_index, if(calls.is_scripted, 0, -calls.step)) as request,
+    coalesce(operations.verb, if(arguments.query is not null, 'search', null)) as verb,
+    coalesce(operations.is_set_as_write, arguments.is_writing_statement, operations.is_write) as writes,
+    -- A tool that is named for what it writes, such as a file, stores code and does not run it.
+    if(operations.verb in ('create', 'update') and arguments.is_writing_statement is null, null, arguments.statement)
+        as code,
+    coalesce(
+        code is not null or operations.verb = 'command'
+        or operations.verb = 'run' and (operations.is_free_form or says(operations.name_words, 'running_tool')),
+        false
+    ) as runs_code,
+    -- What it returns is fetched, and may quote other programs' errors.
+    if(runs_code, writes is false, writes is not true and says(operations.name_words, 'quoting_tool')) as quotes
+from numbered_calls as calls
+inner join operations using (operation_key)
+left join arguments using (arguments_key)
+left join results using (result_hash);
