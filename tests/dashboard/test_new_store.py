@@ -82,7 +82,7 @@ def test_an_upload_replaces_the_one_of_the_same_name(visitor, store):
     upload(visitor, "tools.json", json.dumps([tool("find_book", "Find a book by its title.", title="string")]))
     assert store.tools()["tool"].to_list() == ["find_book"]
     assert sorted(store.sources()["path"]) == ["upload:chats.jsonl", "upload:tools.json"]
-    visitor.load("/tool?tool=find_book")
+    visitor.load("/tool?tool=find_book&tab=definition")
     expect(visitor.main).to_contain_text("Find a book by its title.")
     expect(visitor.main).not_to_contain_text("Find a book.")
 

@@ -89,7 +89,7 @@ def test_identical_lines_are_separate_calls_unless_they_have_an_id(store):
 @pytest.mark.parametrize(
     "line",
     [
-        {"conversation": "c", "call_index": 0, "tool": "find", "verdict": "fine"},
+        {"conversation": "c", "call_index": 0, "tool": "find", "failed": False, "cause": None, "why": "fine"},
         {"name": "app.server", "msg": "Listening on %s", "args": [80], "created": 1773480600},
         {"type": "call", "sessionId": "c", "op": "find"},
     ],

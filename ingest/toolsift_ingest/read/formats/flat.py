@@ -23,9 +23,8 @@ from toolsift_ingest.read.options import ReadOptions
 from toolsift_ingest.records import Item, Observation, Usage
 from toolsift_ingest.words import name_words
 
-_SIGNS_OF_A_CALL = frozenset(
-    {"arguments", "result", "error", "is_error", "status", "success", "time", "duration_ms", "duration_s"}
-)
+_SIGNS_OF_A_CALL = frozenset({"arguments", "result", "time", "duration_ms", "duration_s"})
+_OUTCOME_FIELDS = frozenset({"error", "is_error", "status", "success"})
 _TRUE = frozenset({"true", "yes", "y", "1"})
 _FALSE = frozenset({"false", "no", "n", "0"})
 _NOTHING = frozenset({"", "none", "null", "n/a", "-"})
@@ -82,7 +81,10 @@ class FlatCalls(Reader):
         if isinstance(fields.get("arguments"), dict | str):
             return _is_surely_a_tool(document, fields)
         # Many things have a "name" or a "function", and a table of labels or findings has a "tool" without being calls.
-        shows_a_call = not _SIGNS_OF_A_CALL.isdisjoint(fields) or len(fields) == len(document)
+        is_mostly_known = (
+            len(fields) * 2 > len(document) if _OUTCOME_FIELDS & fields.keys() else len(fields) == len(document)
+        )
+        shows_a_call = is_mostly_known or not _SIGNS_OF_A_CALL.isdisjoint(fields)
         return shows_a_call and any("tool" in key.lower() for key in document)
 
     def read(self, document: Document) -> Records:
