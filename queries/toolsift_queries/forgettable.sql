@@ -1,9 +1,9 @@
--- One row per conversation that is among `names`, or that began before the window does.
+-- One row per conversation that is among `names`, or that both began and ended before the window begins.
 with chosen as (
     from conversations
     where
         conversation_id in (select unnest(cast(getvariable('names') as varchar[])))
-        or started_at < getvariable('since')
+        or ended_at < getvariable('since')
 )
 
 select * from chosen  -- noqa: AM04

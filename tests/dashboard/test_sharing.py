@@ -74,7 +74,7 @@ def shared(serve, folder, *options, signs_in):
     store, port = toolsift.open(folder / "store.duckdb"), free_port()
     traces = folder / "traces.jsonl"
     menu = [tool("get_order", "Gets one."), tool("spare", "Is never used.")]
-    traces.write_text(json.dumps(chat("c", "hello", ("get_order", {"q": PRIVATE}, "found"), tools=menu)))
+    traces.write_text(json.dumps(chat("c", "hello", *[("get_order", {"q": PRIVATE}, "found")] * 4, tools=menu)))
     store.ingest(traces, at="2026-06-01")
     url = f"http://127.0.0.1:{port}/toolsift"
     direct = serve(store.path, "--public-url", f"{url}/", *options)

@@ -196,7 +196,9 @@ def test_grpc_has_the_same_token_rate_and_spool_limit(start, store):
 def test_a_default_batch_of_long_spans_is_received(start, store):
     receiver = start("--grpc-port", 0)
     text = "word " * 28_000
-    send_calls(OTLPSpanExporter(f"{receiver.url}/v1/traces", timeout=120), "http", 512, text=text)
+    send_calls(
+        OTLPSpanExporter(f"{receiver.url}/v1/traces", timeout=120, max_request_size=2**29), "http", 512, text=text
+    )
     send_calls(GrpcSpanExporter(receiver.grpc_url, timeout=120), "grpc", 512, text=text)
     assert (calls_of(drained(store), "http"), calls_of(store, "grpc")) == (512, 512)
 

@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable
 from datetime import date
 from typing import TYPE_CHECKING
 
-from toolsift.api.base import StoreBase
+from toolsift.api.loading import LoadingApi
 from toolsift_ingest.errors import ToolsiftError
+from toolsift_ingest.wording import counted
+from toolsift_queries.window import Filters
 
 if TYPE_CHECKING:
     import polars as pl
 
 
-class ForgetApi(StoreBase):
+FORKS_SHOWN = 10
+log = logging.getLogger("toolsift")
+
+
+class ForgetApi(LoadingApi):
     def forget(
         self,
         conversations: str | Iterable[str] = (),
@@ -22,20 +29,31 @@ class ForgetApi(StoreBase):
         timezone: str | None = None,
         dry_run: bool = False,
     ) -> pl.DataFrame:
-        """Remove conversations, by id or all that began before a date, from the tables and from the file's bytes.
+        """Remove conversations, by id or all that ended before a date, from the tables and from the file's bytes.
 
-        No later load brings them back. Returns one row for each, as in the `conversations` table.
+        Forks lose the part that they replay, and no later load brings any of it back. Returns one row for each
+        conversation, as in the `conversations` table.
         """
         from toolsift_ingest.live.receiver.drain import drain
+        from toolsift_ingest.match.links import conversation_link
         from toolsift_ingest.store.forget import forget
 
         names = [conversations] if isinstance(conversations, str) else list(conversations)
         if bool(names) == bool(before):
             raise ToolsiftError("Name the conversations to forget, or give --before DATE, but not both.")
         drain(self.file)  # What a receiver acknowledged is part of the store.
-        going = self._frame("forgettable", {"since": before, "timezone": timezone}, names=names or None)
-        if unknown := set(names).difference(going["conversation_id"]):
+        self.analyse()  # Outdated tables could name other conversations than the records now form.
+        window: Filters = {"since": before, "timezone": timezone}
+        with self.snapshot():
+            going = self._frame("forgettable", window, names=names or None)
+            before_ns = self.sql("select epoch_ns(getvariable('since'))", **window).item() if before else None
+            unknown = set(names).difference(going["conversation_id"])
+            barred = self.sql("from forgotten where hash in ?", [[conversation_link(name) for name in unknown]])
+        if unknown := {name for name in unknown if conversation_link(name) not in barred["hash"]}:
             raise ToolsiftError(f"No conversation has the id {min(unknown)!r}. Nothing was removed.")
-        if not dry_run and not going.is_empty():
-            forget(self.file, going["conversation_id"].to_list(), bars_ids=bool(names))
+        if dry_run or (before and going.is_empty()):
+            return going
+        if forks := forget(self.file, going["conversation_id"].to_list(), before_ns):
+            shown = ", ".join(map(ascii, forks[:FORKS_SHOWN]))
+            log.warning(f"Also removed the replayed part of {counted(len(forks), 'fork')}: {shown}.")
         return going

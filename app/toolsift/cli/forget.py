@@ -1,7 +1,8 @@
 """The command that removes conversations for good."""
 
+import signal
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, confirm
 
@@ -10,13 +11,22 @@ from toolsift.cli.output import note, show
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.wording import counted
 
+if TYPE_CHECKING:
+    from toolsift.api.store import Store
+
 LINES_SHOWN = 10
+STAYING = """
+    select
+        count(*) filter (started_at is null) as undated,
+        count(*) filter (started_at < getvariable('since') and ended_at >= getvariable('since')) as going_on
+    from conversations
+"""
 
 
 def forget(
     database: Database,
     conversations: Annotated[list[str] | None, Argument(help="Conversation ids.")] = None,
-    before: Annotated[str | None, Option(help="All that began before this date, or span such as 90d.")] = None,
+    before: Annotated[str | None, Option(help="All that ended before this date, or span such as 90d.")] = None,
     timezone: Annotated[str | None, Option(help="Zone of --before. Default UTC.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
@@ -27,10 +37,10 @@ def forget(
     """
     store = database.open()
     going = store.forget(conversations or (), before=before, timezone=timezone, dry_run=True)
-    if before and (undated := store.sql("select count(*) from conversations where started_at is null").item()):
-        note(f"{counted(undated, 'conversation')} with no time will stay. Name them to remove them.")
-    if going.is_empty():
-        note(f"No conversation began before {before}.")
+    if before:
+        _note_what_stays(store, before, timezone)
+    if before and going.is_empty():
+        note(f"No conversation ended before {before}.")
         return
     show(going.head(LINES_SHOWN), Output(), ["conversation_id", "started_at", "ended_at", "agent", "calls", "requests"])
     calls, requests = (counted(int(going[f"{noun}s"].sum()), noun) for noun in ("call", "request"))
@@ -40,5 +50,13 @@ def forget(
         return
     if not yes and not (sys.stdin.isatty() and confirm("Remove them?", err=True)):
         raise ToolsiftError("Nothing was removed. Add --yes to go ahead without being asked.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the half-written copy is removed.
     store.forget(conversations or (), before=before, timezone=timezone)
     note(f"Removed {summary}.")
+
+
+def _note_what_stays(store: "Store", before: str, timezone: str | None) -> None:
+    undated, going_on = store.sql(STAYING, since=before, timezone=timezone).row(0)
+    for count, reason in ((undated, "with no time"), (going_on, f"that began before {before} and went on after it")):
+        if count:
+            note(f"{counted(count, 'conversation')} {reason} will stay. Name them to remove them.")

@@ -2,7 +2,11 @@
 insert into toolsift_draft.meta from meta;
 
 insert into toolsift_draft.observations from observations
-where record_hash not in (select gone.hash from gone);
+where
+    record_hash not in (select gone.hash from gone)
+    and record_hash not in (select rewritten.record_hash from rewritten);
+
+insert into toolsift_draft.observations select distinct * from rewritten;  -- noqa: AM04
 
 insert into toolsift_draft.texts from texts
 where text_hash in (select kept_texts.hash from kept_texts);

@@ -1,81 +1,131 @@
 """Removes conversations for good. The store is written anew, since DuckDB leaves deleted rows in its file."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator
+from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
 from toolsift_ingest import stored
 from toolsift_ingest.engine.reanalysis import rewrite
 from toolsift_ingest.match.conversations import conversations
-from toolsift_ingest.match.links import conversation_link, trace_key_of
+from toolsift_ingest.match.links import conversation_link, own_id, trace_key_of
 from toolsift_ingest.store.bundles import all_bundles
 from toolsift_ingest.store.file import StoreFile
+from toolsift_ingest.store.forget_forks import row_of, signs_of, without_replays
 from toolsift_ingest.store.tables import column, insert, script, stage, stage_hashes
-from toolsift_ingest.stored import Stored, digest, identity
+from toolsift_ingest.stored import Mark, Stored, digest, identity, with_steps
 
 
-def forget(store: StoreFile, conversation_ids: Collection[str], *, bars_ids: bool) -> None:
-    """With `bars_ids`, records that later arrive under these ids are left out too."""
+class _Division(NamedTuple):
+    gone: list[Stored]
+    kept: list[Stored]
+    signs: set[int]  # By which forks of what goes are known.
+
+
+def forget(store: StoreFile, conversation_ids: Collection[str], before_ns: int | None) -> list[str]:
+    """Returns the ids of the forks that lost a replayed part.
+
+    With `before_ns`, no record from that time on is touched, now or on a later load. Without it, whatever later arrives
+    under these conversations' ids, or replays them, is left out too.
+    """
+    forks: set[str] = set()
 
     def copy_the_rest(connection: DuckDBPyConnection) -> None:
-        stage(connection, "gone_conversations", "select '' as conversation_id", [(name,) for name in conversation_ids])
-        stage_hashes(connection, "gone", set())
-        stage_hashes(connection, "kept_texts", set())
-        touched = set(
-            column(
-                connection,
-                "select bundle from conversation_totals semi join gone_conversations using (conversation_id)",
-            )
-        )
-        targets = frozenset(conversation_ids)
-        for bundles in all_bundles(connection):
-            hashes, kept_texts = set[int](), set[int]()
-            for bundle, observations in bundles:
-                gone, kept = _divide(observations, targets) if bundle in touched else ([], observations)
-                hashes |= _tombstones(gone, kept, bars_ids)
-                kept_texts |= stored.text_hashes(kept)
-            insert(connection, "gone", [(value,) for value in hashes])
-            insert(connection, "kept_texts", [(value,) for value in kept_texts])
+        stage(connection, "gone_conversations", "select '' as conversation_id", zip(conversation_ids))
+        stage(connection, "rewritten", "from observations", [])
+        for table in ("gone", "kept_texts"):
+            stage_hashes(connection, table, ())
+        targets, crowded = frozenset(conversation_ids), frozenset(column(connection, "from crowded_links"))
+        touched = "select bundle from conversation_totals semi join gone_conversations using (conversation_id)"
+        # Each trace of a bundle can stand for it.
+        bundles = set(column(connection, f"{touched} union select bundle from bundles where trace_key in ({touched})"))
+        for some in all_bundles(connection):
+            hashes, kept_texts, rewritten = set[int](), set[int](), list[Stored]()
+            for bundle, observations in some:
+                if bundle in bundles:
+                    division = _divide(observations, targets, crowded)
+                    observations, changed = _remainder(division, before_ns, hashes)
+                    rewritten += filter(None, (own for _, own in changed))
+                    forks.update(filter(None, (seen.conversation_id for seen, own in changed if own != seen)))
+                kept_texts |= stored.text_hashes(observations)
+            insert(connection, "gone", list(zip(hashes)))
+            insert(connection, "kept_texts", list(zip(kept_texts)))
+            insert(connection, "rewritten", list(map(row_of, rewritten)))
         connection.execute(script("copy_the_rest"))
 
     rewrite(store, copy_the_rest)
+    return sorted(forks.difference(conversation_ids))
 
 
-def _divide(observations: list[Stored], targets: frozenset[str]) -> tuple[list[Stored], list[Stored]]:
-    """A bundle's observations: those of the target conversations, and the others."""
-    found = conversations([stored.decode(stored.encode(seen)) for seen in observations])
+def _remainder(
+    division: _Division, before_ns: int | None, hashes: set[int]
+) -> tuple[list[Stored], list[tuple[Stored, Stored | None]]]:
+    """What stays of a bundle, and what became of its forks' observations. Adds what is to be kept out to `hashes`."""
+    gone, kept, signs = division
+    changed = without_replays(kept, signs)
+    if before_ns is None:
+        hashes |= signs | _owners(gone) - _owners(kept)
+    else:
+        kept = [*kept, *(seen for seen in gone if _latest(seen) >= before_ns)]
+        gone = [seen for seen in gone if _latest(seen) < before_ns]
+        changed = [(seen, None) for seen, own in changed if own is None and _latest(seen) < before_ns]
+    replaced = {id(seen) for seen, _ in changed}
+    kept = [*(seen for seen in kept if id(seen) not in replaced), *filter(None, (own for _, own in changed))]
+    records = {identity(seen) for seen in (*gone, *(seen for seen, _ in changed))} - set(map(identity, kept))
+    hashes.update(map(digest, records))
+    return kept, changed
+
+
+def _latest(seen: Stored) -> int:
+    return max(step.started_ns or 0 for step in with_steps([seen]))
+
+
+def _owners(observations: list[Stored]) -> set[int]:
+    """The hashes of their traces and conversation ids."""
+    traces = {trace_key_of(seen) for seen in observations if seen.trace_id}
+    return traces | set(map(conversation_link, filter(None, map(own_id, observations))))
+
+
+def _divide(observations: list[Stored], targets: frozenset[str], crowded: frozenset[int]) -> _Division:
+    found = conversations([stored.decode(stored.encode(seen)) for seen in observations], crowded)
     named = [seen for name, members in found.items() if name in targets for seen in members]
     others = [seen for name, members in found.items() if name not in targets for seen in members]
     if not others:
-        return observations, []
-    spared = {identity(seen) for seen in others}
-    ties = {
-        tie for seen in named for tie in (identity(seen), seen.conversation_id, seen.trace_id, seen.response_id) if tie
-    }
+        return _Division(observations, [], signs_of(named)) if named else _Division([], observations, set())
+    # Matching drops parent spans, scores and second records of one request. They go the way of their closest tie.
+    placed = {identity(seen): False for seen in others}
+    placed = {identity(seen): True for seen in named} | placed
+    fates: dict[Hashable, set[bool]] = defaultdict(set)
+    for seen in observations:
+        for tie in _ties(seen) if identity(seen) in placed else ():
+            fates[tie].add(placed[identity(seen)])
+    for is_gone, members in ((True, named), (False, others)):  # These have the ids that they inherit.
+        for tie in (tie for seen in members for tie in _ties(seen)):
+            fates[tie].add(is_gone)
     told = [mark for seen in others for mark in seen.items]
 
-    def is_gone(seen: Stored) -> bool:
+    def goes(seen: Stored) -> bool:
         if seen.kind == "transcript":  # One that a spared conversation extends, or is, stays.
             return not _is_within([mark for step in seen.steps for mark in step.items], told)
-        own = [identity(seen), *([seen.conversation_id] if seen.conversation_id else [seen.trace_id, seen.response_id])]
-        return identity(seen) not in spared and not ties.isdisjoint(own)
+        if identity(seen) in placed:
+            return placed[identity(seen)]
+        return next((True in fates[tie] for tie in _ties(seen) if len(fates[tie]) == 1), False)
 
-    verdicts = [is_gone(seen) for seen in observations]
-    pairs = list(zip(observations, verdicts, strict=True))
-    return [seen for seen, verdict in pairs if verdict], [seen for seen, verdict in pairs if not verdict]
+    gone = [seen for seen in observations if goes(seen)]
+    ids = set(map(id, gone))
+    # A call or request that matching gave to a spared conversation is that one's own, and makes it no fork.
+    signs = signs_of(named) - signs_of(others, with_texts=False)
+    return _Division(gone, [seen for seen in observations if id(seen) not in ids], signs)
 
 
-def _is_within(part: list[stored.Mark], whole: list[stored.Mark]) -> bool:
+def _ties(seen: Stored) -> Iterator[Hashable]:
+    """The closest first."""
+    ties = {"conversation": seen.conversation_id, "trace": seen.trace_id, "response": seen.response_id}
+    yield from (tie for tie in ties.items() if tie[1])
+    yield from (mark.text_hash for mark in seen.items if mark.text_hash)
+
+
+def _is_within(part: list[Mark], whole: list[Mark]) -> bool:
     starts = (index for index, mark in enumerate(whole) if part and mark == part[0])
     return any(whole[start : start + len(part)] == part for start in starts)
-
-
-def _tombstones(gone: list[Stored], kept: list[Stored], bars_ids: bool) -> set[int]:
-    if not gone:
-        return set()
-    shared = {trace_key_of(seen) for seen in gone if seen.trace_id}
-    if bars_ids:
-        shared |= {conversation_link(seen.conversation_id) for seen in gone if seen.conversation_id}
-    shared -= {trace_key_of(seen) for seen in kept}
-    shared -= {conversation_link(seen.conversation_id) for seen in kept if seen.conversation_id}
-    return shared | {digest(identity(seen)) for seen in gone}

@@ -9,7 +9,7 @@ from msgspec import Struct
 from toolsift_ingest import stored
 from toolsift_ingest.store import bundles
 from toolsift_ingest.store.arrivals import Arrivals
-from toolsift_ingest.store.forget_on_load import without_forgotten
+from toolsift_ingest.store.forget_on_load import remove_forgotten
 from toolsift_ingest.store.memory import LONG_TEXT_BYTES, bound_memory
 from toolsift_ingest.store.meta import read_meta, write_meta
 from toolsift_ingest.store.tables import column, insert_frame, query_frame, stage, stage_frame
@@ -50,11 +50,11 @@ def insert_observations(connection: DuckDBPyConnection, arrivals: Arrivals, coun
     if not arrivals.steps:
         return None
     observations, links, texts = map(arrivals.frame, ("observations", "links", "texts"))
-    arrived, emptied = observations.height, list[int]()
-    if column(connection, "from forgotten limit 1"):
-        observations, emptied = without_forgotten(connection, observations, links)
-    if forgotten := arrived - observations.height:
-        counts.forgotten += forgotten
+    emptied: list[int] = []
+    has_forgotten = column(connection, "from forgotten limit 1")
+    if left := has_forgotten and remove_forgotten(connection, observations, links, texts):
+        counts.forgotten += observations.height - left[0].height
+        observations, emptied = left
         texts = texts.filter(pl.col("text_hash").is_in(stored.text_hashes(map(stored.decode, observations["body"]))))
     observations, pairs = _unseen(connection, observations, counts)
     if observations.is_empty() and not emptied:
@@ -67,7 +67,7 @@ def insert_observations(connection: DuckDBPyConnection, arrivals: Arrivals, coun
     )
     insert_frame(connection, "observations", observations)
     steps = int(observations["steps"].sum() + earlier["steps"].sum())
-    return Touched(steps, touched.clear() if forgotten else touched.join(earlier, "bundle", "anti"))
+    return Touched(steps, touched.clear() if left else touched.join(earlier, "bundle", "anti"))
 
 
 def mark_unanalysed(connection: DuckDBPyConnection, prefix: str, traces: str, ticket: int) -> None:
