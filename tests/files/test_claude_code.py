@@ -197,3 +197,9 @@ def test_a_subagent_with_no_list_is_not_charged_for_a_catalog(store):
     )
     load(store, {"server": "mail", "tools": [definition("send")]})
     assert store.sql("select menu_source from llm_requests order by request_index").rows() == [("recorded",), (None,)]
+
+
+def test_another_agents_message_in_the_same_envelope_is_refused():
+    message = {"role": "model", "parts": [{"functionCall": {"name": "read_file", "args": {}}}]}
+    reading = read(write_lines({"type": "assistant", "uuid": "u", "sessionId": "s", "message": message}))
+    assert (reading.records, bool(reading.end.refusal)) == ([], True)

@@ -3,6 +3,7 @@ from datetime import date
 import pytest
 
 from agent_logs import asks, calls, gets, header, rollout, tokens_by_day, totals, usage
+from readings import read
 from traces import load, write_lines
 
 
@@ -168,3 +169,10 @@ def test_two_forks_with_equal_totals_and_different_work_both_count(store):
     for name in "ab":
         load(store, *rollout(header(name, forked_from_id="s"), *turns(1), asks(name), totals(200, 100)))
     assert usage(store)[:2] == (3, 300)
+
+
+def test_a_header_that_comes_again_starts_nothing():
+    headers = [header("x", forked_from_id="y"), header("y", forked_from_id="z")]
+    lines = [*headers, totals(100), header("z"), totals(100), header("x"), totals(100), totals(130)]
+    records = read(write_lines(*rollout(*lines))).records
+    assert [(seen.conversation_id, seen.usage.input_tokens) for seen in records] == [("x", 100), ("x", 30)]

@@ -31,8 +31,6 @@ _OTHER_FORMATS = ("messages", "role", "request", "response", "jsonrpc")
 _NO_MODEL = "<synthetic>"  # Marks a message that Claude Code wrote itself, such as an API error.
 # How the text starts that Claude Code sends in the user's name.
 _INJECTED = ("<system-reminder>", "<local-command-", "<command-", "<task-notification>", "<bash-std")
-
-
 _MAIN = "main"  # The thread is named, so that a subagent's replay of a response cannot claim it.
 
 
@@ -72,8 +70,8 @@ class ClaudeCode(Reader):
             return False
         if kind in _SESSIONLESS:
             return _SESSIONLESS[kind] in document
-        if kind in _MESSAGE_TYPES and isinstance(document.get("message"), dict):
-            return True
+        if isinstance(message := document.get("message"), dict) and (kind in _MESSAGE_TYPES or "parts" in message):
+            return "content" in message  # Other agents put another provider's message in the same envelope.
         if "uuid" in document and ("isSidechain" in document or "parent_tool_use_id" in document):
             return True
         # Most releases add a kind of bookkeeping line, but a team's own log may also have a type and a session.

@@ -48,6 +48,7 @@ class Codex(Reader):
 
     def _begin(self, lineage: Lineage) -> None:
         self._lineage = lineage
+        self._own_and_ancestors = {lineage.log, lineage.parent}
         self._menu: Menu | None = None
         self._tier: Any = None
         self._totals: Document = {}
@@ -104,8 +105,9 @@ class Codex(Reader):
 
     def _read_header(self, header: Document) -> Iterator[Observation]:
         own_id = label(header.get("id")) or content_key(header)[:16]
-        # A fork's own header is followed by those of its ancestors. Any other header starts a file that was appended.
-        if self._follows_header or own_id == self._lineage.parent:
+        # A fork's header is followed by its ancestors', and any may come again. A new one starts an appended file.
+        if self._follows_header or own_id in self._own_and_ancestors:
+            self._own_and_ancestors |= {own_id, label(header.get("forked_from_id"))}
             return
         yield from self.finish()
         spawn = mapping(mapping(mapping(header.get("source")).get("subagent")).get("thread_spawn"))
@@ -187,10 +189,8 @@ class Codex(Reader):
         if self._request and self._request.usage:
             yield from self.finish()
         request = self._open_request()
-        request.usage, request.response_id = (
-            at_tier(usage, record.get("service_tier")),
-            label(record.get("response_id")),
-        )
+        request.usage = at_tier(usage, record.get("service_tier"))
+        request.response_id = label(record.get("response_id"))
         request.model = label(record.get("model")) or request.model
         self._is_counted = True
 
