@@ -14,6 +14,8 @@ import toolsift
 from toolsift.dashboard.frame import PAGES
 from traces import call_span, otlp, request_span, write_lines
 
+pytestmark = pytest.mark.browser
+
 MARKUP = ".ts img:not(.ts-brand img), .ts marquee, [data-testid=stMain] :is(img, marquee, iframe, [onerror])"
 FOREIGN_LINKS = "[data-testid=stMain] a[*|href*='pixel']:not([href^='/']):not([href^='?'])"
 

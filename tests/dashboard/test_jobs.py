@@ -10,6 +10,8 @@ from playwright.sync_api import expect
 import toolsift
 from toolsift_samples.demo.story import REMOVED_TOOL, Story
 
+pytestmark = pytest.mark.browser
+
 
 @pytest.fixture(scope="module")
 def store(demo_path, tmp_path_factory):

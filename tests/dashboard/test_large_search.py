@@ -7,6 +7,8 @@ import toolsift
 from toolsift.dashboard.pages.calls import SEARCHED_FIRST, SEARCHED_WHOLE
 from traces import call_span, otlp, write_lines
 
+pytestmark = pytest.mark.browser
+
 
 @pytest.fixture(scope="module")
 def visitor(serve, visit, tmp_path_factory):

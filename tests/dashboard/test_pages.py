@@ -11,6 +11,8 @@ from playwright.sync_api import expect
 
 from toolsift.dashboard.frame import PAGES
 
+pytestmark = pytest.mark.browser
+
 # For each page, a figure from the API that its opening sentence must hold.
 FIGURES = {
     "overview": lambda store: f"{store.problems().height} problems, from {store.findings().height:,} mistakes",

@@ -54,6 +54,7 @@ def test_links_lead_to_the_dashboard_and_nowhere_else(reports):
         reports[0].markdown("javascript:alert(1)")
 
 
+@pytest.mark.browser
 def test_html_opens_offline_with_its_charts_and_trace_text_stays_text(reports, tmp_path):
     with sync_playwright() as playwright:
         page = launch(playwright).new_page()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from toolsift.api.base import in_snapshot
 from toolsift.api.findings import FindingsApi
@@ -27,7 +27,10 @@ class OutcomesApi(FindingsApi):
         """
         if by not in ("tool", "problem"):
             raise ToolsiftError(f"Outcomes are ranked by tool or by problem, not by {by!r}.")
-        rows = self._frame("review/outcomes", filters, by_problem=by == "problem").to_dicts()
-        problems = self.problems(**filters).to_dicts() if rows and by == "problem" else []
+        rows = self._once("outcomes", filters, lambda: self._frame("review/outcomes", filters)).filter(kind=by)
+        problems = self._problem_rows(filters) if rows.height and by == "problem" else []
         named = {row["problem_id"]: (phrase(row), row["tool_id"]) for row in problems}
-        return frame_of(Association, associations(rows, named))
+        return frame_of(Association, associations(rows.to_dicts(), named))
+
+    def _problem_rows(self, filters: Filters) -> list[dict[str, Any]]:
+        return self._once("problem_rows", filters, lambda: self.problems(**filters).to_dicts())

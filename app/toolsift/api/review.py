@@ -64,8 +64,8 @@ class ReviewApi(DecidingApi, OutcomesApi):
         removed = removals(event for event in events if event.changed_at < end)
 
         rows = side_by_side(
-            self.problems(**now).to_dicts(),
-            self.problems(**before).to_dicts() if before else [],
+            self._problem_rows(now),
+            self._problem_rows(before) if before else [],
             self._frame("review/histories", now).to_dicts(),
         )
         exposure, exposure_before = self._exposure(now), self._exposure(before) if before else None
@@ -116,7 +116,7 @@ class ReviewApi(DecidingApi, OutcomesApi):
         )
 
     def _outages(self, now: Filters, before: Filters | None) -> list[Outage]:
-        muted = self.muted_problems(**now)["problem_id"].to_list()
+        muted = self.muted_problems(**now)["problem_id"].to_list() if self.settings.patterns.mute else []
         rows, earlier = (
             [] if period is None else self._frame("review/breakdowns", period, muted=muted).to_dicts()
             for period in (now, before)

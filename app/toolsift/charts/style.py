@@ -8,7 +8,6 @@ from typing import Any
 import plotly.graph_objects as go
 
 from toolsift.plain_text import for_terminal
-from toolsift.wording import title_of as title_of
 
 # The Okabe-Ito palette, which readers with any common colour blindness can tell apart.
 VERMILION, ORANGE, PURPLE, SKY, GREEN = "#d55e00", "#e69f00", "#cc79a7", "#56b4e9", "#009e73"

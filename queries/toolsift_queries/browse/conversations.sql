@@ -26,6 +26,11 @@ opening_texts as materialized (
     from texts_of((select list(openings.text_hash) from openings))
 ),
 
+page_outcomes as (
+    from outcomes
+    where conversation_id in (select page.conversation_id from page)
+),
+
 page_findings as (
     select
         conversation_id,
@@ -43,11 +48,11 @@ select
     page.model,
     page.calls,
     page.requests,
-    outcomes.is_success,
+    page_outcomes.is_success,
     coalesce(page_findings.patterns, []) as patterns,
     (select count(*) from matching_conversations) as matches
 from page
-left join outcomes using (conversation_id)
+left join page_outcomes using (conversation_id)
 left join openings using (conversation_id)
 left join opening_texts as texts using (text_hash)
 left join page_findings using (conversation_id)

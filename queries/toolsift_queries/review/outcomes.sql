@@ -1,23 +1,33 @@
--- One row per tool, or with the variable `by_problem` per problem: how its conversations ended, and how the other
--- conversations of the same agents and models did. Only conversations with an outcome and a call in scope count.
+-- One row per tool and per problem: how its conversations ended, and how the other conversations of the same agents
+-- and models did. Only conversations with an outcome and a call in scope count.
+-- As a constant, this spares a store with no outcomes all the rest.
+set variable has_outcomes = exists (select 1 from outcomes);
+
 with callers as materialized (
     select distinct
-        conversation_id,
+        hash(conversation_id) as conversation,
         coalesce(target_id, tool_id) as tool_id
-    from scoped_calls
-    semi join outcomes using (conversation_id)
+    from calls
+    where getvariable('has_outcomes') and in_scope(started_at, agent, model, label_set) and passes('server', server)
 ),
 
-rated as (
+peer_groups as materialized (
     select
-        conversation_totals.conversation_id,
-        conversation_totals.agent,
-        conversation_totals.model,
+        conversation_id,
+        hash(conversation_id) as conversation,
+        hash(agent, model) as peer_group
+    from conversation_totals
+    where may_follow_since(ended_at) and hash(conversation_id) in (select callers.conversation from callers)
+),
+
+rated as materialized (
+    select
+        peer_groups.conversation,
+        peer_groups.peer_group,
         outcomes.is_success,
         outcomes.score
-    from conversation_totals
+    from peer_groups
     inner join outcomes using (conversation_id)
-    semi join callers using (conversation_id)
 ),
 
 -- Scores that do not say pass or fail are split at their median, if they are the commoner kind of outcome.
@@ -31,8 +41,8 @@ measure as (
 
 ended as materialized (
     select
-        rated.conversation_id,
-        hash(rated.agent, rated.model) as peer_group,
+        rated.conversation,
+        rated.peer_group,
         measure.by_score,
         case
             when not measure.by_score then not rated.is_success
@@ -45,16 +55,17 @@ ended as materialized (
 
 subjects as (
     select
+        'tool' as kind,
         tool_id as subject,
-        conversation_id
+        conversation
     from callers
-    where not getvariable('by_problem')
-    union
-    select
+    union all
+    select distinct
+        'problem' as kind,
         problem_id as subject,
-        conversation_id
+        hash(conversation_id) as conversation
     from problem_occurrences
-    where getvariable('by_problem') and in_scope(started_at, agent, model, label_set) and passes('server', server)
+    where getvariable('has_outcomes') and in_scope(started_at, agent, model, label_set) and passes('server', server)
 ),
 
 peers as (
@@ -68,17 +79,19 @@ peers as (
 
 own as (
     select
+        subjects.kind,
         subjects.subject,
         ended.peer_group,
         ended.by_score,
         count(*) as conversations,
         count(*) filter (ended.is_failed) as failed
     from subjects
-    inner join ended using (conversation_id)
+    inner join ended using (conversation)
     group by all
 )
 
 select
+    own.kind,
     own.subject,
     own.by_score,
     sum(own.conversations) as conversations,
@@ -87,5 +100,5 @@ select
     sum(peers.failed - own.failed) as other_failed
 from own
 inner join peers using (peer_group)
-group by own.subject, own.by_score
-order by own.subject;
+group by own.kind, own.subject, own.by_score
+order by own.kind, own.subject;
