@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark docs
+.PHONY: demo test quick lint benchmark docs
 
 demo: .venv/.installed
 	$(BIN)/toolsift demo $(ARGS)
@@ -9,6 +9,9 @@ demo: .venv/.installed
 test: .venv/.installed-dev
 	@$(BIN)/python tests/chromium.py
 	$(BIN)/pytest -n auto --dist loadfile $(ARGS)
+
+quick: .venv/.installed-dev
+	$(BIN)/pytest -n auto --dist loadfile -m "not slow and not browser" $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
