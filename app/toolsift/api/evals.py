@@ -85,4 +85,4 @@ class EvalsApi(CollapseApi, SpendApi, FindingsApi):
         from toolsift.gates.checking import Check
 
         files, named = [Path(each) for each in catalogs], None if baseline is None else Path(baseline)
-        return Check(self.settings.check, self.settings_path, self, files, named, skip, filters).judge()
+        return Check(self.settings.check, self.settings_path, type(self), self, files, named, skip, filters).judge()

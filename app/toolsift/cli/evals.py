@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, Typer, confirm, progressbar
 
+import toolsift
 from toolsift.cli.options import Database, Format, Output, Scope, expand_options
 from toolsift.cli.output import asking, note, show, write
 from toolsift_ingest.errors import ToolsiftError
@@ -313,7 +314,7 @@ def check(
     limits = replace(settings.check, **{name: value for name, value in budgets.items() if value is not None})
     store = database.open() if database.db.expanduser().exists() else None
     files = [*(paths or ()), *(catalogs or ())]
-    gates = Check(limits, settings_path, store, files, baseline, skip or (), scope.filters)
+    gates = Check(limits, settings_path, toolsift.open, store, files, baseline, skip or (), scope.filters)
     if save_baseline:
         note(f"Wrote {gates.save_baseline()}. Commit it.")
         return

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import tempfile
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import polars as pl
 
-import toolsift
 from toolsift.evals.menus import Menu, all_tools, catalog_files, read_menus
 from toolsift.gates.failures import count_failures, rises
 from toolsift.gates.figures import Figures, Rate, flaw_keys, menu_size, read_baseline
@@ -43,6 +42,7 @@ class Check:
 
     settings: CheckSettings
     settings_path: Path
+    open_store: Callable[..., Any]  # As `toolsift.open`. Catalog files are linted in a store of their own.
     store: EvalsApi | None = None
     catalogs: Sequence[Path] = ()
     baseline_path: Path | None = None
@@ -139,7 +139,7 @@ class Check:
         else:
             with tempfile.TemporaryDirectory() as folder:
                 config = self.settings_path if self.settings_path.is_file() else None
-                scratch = toolsift.open(Path(folder) / "catalog.duckdb", config=config)
+                scratch = self.open_store(Path(folder) / "catalog.duckdb", config=config)
                 scratch.ingest(self.catalogs)
                 flaws = scratch.lint(server=self.filters.get("server"))
         severities = get_args(Severity)
