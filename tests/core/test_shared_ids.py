@@ -88,7 +88,8 @@ def test_two_instrumentors_are_one_request_where_a_limit_took_one_id(store, trac
         1, history=[*history, later], calls=[("c", "book", {})], extra={"gen_ai.response.id": "resp_1"}
     )
     stripped = request_span(2, history=history, tokens=None, trace=trace, at=0.8, seconds=1)
-    load(store, otlp(whole, stripped | {"droppedAttributesCount": 9}))
+    ran = call_span(3, "hours", call_id=CALL_ID, at=0)
+    load(store, otlp(ran, whole, stripped | {"droppedAttributesCount": 9}))
     assert store.sql("select input_tokens from llm_requests").rows() == [(100,)]
 
 
