@@ -1,4 +1,4 @@
-"""OTLP/HTTP on loopback, from the first request until every span can be queried: toolsift and its peers."""
+"""OTLP on loopback, from the first request until every span can be queried: toolsift and its peers."""
 
 import os
 import signal
@@ -12,14 +12,19 @@ import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+
+import grpc
 
 import toolsift
 from benchmarks.measuring import TOOLSIFT, Bench, Run, report, verify, watched
-from benchmarks.synthetic import Generator, Recipe, as_protobuf
+from benchmarks.synthetic import Generator, Recipe, Totals, as_protobuf
 
 HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 LIMIT_SECONDS = 600
+EXPORT = "/opentelemetry.proto.collector.trace.v1.TraceService/Export"
+ANALYSED = "select count(*) from observations where not exists (from unanalysed)"
 # Phoenix binds gRPC to every address whatever its settings say, so that server is left unstarted.
 PHOENIX = """
 from phoenix.server.grpc_server import GrpcServer
@@ -40,7 +45,7 @@ class Peer:
 
 PEERS = {
     "mlflow": Peer(
-        200_000,
+        40_000,  # All 200,000 would take over three minutes.
         "-m mlflow server --host 127.0.0.1 --port {port} --workers 1 --backend-store-uri sqlite:///{folder}/mlflow.db".split(),  # noqa: SIM905
         {
             "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -68,20 +73,36 @@ PEERS = {
 
 
 def receive(bench: Bench) -> None:
-    """`toolsift receive` against each peer named with --peer."""
+    """`toolsift receive`, over HTTP and gRPC, against each peer named with --peer."""
     generator = Generator(Recipe(bench.sized(200_000), bench.seed))
     bodies = [as_protobuf(export) for export in generator.exports()]
-    path, port, spans = bench.store(), free_port(), generator.totals.spans
-    store = toolsift.open(path)
-    with serving([*TOOLSIFT, "receive", "--db", str(path), "--port", str(port)], port, "/") as pid:
-        run = _send(pid, port, bodies, lambda: store.sql("select count(*) from observations").item() >= spans)
-    verify(path, generator.totals)
-    rate, size = spans / run.seconds, path.stat().st_size / spans
-    report("toolsift receive", f"{rate:,.0f} spans/s", f"{run.peak_mb:.0f} MB, {size:.0f} B a span stored")
+    results = {protocol: _measure_own(protocol, bodies, generator.totals, bench) for protocol in ("HTTP", "gRPC")}
     for name, python in bench.peers.items():
         peer_rate, peer_size, peer_run = _measure_peer(name, python, bench)
-        detail = f"{peer_rate:,.0f} spans/s, {peer_run.peak_mb:.0f} MB, {peer_size:,.0f} B a span stored"
-        report(f"against {name}", f"{rate / peer_rate:.1f} times its rate, {size / peer_size:.3f} of its size", detail)
+        report(name, f"{peer_rate:,.0f} spans/s", f"{peer_size:,.0f} B a span stored, {peer_run.resources()}")
+        for protocol, (rate, size) in results.items():
+            report(
+                f"{protocol} against {name}",
+                f"{rate / peer_rate:.1f} times its rate",
+                f"{size / peer_size:.3f} of its size",
+            )
+
+
+def _measure_own(protocol: str, bodies: list[bytes], totals: Totals, bench: Bench) -> tuple[float, float]:
+    path, port, grpc_port = bench.store(protocol), free_port(), free_port()
+    store = toolsift.open(path)
+    command = [*TOOLSIFT, "receive", "--db", str(path), "--port", str(port), "--grpc-port", str(grpc_port)]
+
+    def is_stored() -> bool:
+        return not any(store.file.beside("spool").glob("*.batch")) and store.sql(ANALYSED).item() >= totals.spans
+
+    options = [("grpc.enable_http_proxy", 0)]
+    with serving(command, port, "/") as pid, grpc.insecure_channel(f"127.0.0.1:{grpc_port}", options) as channel:
+        run = _send(pid, partial(_post, port) if protocol == "HTTP" else partial(_call, channel), bodies, is_stored)
+    verify(path, totals)
+    rate, size = totals.spans / run.seconds, path.stat().st_size / totals.spans
+    report(f"toolsift receive, {protocol}", f"{rate:,.0f} spans/s", f"{size:.0f} B a span stored, {run.resources()}")
+    return rate, size
 
 
 def _measure_peer(name: str, python: str, bench: Bench) -> tuple[float, float, Run]:
@@ -103,7 +124,7 @@ def _measure_peer(name: str, python: str, bench: Bench) -> tuple[float, float, R
         }
         with serving([python, *map(filled, peer.arguments)], port, peer.health, environment, folder) as pid:
             time.sleep(5)  # Its start-up work is not timed.
-            run = _send(pid, port, bodies, lambda: ask("select count(*) from spans") >= spans)
+            run = _send(pid, partial(_post, port), bodies, lambda: ask("select count(*) from spans") >= spans)
             size = ask("select page_count * page_size from pragma_page_count, pragma_page_size")
     return spans / run.seconds, size / spans, run
 
@@ -140,22 +161,33 @@ def serving(
             os.killpg(server.pid, signal.SIGKILL)
 
 
-def _send(pid: int, port: int, bodies: list[bytes], is_stored: Callable[[], bool]) -> Run:
-    """One request at a time, as an exporter sends them."""
+def _post(port: int, body: bytes) -> bool:
+    """False if it is to be sent again."""
     headers = {"Content-Type": "application/x-protobuf", "x-mlflow-experiment-id": "0"}
+    try:
+        HTTP.open(urllib.request.Request(f"http://127.0.0.1:{port}/v1/traces", body, headers), timeout=120).read()
+    except urllib.error.HTTPError as error:
+        if error.code in (429, 503):
+            return False
+        raise
+    return True
 
-    def is_accepted(body: bytes) -> bool:
-        try:
-            HTTP.open(urllib.request.Request(f"http://127.0.0.1:{port}/v1/traces", body, headers), timeout=120).read()
-        except urllib.error.HTTPError as error:
-            if error.code in (429, 503):
-                return False
-            raise
-        return True
 
+def _call(channel: grpc.Channel, body: bytes) -> bool:
+    try:
+        channel.unary_unary(EXPORT)(body, timeout=120)
+    except grpc.RpcError as error:
+        if error.code() == grpc.StatusCode.UNAVAILABLE:
+            return False
+        raise
+    return True
+
+
+def _send(pid: int, send: Callable[[bytes], bool], bodies: list[bytes], is_stored: Callable[[], bool]) -> Run:
+    """One request at a time, as an exporter sends them."""
     with watched(pid) as run:
         for body in bodies:
-            _wait_until(lambda body=body: is_accepted(body))
+            _wait_until(partial(send, body))
         _wait_until(is_stored)
     return run
 

@@ -102,7 +102,7 @@ def shared(tmp_path_factory):
 
 
 def export(number, tool="get_order", **arguments):
-    """One conversation: a request, and three identical calls, which is thrash."""
+    """One conversation: a request and three calls."""
     calls = [
         call_span(span, tool, arguments or {"id": number}, '{"state": "open"}', trace=number) for span in (2, 3, 4)
     ]
@@ -381,10 +381,9 @@ def test_two_receivers_a_load_and_a_reader_share_a_store(start, store):
     loading = subprocess.Popen([sys.executable, "-m", "toolsift", "ingest", write_lines(export(100))])
     for number in range(1, 21):
         assert receivers[number % 2].post(export(number)).status == 200
-        calls, findings = store.sql("select (select count(*) from tool_calls), (select count(*) from findings) f").row(
-            0
-        )
-        assert calls == 3 * findings
+        counts = "select (select count(*) from tool_calls) as calls, (select count(*) from llm_requests) as requests"
+        calls, requests = store.sql(counts).row(0)
+        assert calls == 3 * requests
     assert loading.wait() == 0
     assert calls_of(drained(store)) == 63
 

@@ -34,9 +34,9 @@ class ForgetApi(LoadingApi):
         Forks lose the part that they replay, and no later load brings any of it back. Returns one row for each
         conversation, as in the `conversations` table.
         """
+        from toolsift_ingest.engine.forget import forget
         from toolsift_ingest.live.receiver.drain import drain
         from toolsift_ingest.match.links import conversation_link
-        from toolsift_ingest.store.forget import forget
 
         names = [conversations] if isinstance(conversations, str) else list(conversations)
         if bool(names) == bool(before):

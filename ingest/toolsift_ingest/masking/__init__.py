@@ -7,7 +7,9 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-MASK = "[masked]"
+from toolsift_ingest.masking.mask import MASK
+
+__all__ = ["MASK", "Masker", "MaskingSettings"]
 
 
 class MaskingSettings(Struct, frozen=True, forbid_unknown_fields=True):

@@ -15,7 +15,7 @@ from toolsift_ingest.masking.escapes import COLOUR, Span
 from toolsift_ingest.masking.names import is_secret, needed_look
 from toolsift_ingest.masking.values import HEAD, Look, look_of, stands_out
 
-_CERTAIN = names.pattern_of([name for name in names.CERTAIN if name.isascii()])
+_CERTAIN = names.pattern_of([name for name in names.CERTAIN if name.isascii()], "_[A-Za-z]+")
 _FOREIGN = [name for name in names.CERTAIN if not name.isascii()]
 _DOUBTFUL = names.pattern_of(list(names.DOUBTFUL))
 _SHORT = names.pattern_of([name for name, look in names.DOUBTFUL.items() if look is Look.PASSWORD])
@@ -77,7 +77,7 @@ LINKS = (
     _link(r"""(?:</\w{1,20}|['"][^<>\n]{0,60})>\s{0,40}+<(?:value|string|dd)>"""),
     _link(r">(?:<!\[CDATA\[)?(?=[^<\n]{1,512}+</)", before=r"<(?:\w+:)?[\w.-]+$"),
     _link(r'">(?=[^<\n]{1,512}+</)', before=r'<(?:property|entry|string|item|param) (?:name|key)="[\w.-]+$'),
-    _link(r"""[ \t]++(?=['"][^\n]{1,200}['"];?\r?(?:\n|$))""", before=r"(?:^|\n)[ \t]*[a-z_-]+$"),
+    _link(r"""[ \t]++(?=['"][^\n]{1,200}['"];?\r?(?:\n|$))""", before=r"(?:^|\n)[ \t]*[a-z][\w-]*$"),
     # A form field, filled by a script or shown in a browser's snapshot.
     _link(
         rf"[^\n;]{{0,40}}?\.(?:(?:fill|type|send_keys|sendKeys|setValue|pressSequentially)\(|value ?= ?){_QUOTE_NEXT}"
@@ -163,7 +163,7 @@ def named_spans(text: str, hinted: Collection[str]) -> Iterator[Span]:
         needed = needed_look(name)
         if needed > Look.ANY and (word := _WORD_BACKWARDS(text[max(0, start - 20) : start][::-1])):
             needed = Look.NEVER if word[0][:0:-1].lower() in names.PLACE_WORDS else needed  # "next page token"
-        is_in_arn = text[start - 1 : start] == ":" == text[end : end + 1]
+        is_in_arn = text.startswith(":secret:", start - 1) and "arn:" in text[max(0, start - 100) : start]
         if needed is Look.NEVER or is_in_arn or name.startswith(("YOUR_", "your_", "your-")):
             continue
         if start >= table_end:

@@ -13,7 +13,18 @@ def _kinds(noun: str, kinds: str) -> list[str]:
 
 # Any value of these is a secret. A space stands for any separator, or none.
 CERTAIN = (
-    *("password", "passwd", "pwd", "pass phrase", "passcode", "secret", "secure string", "psk", "client key data"),
+    *(
+        "password",
+        "passwd",
+        "pwd",
+        "pass phrase",
+        "passcode",
+        "secret",
+        "secure string",
+        "psk",
+        "client key data",
+        "docker config json",
+    ),
     *("seed phrase", "recovery phrase", "totp seed", "recovery codes", "backup codes"),
     *("passwort", "kennwort", "wachtwoord", "contraseña", "contrasena", "senha", "mot de passe", "hasło", "пароль"),
     *("Пароль", "密码", "密碼", "密钥", "口令", "パスワード", "비밀번호"),
@@ -38,6 +49,11 @@ SUFFIXES = (
     *("base", "base64", "b64", "hex", "confirm", "confirmation", "hash", "digest", "value", "string", "text", "binary"),
     *("plain", "prod", "production", "staging", "dev", "test", "live", "old", "new"),
 )
+# After a secret's name, these say that the value describes it. Other words may say what it is for: API_KEY_STRIPE.
+DESCRIBING_WORDS = (
+    *("id", "ids", "name", "arn", "type", "title", "ref", "path", "file", "dir", "url", "uri", "version", "address"),
+    *("sha", "checksum", "fingerprint", "mint"),
+)
 # First words of a setting about a secret.
 FLAG_WORDS = frozenset({"has", "is", "use", "uses", "require", "requires", "needs", "show", "hide", "allow", "enable"})
 # Tokens and keys that hold a place or an identity. Rules tell paging from thrash by them.
@@ -51,10 +67,10 @@ PLACE_WORDS = frozenset(
 WIDGET_WORDS = frozenset({"field", "input", "box", "textbox", "textfield"})
 
 
-def pattern_of(names: list[str] | tuple[str, ...]) -> str:
-    """For RE2: any of the names, with a suffix or a number."""
+def pattern_of(names: list[str], tail: str = "_[A-Z]+") -> str:
+    """For RE2: any of the names, with a suffix or a number, and up to two more words."""
     spelt = "|".join(name.replace(" ", "[ _.-]?") for name in names)
-    return rf"(?i:(?:{spelt})(?:[_.-]?(?:{'|'.join(SUFFIXES)}|\d\d?))?)"
+    return rf"(?i:(?:{spelt})(?:[_.-]?(?:{'|'.join(SUFFIXES)}|\d\d?))?)(?:{tail}){{0,2}}"
 
 
 def _joined(name: str) -> str:
@@ -71,10 +87,18 @@ _WORD_LIST = re.compile(r"[a-z]{3,8}(?: [a-z]{3,8}){11,23}").fullmatch
 
 def needed_look(name: str) -> Look:
     """What a value under this name must look like to be a secret."""
-    return _needed_look(name[-80:])
+    return _needed_anywhere(name[-80:])
 
 
 @lru_cache(maxsize=8192)
+def _needed_anywhere(name: str) -> Look:
+    parts = name.split("_")
+    if (needed := _needed_look(name)) < Look.NEVER or parts[-1].lower() in DESCRIBING_WORDS:
+        return needed
+    surest = Look.RANDOM if name.isupper() else Look.ANY
+    return Look.LONG_HEX if any(_needed_look("_".join(parts[:-cut])) <= surest for cut in (1, 2)) else Look.NEVER
+
+
 def _needed_look(name: str) -> Look:
     words = name_words(name)
     if len(words) > 1 and words[-1] in _SUFFIXES and words[-2] != "secure":
@@ -97,6 +121,8 @@ def _needed_look(name: str) -> Look:
 
 def needed_in_field(label: str) -> Look:
     """The same for a form field, which `label` describes or selects."""
+    if "/secrets/" in label:  # Its address in a vault.
+        return Look.PASSWORD
     words = name_words(label[:200])
     ends = [place for place, word in enumerate(words) if word in WIDGET_WORDS]
     return min([needed_look(label), *(needed_look(" ".join(words[:end])) for end in ends)])

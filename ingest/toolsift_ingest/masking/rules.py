@@ -116,6 +116,11 @@ RULES = {
         r"""[ \t"](?:-u|-a|--user|--proxy-user|--auth)[ \t=",\\]*[^\s:]*:""",
         r"""[ \t](?:-u|--user|--proxy-user|--auth)[ \t=]*['"]?[A-Za-z][^\s:'"\\]{0,128}:([^\s'"\\/$][^\s'"\\]*)""",
     ),
+    "token as the user or the password alone": Rule(
+        r"""[ \t"](?:-u|--user)[ \t=",\\]*[^\s:]*:""",
+        r"""[ \t](?:-u|--user)[ \t=]*['"]?(?::?([\w-]{16,}))[:'"\s]""",
+        Look.RANDOM,
+    ),
     "password option of a known program": Rule(rf"(?:{_PROGRAMS})", f"(?:{_OPTIONS}){_ARGUMENT}"),
     "password option beside a user option": Rule(
         r"""[ \t"](?:-[uU]|--user(?:name)?)[ \t"\\]""",

@@ -11,8 +11,9 @@ from typing import Any
 import re2
 
 from toolsift_ingest.errors import ToolsiftError
-from toolsift_ingest.masking import MASK, named, structures
+from toolsift_ingest.masking import named, structures
 from toolsift_ingest.masking.escapes import ESCAPE, Span, decoded, spans_before_decoding
+from toolsift_ingest.masking.mask import MASK
 from toolsift_ingest.masking.rules import RULES
 from toolsift_ingest.masking.values import look_of
 

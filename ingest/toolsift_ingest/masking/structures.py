@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from toolsift_ingest.masking import MASK
-from toolsift_ingest.masking.names import is_secret, needed_in_field, needed_look
+from toolsift_ingest.masking.mask import MASK
+from toolsift_ingest.masking.names import DESCRIBING_WORDS, is_secret, needed_in_field, needed_look
 from toolsift_ingest.masking.tables import heading_looks
 from toolsift_ingest.masking.values import Look
 from toolsift_ingest.words import name_words
@@ -17,23 +17,10 @@ VALUE_KEYS = frozenset(
 # These keys say what a value beside them is: a header, a variable, or the form field that it is typed into.
 NAMING_KEYS = frozenset(
     {"name", "key", "header", "variable", "type", "id", "label", "element", "selector", "locator", "target", "field"}
-    | {"placeholder", "xpath", "css", "description", "ref"}
+    | {"placeholder", "xpath", "css", "description", "ref", "column", "setting", "property", "parameter"}
 )
-# Inside a secret, these keys describe it.
-DESCRIBING_KEYS = (
-    "id",
-    "ids",
-    "name",
-    "arn",
-    "type",
-    "title",
-    "ref",
-    "path",
-    "url",
-    "version",
-    "requesttoken",
-    "nexttoken",
-)
+# Inside a secret, these keys describe it or hold a place.
+DESCRIBING_KEYS = (*DESCRIBING_WORDS, "requesttoken", "nexttoken")
 # Beside a list of rows, these keys list their columns.
 HEADER_KEYS = frozenset(
     {"columns", "cols", "column_names", "columnNames", "header", "headers", "fields", "schema", "names", "keys", "meta"}
@@ -44,7 +31,7 @@ USER_KEYS = frozenset({"user", "username", "login", "email"})
 JSON_WEB_KEY = ("kty", ("d", "p", "q", "dp", "dq", "qi", "k"))
 KUBERNETES_SECRET_KEYS = ("data", "stringData")
 HINT = (
-    r'"kty\\*"|(?:sensitive|secured|masked)\\*": ?true'
+    r'"kty\\*"|/secrets/|(?:sensitive|secured|masked)\\*": ?true'
     r'|(?i:secrets|credentials?|creds|passwords|api_?keys|cookies|auth|tokens?)\\*": ?[\[{]'
 )
 
