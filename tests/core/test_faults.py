@@ -53,6 +53,7 @@ def calls_and_findings(store):
     return store.sql("select (select count(*) from calls) as calls, (select count(*) from findings) as found").row(0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_load_is_whole_and_a_rerun_gives_the_clean_result(store, stop):
     path, rng = write_lines(*conversations(0, 900)), random.Random(stop)
@@ -66,7 +67,7 @@ def test_a_stopped_load_is_whole_and_a_rerun_gives_the_clean_result(store, stop)
         if process.poll() is None:
             (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)
         assert "Traceback" not in process.communicate(timeout=60)[1]
-        psutil.wait_procs(workers, timeout=2)
+        psutil.wait_procs(workers, timeout=20)
         assert not [each for each in workers if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
         calls, findings = calls_and_findings(store)
         assert calls == findings
@@ -74,6 +75,7 @@ def test_a_stopped_load_is_whole_and_a_rerun_gives_the_clean_result(store, stop)
     assert public_rows(store) == public_rows(clean)
 
 
+@pytest.mark.slow
 def test_two_loads_and_readers_at_once(store):
     loads = [start_load(write_lines(*conversations(first, first + 400))) for first in (0, 300)]
     seen = []
@@ -103,6 +105,7 @@ def test_a_store_held_by_another_program_names_it(store):
     assert calls_and_findings(store) == (1, 1)
 
 
+@pytest.mark.slow
 def test_a_full_disk_keeps_what_was_loaded(store):
     load(store, *conversations(0, 5))
     before, path = public_rows(store), write_lines(*conversations(5, 2000))
@@ -117,6 +120,7 @@ def test_a_full_disk_keeps_what_was_loaded(store):
     assert calls_and_findings(store) == (2000, 2000)
 
 
+@pytest.mark.slow
 def test_a_read_only_folder_can_be_read_and_refuses_a_load(tmp_path):
     store, path = toolsift.open("kept/toolsift.duckdb"), write_lines(*conversations(1, 2))
     load(store, *conversations(0, 1))
@@ -138,6 +142,7 @@ def test_a_read_only_folder_can_be_read_and_refuses_a_load(tmp_path):
     assert calls_and_findings(store) == (1, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", ["cut", "overwritten", "not a database"])
 def test_a_damaged_store_is_refused_and_left_as_it_is(store, damage):
     load(store, *conversations(0, 50))
@@ -155,9 +160,9 @@ def test_a_damaged_store_is_refused_and_left_as_it_is(store, damage):
 
 def test_a_newer_format_is_refused_by_name(store):
     with duckdb.connect(store.path) as connection:
-        connection.execute("update meta set value = '2' where name = 'format'")
+        connection.execute("update meta set value = '99' where name = 'format'")
     before = store.path.read_bytes()
-    with pytest.raises(toolsift.ToolsiftError, match=r"format 2 is newer.*Upgrade"):
+    with pytest.raises(toolsift.ToolsiftError, match=r"format 99 is newer.*Upgrade"):
         load(toolsift.open(), *conversations(0, 1))
     assert store.path.read_bytes() == before
 

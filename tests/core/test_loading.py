@@ -88,6 +88,7 @@ def test_a_question_about_a_mistyped_store_is_an_error():
     assert (result.returncode, Path("typo.duckdb").exists()) == (2, False)
 
 
+@pytest.mark.slow
 def test_worker_processes_give_the_same_rows_and_line_numbers(store, monkeypatch):
     monkeypatch.setattr("toolsift_ingest.read.files.PIECE_BYTES", 4000)
     monkeypatch.setattr("toolsift_ingest.engine.load.TASK_BYTES", 4000)
@@ -145,6 +146,7 @@ def test_reading_a_file_again_with_better_settings_corrects_it_and_adds_nothing(
     )
 
 
+@pytest.mark.slow
 def test_texts_are_stored_in_the_order_of_their_calls(store):
     """A page then unpacks a few blocks of them, not hundreds."""
     for first in (0, 3000):

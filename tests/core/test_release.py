@@ -47,6 +47,7 @@ def test_the_durable_tables_change_only_with_the_format(store):
         assert store.sql(query).rows() == connection.execute(query).fetchall()
 
 
+@pytest.mark.slow
 def test_the_wheel_runs_the_demo_outside_the_checkout():
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", "dist", str(ROOT)]
     subprocess.run(build, check=True, capture_output=True)

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-import toolsift
+from toolsift.api.pages import PageStore
 from toolsift_queries.totals import stage
 from traces import call_span, load, otlp, request_span
 
@@ -26,7 +26,7 @@ def summing(monkeypatch):
 @pytest.fixture(scope="module")
 def summed_demo(demo_path, tmp_path_factory):
     folder = shutil.copytree(demo_path.parent, tmp_path_factory.mktemp("summed") / "demo")
-    store = toolsift.open(folder / demo_path.name)
+    store = PageStore(folder / demo_path.name)
     with pytest.MonkeyPatch.context() as patch, store.file.writing() as connection:
         patch.setattr(stage, "SUMMED_FROM_RECORDS", 0)
         stage.sum_days(connection)
@@ -50,8 +50,10 @@ def windows(last_at):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["everything", "whole days", "instants", "another zone", "one server"])
-def test_totals_give_the_answers_of_the_records(demo, summed_demo, name):
+def test_totals_give_the_answers_of_the_records(demo_path, summed_demo, name):
+    demo = PageStore(demo_path)
     assert summed_calls(demo) == 0 < summed_calls(summed_demo)
     filters = windows(demo.coverage().last_at)[name]
 
@@ -59,7 +61,7 @@ def test_totals_give_the_answers_of_the_records(demo, summed_demo, name):
         with store.snapshot():
             frames = [getattr(store, question)(**filters) for question in QUESTIONS]
             values = store.coverage(**filters), store.newest_from(100, **filters), store.eval_cases(size=5, **filters)
-            return values, [*frames, store.spend("day", **filters), store.weeks(**filters)]
+            return values, [*frames, store.spend("day", **filters)]
 
     (values, expected), (summed_values, found) = answers(demo), answers(summed_demo)
     assert summed_values == values

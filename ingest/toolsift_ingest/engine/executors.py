@@ -161,7 +161,7 @@ def _prepare_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then stops its workers.
     gc.set_threshold(500_000)  # Records form few cycles, and looking for them takes a third of the time.
     if hasattr(os, "nice"):
-        os.nice(10)  # Commits and questions must never wait for a core.
+        os.nice(4)  # Commits and questions come first.
 
 
 @contextmanager

@@ -23,6 +23,7 @@ from toolsift_ingest.store.meta import (
     header_in,
     read_header,
     read_meta,
+    settings_in,
     write_meta,
 )
 from toolsift_ingest.store.tables import script
@@ -123,6 +124,7 @@ class StoreFile:
                 connection.begin()
                 connection.execute(script(f"to_format_{number}"))
                 write_meta(connection, "format", str(number))
+                write_meta(connection, "settings", settings_in(connection, meta))
                 connection.commit()
             yield connection
 

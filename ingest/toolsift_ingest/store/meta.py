@@ -11,6 +11,7 @@ from msgspec import Struct
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.store import failures
 from toolsift_ingest.store.connections import beside, connect, connect_to_read, explained
+from toolsift_ingest.store.tables import column
 
 FORMAT = 2
 
@@ -47,6 +48,14 @@ def checked_meta(connection: DuckDBPyConnection, path: Path) -> dict[str, str]:
     return meta
 
 
+def settings_in(connection: DuckDBPyConnection, meta: dict[str, str]) -> str | None:
+    """Format 1 did not remember its settings. One that has texts without content was loaded with content off."""
+    if meta["format"] != "1":
+        return meta.get("settings")
+    [is_off] = column(connection, "select exists (from texts) and not exists (from texts where text is not null)")
+    return '{"masking":{"store_content":false}}' if is_off else None
+
+
 def header_in(meta: dict[str, str]) -> Header:
     return Header(meta["key"], meta.get("settings"))
 
@@ -65,7 +74,8 @@ def read_header(path: Path) -> Header | None:
                 return msgspec.json.decode(copy.read_bytes(), type=Header)
             connection = connect_to_read(path)
         with connection:
-            return header_in(checked_meta(connection, path))
+            meta = checked_meta(connection, path)
+            return Header(meta["key"], settings_in(connection, meta))
 
 
 def copy_header(path: Path, header: Header) -> None:

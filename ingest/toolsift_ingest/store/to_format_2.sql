@@ -14,11 +14,3 @@ where name = 'analysis';
 -- Readers now take more from the same files, so the next load reads each again.
 update sources set options_hash = 0
 where options_hash is not null;
-
--- Format 1 did not remember its settings. One that holds no text at all was loaded with content off.
-insert into meta
-select
-    'settings' as name,
-    '{"masking": {"store_content": false}}' as value
-from texts
-having count(*) > 0 and count(text) = 0;
