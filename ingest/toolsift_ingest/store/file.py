@@ -94,6 +94,8 @@ class StoreFile:
             yield self._transaction.connection
             return
         with explained(self.path), connect_to_read(self.path) as connection:
+            with suppress(OSError):  # No writer is at work, so any draft is a killed one's.
+                self._remove_draft()
             yield connection
 
     @contextmanager
