@@ -8,7 +8,7 @@ import pytest
 
 import toolsift
 from toolsift_ingest.engine import analyse, pipeline
-from toolsift_ingest.engine.batch import Sealer
+from toolsift_ingest.engine.batch import BatchBuilder
 from toolsift_ingest.engine.commit import commit
 from toolsift_ingest.read.formats.otlp import read_export
 from toolsift_ingest.store.arrivals import Arrivals
@@ -43,10 +43,10 @@ def findings(store):
 
 def receive(store, export):
     """As the receiver commits."""
-    sealer = Sealer(store.file.key, store.settings.masking)
+    builder = BatchBuilder(store.file.key, store.settings.masking)
     for record in read_export("traces", True, as_text(export).encode()):
-        sealer.add(record)
-    commit(store.file, Arrivals([sealer.take()]))
+        builder.add(record)
+    commit(store.file, Arrivals([builder.take()]))
 
 
 def at_partition(number, action):

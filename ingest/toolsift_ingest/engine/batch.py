@@ -1,4 +1,4 @@
-"""Seals records for storage: texts are fingerprinted, counted and masked, and each is kept once."""
+"""Turns records into batches: texts are fingerprinted, counted and masked, and each is kept once."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,6 @@ from operator import attrgetter, ne
 from typing import Any, NamedTuple, cast
 
 import msgspec
-from msgspec import Struct
 
 from toolsift_ingest import stored
 from toolsift_ingest.errors import BadRecord
@@ -15,6 +14,7 @@ from toolsift_ingest.masking import Masker, MaskingSettings
 from toolsift_ingest.match import actions
 from toolsift_ingest.match.links import links_of, own_id, trace_key_of
 from toolsift_ingest.records import SET_LABELS, Catalog, Definition, Item, Menu, Observation, Record
+from toolsift_ingest.store.batches import Batch, CatalogRow, DefinitionRow, Links, MenuRow, Observations, Texts
 from toolsift_ingest.stored import Mark, MenuRef, Stored, digest, identity
 from toolsift_ingest.tokens.count import estimate_utf8
 from toolsift_ingest.tokens.prompt import Prompt
@@ -29,50 +29,6 @@ IDS = ("conversation_id", "thread")
 _labels_of = attrgetter(*LABELS, *IDS)
 _is_name = re.compile(r"[\w.:/@-]{1,128}").fullmatch
 
-DefinitionRow = tuple[int, str, str | None, str | None, str | None, str | None, bool, bool, bool, bool, str | None]
-MenuRow = tuple[int, list[int], bool]
-
-
-class CatalogRow(NamedTuple):
-    origin: str
-    server: str | None
-    agent: str | None
-    taken_us: int | None
-    menu_hash: int
-
-
-class Observations(Struct):
-    record_hash: Sequence[int] = ()
-    body_hash: Sequence[int] = ()
-    trace_key: Sequence[int] = ()
-    steps: Sequence[int] = ()
-    body: Sequence[bytes] = ()
-
-
-class Links(Struct):
-    link: Sequence[int] = ()
-    trace_key: Sequence[int] = ()
-
-
-class Texts(Struct):
-    text_hash: Sequence[int] = ()
-    text: Sequence[bytes | None] = ()  # UTF-8.
-    respelt_hash: Sequence[int | None] = ()
-    tokens: Sequence[int] = ()
-    is_masked: Sequence[bool] = ()
-
-
-class Batch(Struct):
-    """What goes into the tables of store/durable.sql, which hold nothing unmasked. The large ones are in columns."""
-
-    key_hash: int  # Texts fingerprinted for one store mean nothing in another.
-    observations: Observations
-    links: Links
-    texts: Texts
-    definitions: list[DefinitionRow]
-    menus: list[MenuRow]
-    catalogs: list[CatalogRow]
-
 
 class _History(NamedTuple):
     items: Sequence[Item]
@@ -81,7 +37,7 @@ class _History(NamedTuple):
     trace_key: int
 
 
-class Sealer:
+class BatchBuilder:
     """Gathers records into batches. A record is changed as it is added."""
 
     def __init__(self, key: bytes, settings: MaskingSettings) -> None:
@@ -129,7 +85,7 @@ class Sealer:
             self._key_hash,
             Observations(*zip(*self._observations, strict=True)),
             Links([digest(link) for link, _ in self._links], [trace_key for _, trace_key in self._links]),
-            self._sealed_texts() if self._texts else Texts(),
+            self._masked_texts() if self._texts else Texts(),
             [self._definition_row(*entry) for entry in self._definitions.items()],
             list(self._menu_rows.values()),
             self._catalogs,
@@ -137,7 +93,7 @@ class Sealer:
         self._begin()
         return batch
 
-    def _sealed_texts(self) -> Texts:
+    def _masked_texts(self) -> Texts:
         hashes, texts, respelt_hashes = zip(*self._texts, strict=True)
         tokens = list(map(estimate_utf8, texts))
         if not self._keeps_content:
@@ -157,7 +113,7 @@ class Sealer:
         if before and items[: len(before.items)] == before.items:
             record.history, record.extends, known = items[len(before.items) :], before.body_hash, before.marks
         record.revised_ns = self.revised_ns
-        seen = self._seal(record)
+        seen = self._without_content(record)
         body = stored.encode(seen)
         stored.decode(body)  # One value of the wrong type, once stored, would fail every later analysis.
         body_hash, trace_key = digest(body), trace_key_of(seen)
@@ -171,7 +127,7 @@ class Sealer:
             self._links.add((link, trace_key))
         self.size += len(body)
 
-    def _seal(self, record: Observation) -> Stored:
+    def _without_content(self, record: Observation) -> Stored:
         seen, known, mark = cast("Stored", record), self._marks.get, self._mark
         self.steps += 1
         if _labels_of(record) not in self._clean_labels:
@@ -183,7 +139,7 @@ class Sealer:
         if record.menu is not None:
             seen.menu = self._menus.get(record.menu) or self._menu(record.menu)
         if record.steps:
-            seen.steps = [self._seal(step) for step in record.steps]
+            seen.steps = [self._without_content(step) for step in record.steps]
         return seen
 
     def _mask_labels(self, record: Observation) -> None:

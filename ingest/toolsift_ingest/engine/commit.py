@@ -7,7 +7,7 @@ import polars as pl
 from duckdb import DuckDBPyConnection
 
 from toolsift_ingest.engine import group
-from toolsift_ingest.engine.batch import Sealer
+from toolsift_ingest.engine.batch import BatchBuilder
 from toolsift_ingest.engine.executors import Pool
 from toolsift_ingest.engine.pipeline import Pipeline, Superseded
 from toolsift_ingest.engine.reanalysis import SMALL_STEPS, bring_up_to_date, has_work_left, queue_catalogs
@@ -109,11 +109,11 @@ def commit(store: StoreFile, arrivals: Arrivals) -> Counts:
 
 def store_records(store: StoreFile, masking: MaskingSettings, records: Iterable[Record], origin: str = "") -> Counts:
     """Load a few records that are already in memory. Raises BadRecord, and stores none, if one cannot be stored."""
-    sealer = Sealer(store.key, masking)
-    sealer.origin = origin
+    builder = BatchBuilder(store.key, masking)
+    builder.origin = origin
     for record in records:
-        sealer.add(record)
+        builder.add(record)
     committer = Committer(store, Pool(), will_reanalyse=True)
-    committer.commit(Arrivals([sealer.take()]))
+    committer.commit(Arrivals([builder.take()]))
     bring_up_to_date(store)
     return committer.counts

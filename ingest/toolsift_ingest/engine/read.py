@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from toolsift_ingest.engine.batch import Sealer
+from toolsift_ingest.engine.batch import BatchBuilder
 from toolsift_ingest.masking import Masker, MaskingSettings
 from toolsift_ingest.read.files import read_piece
 from toolsift_ingest.read.options import ReadOptions
@@ -36,11 +36,11 @@ class Delivery:
 
 
 def read(job: Job, pieces: Sequence[Piece]) -> Iterator[Delivery]:
-    sealer, masker, delivery = Sealer(job.key, job.masking), Masker(job.masking), Delivery()
+    builder, masker, delivery = BatchBuilder(job.key, job.masking), Masker(job.masking), Delivery()
     for piece in pieces:
-        sealer.origin, sealer.revised_ns, offset = piece.path, piece.revised_ns, piece.start
+        builder.origin, builder.revised_ns, offset = piece.path, piece.revised_ns, piece.start
         report = PieceReport(piece, PieceEnd(None), [], 0)
-        for event in read_piece(piece, job.options, sealer.add):
+        for event in read_piece(piece, job.options, builder.add):
             if type(event) is Progress:
                 delivery.bytes_read, offset = delivery.bytes_read + event.offset - offset, event.offset
             elif type(event) is PieceEnd:
@@ -49,14 +49,14 @@ def read(job: Job, pieces: Sequence[Piece]) -> Iterator[Delivery]:
                 report.rejected += 1
                 if len(report.rejects) < REJECTS_KEPT:
                     report.rejects.append(replace(event, cause=masker.label(event.cause)))
-            if sealer.steps >= BATCH_STEPS or sealer.size >= BATCH_BYTES:
-                delivery.arrivals.add(sealer.take())
+            if builder.steps >= BATCH_STEPS or builder.size >= BATCH_BYTES:
+                delivery.arrivals.add(builder.take())
                 if delivery.arrivals.steps >= DELIVERY_STEPS or delivery.arrivals.size >= DELIVERY_BYTES:
                     yield delivery
                     delivery = Delivery()
         delivery.bytes_read += max(0, piece.start + piece.size - offset)
         delivery.finished.append(report)
-    delivery.arrivals.add(sealer.take())
+    delivery.arrivals.add(builder.take())
     yield delivery
 
 

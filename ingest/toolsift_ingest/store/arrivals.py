@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from toolsift_ingest.engine.batch import Batch, CatalogRow, DefinitionRow, MenuRow
+from toolsift_ingest.store.batches import Batch, CatalogRow, DefinitionRow, MenuRow
 from toolsift_ingest.store.scratch import Ref, Scratch, fetch
 
 _TYPES = {"steps": pl.Int32, "tokens": pl.Int32, "is_masked": pl.Boolean, "body": pl.Binary, "text": pl.Binary}

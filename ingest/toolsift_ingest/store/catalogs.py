@@ -2,8 +2,8 @@
 
 from duckdb import DuckDBPyConnection
 
-from toolsift_ingest.engine.batch import CatalogRow
 from toolsift_ingest.read.files import STDIN
+from toolsift_ingest.store.batches import CatalogRow
 from toolsift_ingest.store.tables import insert
 
 

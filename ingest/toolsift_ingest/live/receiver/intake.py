@@ -11,7 +11,7 @@ from pathlib import Path
 
 from google.protobuf.message import Message
 
-from toolsift_ingest.engine.batch import Sealer
+from toolsift_ingest.engine.batch import BatchBuilder
 from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.live.receiver.limits import MAX_RECORDS, SMALLER, Limits, memory_for_reading
 from toolsift_ingest.live.receiver.options import Destination, ReceiverOptions
@@ -44,7 +44,7 @@ class Intake:
             self._destination = destination
             self._spool = Spool(Path(destination.spool), destination.key)
             self._masker = Masker(destination.masking)
-            self._sealer = self._new_sealer()
+            self._builder = self._new_builder()
             self._spooled_bytes, self._counted_at = 0, float("-inf")
 
     def accept(self, signal: Signal, is_json: bool, encoding: str, chunks: list[bytes]) -> Message:
@@ -56,9 +56,9 @@ class Intake:
                 try:
                     with memory_for_reading(len(body)):
                         causes = self._read(signal, is_json, body)
-                    steps, batch, spool = self._sealer.steps, self._sealer.take(), self._spool
+                    steps, batch, spool = self._builder.steps, self._builder.take(), self._spool
                 except BaseException:
-                    self._sealer = self._new_sealer()
+                    self._builder = self._new_builder()
                     raise
             if steps or causes:
                 rejects = [self._dated(cause) for cause, _ in causes.most_common(CAUSES_KEPT)]
@@ -90,14 +90,14 @@ class Intake:
         """On a full disk they wait for the next request."""
         if waiting := {key: cause for key, cause in self._refusals.copy().items() if cause}:
             with suppress(OSError):
-                self._spool.write(Spooled(self._new_sealer().take(), list(waiting.values())), 0)
+                self._spool.write(Spooled(self._new_builder().take(), list(waiting.values())), 0)
                 self._refusals.update(dict.fromkeys(waiting))
 
     def _dated(self, cause: str) -> str:
         return f"{datetime.now(UTC).date()}: {self._masker.label(cause)}"
 
-    def _new_sealer(self) -> Sealer:
-        return Sealer(self._destination.key, self._destination.masking)
+    def _new_builder(self) -> BatchBuilder:
+        return BatchBuilder(self._destination.key, self._destination.masking)
 
     def _check_room(self) -> None:
         if time.monotonic() - self._counted_at > RECOUNT_SECONDS:
@@ -129,7 +129,7 @@ class Intake:
             try:
                 if isinstance(record, BadRecord):
                     raise record
-                self._sealer.add(record)
+                self._builder.add(record)
             except BadRecord as error:
                 causes[str(error)] += 1
         return causes

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 from xxhash import xxh3_64_digest, xxh3_64_hexdigest
 
-from toolsift_ingest.engine.batch import Batch
+from toolsift_ingest.store.batches import Batch
 
 ENDING = ".batch"
 ABANDONED_SECONDS = 600
