@@ -88,18 +88,12 @@ def cli_reference():
 
 def public_tables():
     """Each table's name, its comment, and its columns' comments."""
-    sources = [*sorted(ROOT.glob("views/*.sql")), ROOT / "patterns/schema.sql"]
-    for path in sources:
-        for comment, name, body in re.findall(
-            r"((?:^--.*\n)+)create (?:view|table) (\w+)([\s\S]*?);$", path.read_text(), re.M
-        ):
-            if path.parent.name == "views" or name == "findings":
-                body = re.sub(r"(?m)^ +(-- .+)\n( +\S+,)$", r"\2  \1", body)  # A long comment stands above its column.
-                lines = re.findall(r"^ +(\S.*?),?  -- (.+)$", body, re.M)
-                columns = {
-                    (code.split()[0] if name == "findings" else re.split(r"[ .]", code)[-1]): note
-                    for code, note in lines
-                }
+    for path in [*sorted(ROOT.glob("views/*.sql")), ROOT / "patterns/views.sql"]:
+        views = re.findall(r"((?:^--.*\n)+)create (?:or replace )?view (\w+)([\s\S]*?);$", path.read_text(), re.M)
+        for comment, name, body in views:
+            body = re.sub(r"(?m)^ +(-- .+)\n( +\S+,)$", r"\2  \1", body)  # A long comment stands above its column.
+            lines = re.findall(r"^ +(\S.*?),?  -- (?!noqa)(.+)$", body, re.M)
+            if columns := {re.split(r"[ .]", code)[-1]: note for code, note in lines}:
                 yield name, " ".join(comment.replace("--", "").split()), columns
 
 
@@ -110,7 +104,9 @@ def schema_reference():
         store = toolsift.open(Path(folder) / "empty.duckdb")
         for name, comment, notes in sorted(public_tables(), key=lambda table: (*first, table[0]).index(table[0])):
             columns = store.sql(f"select column_name, lower(column_type) from (describe {name})").rows()
-            rows = "".join(f"| `{column}` | {kind} | {notes[column]} |\n" for column, kind in columns)
+            rows = "".join(
+                f"| `{column}` | {kind} | {notes[column]} |\n" for column, kind in columns if column != "label_set"
+            )
             parts.append(f"## `{name}`\n\n{comment}\n\n| Column | Type | Meaning |\n|---|---|---|\n{rows}")
     return "\n".join(parts)
 
