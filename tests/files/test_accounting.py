@@ -59,6 +59,13 @@ def test_calls_of_an_unknown_shape_are_never_passed_over(shape):
     assert [(reject.line, "not counted" in reject.cause) for reject in among_others.rejects] == [(3, True)]
 
 
+def test_a_conversation_with_calls_that_were_read_is_kept():
+    mixed = chat("c", ("t", {}, "x"))
+    mixed["messages"].append({"role": "assistant", **UNKNOWN_CALLS["tags in the text"]})
+    reading = read(as_lines(mixed))
+    assert (len(reading.records), len(reading.rejects)) == (1, 1)
+
+
 def test_a_conversation_that_only_lists_or_expects_tools_is_whole():
     expected = [{"name": "weather", "arguments": {}}]
     plain = {"id": "c", "tools": [tool("weather")], "expected_tool_calls": expected, "messages": [ASKING]}

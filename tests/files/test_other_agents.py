@@ -97,6 +97,13 @@ def test_copilots_live_events_give_each_requests_own_tokens():
     assert [(each.conversation_id, each.usage.input_tokens) for each in found] == [("live", n) for n in (1, 2, 3, 4)]
 
 
+def test_copilots_first_format():
+    [chat] = documents("conversations.jsonl")
+    saved = {"sessionId": "early", "startTime": chat["time"], "chatMessages": chat["messages"], "timeline": []}
+    [transcript] = read(as_lines(saved)).records
+    assert (transcript.conversation_id, transcript.agent, len(transcript.steps)) == ("early", "copilot-cli", 8)
+
+
 def version_2(message):
     info, content = message["info"], []
     for part in message["parts"]:

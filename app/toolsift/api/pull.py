@@ -30,7 +30,7 @@ class PullApi(LoadingApi):
     ) -> PullReport:
         """Load what is new in a project of `langfuse`, `langsmith` or `phoenix`. Keys come from the environment.
 
-        A first pull goes back 30 days, or to `since`. The next one starts `overlap` before this one ended, to catch
+        A first pull goes back 30 days, or to `since`. A later one starts `overlap` before the last one ran, to catch
         records that arrive late. Raises ToolsiftError if it cannot finish; the next pull then goes on from there.
         """
         from toolsift_ingest.live.pull.pulling import Period, open_platform, pull
@@ -43,5 +43,5 @@ class PullApi(LoadingApi):
                 raise ToolsiftError(f"{value} is in the future. Use a date that has passed, or a span such as 7d.")
             return found
 
-        period = Period(now, moment(overlap), moment(FIRST_PULL), moment(since) if since else None)
+        period = Period(now, now - moment(overlap), moment(FIRST_PULL), moment(since) if since else None)
         return pull(self.file, open_platform(platform, project), period, partial(self.ingest, agent=agent), on_progress)

@@ -25,7 +25,7 @@ def pull(
     since: Annotated[
         str | None, Option(help="Go back to this date, or this far, as in 90d. A first pull: 30d.")
     ] = None,
-    overlap: Annotated[str, Option(help="How much the next pull fetches again, to catch late records.")] = "24h",
+    overlap: Annotated[str, Option(help="How long before the last pull to start, to catch late records.")] = "24h",
     agent: Annotated[str | None, Option(help="The agent of records that name none.")] = None,
     abandon: Annotated[bool, Option("--abandon", help="Fetch nothing, and drop an unfinished pull's warning.")] = False,
 ) -> None:

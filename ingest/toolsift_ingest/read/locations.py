@@ -42,7 +42,8 @@ def is_url(path: str) -> bool:
 
 
 def is_clutter(name: str) -> bool:
-    return _CLUTTER.search(name) is not None
+    """Of a name with `/` between its folders."""
+    return _CLUTTER.search(name) is not None or not _NOT_TRACES.isdisjoint(name.split("/")[:-1])
 
 
 def unreadable(error: OSError) -> str:

@@ -39,9 +39,14 @@ class PullReport(LoadReport, kw_only=True):
 
 class Period(NamedTuple):
     now: datetime
-    late_from: datetime  # Records that began after this may still arrive, so the next pull starts here.
+    overlap: timedelta  # How long after it began a record may arrive.
     first_from: datetime  # Where a first pull starts.
     since: datetime | None  # Where the user asked to start.
+
+
+class _Place(NamedTuple):
+    reached: datetime  # All that began before this had been fetched, as far as it had arrived by `pulled_at`.
+    pulled_at: datetime
 
 
 def open_platform(name: str, project: str | None) -> Platform:
@@ -72,14 +77,15 @@ def pull(
         raise
     address = platform.address
     place = _places(store, platform).get(address)
+    known = [place.reached, place.pulled_at - period.overlap] if place else []
     # Starting after the place that was reached would leave a hole that looks like a quiet period.
-    start = min(filter(None, (place, period.since)), default=period.first_from)
-    _remember(store, address, start, is_finished=False)
+    start = min(filter(None, (*known, period.since)), default=period.first_from)
+    _remember(store, address, _Place(start, period.now), is_finished=False)
     report = PullReport(source=address, since=start, until=period.now)
     for files, reached in _fetch(platform, start, period.now, on_progress):
         if files:
             _add(report, load(files))
-        _remember(store, address, min(reached, period.late_from), is_finished=reached == period.now)
+        _remember(store, address, _Place(reached, period.now), is_finished=reached == period.now)
     return report
 
 
@@ -130,20 +136,22 @@ def _explained(platform: Platform) -> Iterator[None]:
         raise ToolsiftError(f"{platform.address}: the pull failed ({cause}). {advice}") from error
 
 
-def _places(store: StoreFile, platform: Platform) -> dict[str, datetime]:
-    """Where the next pull starts, for the platform's project; or for each of them, while the project is not known."""
+def _places(store: StoreFile, platform: Platform) -> dict[str, _Place]:
+    """How far pulls have got, for the platform's project; or for each of them, while the project is not known."""
     with store.reading() as connection:
         sources = [source for source in read_sources(connection).values() if source.format == _FORMAT]
     return {
-        source.path: datetime.fromtimestamp(source.resume_at or 0, UTC)
+        source.path: _Place(_moment(source.resume_at), _moment(source.modified_ns))
         for source in sources
         if source.path == platform.address or (platform.project is None and source.path.startswith(platform.address))
     }
 
 
-def _remember(store: StoreFile, address: str, place: datetime, *, is_finished: bool) -> None:
-    gap = f"the pull has not finished, so records after {_shown(place)} may be missing; run `toolsift pull` again"
-    source = Source(address, _FORMAT, resume_at=int(place.timestamp()))
+def _remember(store: StoreFile, address: str, place: _Place, *, is_finished: bool) -> None:
+    gap = (
+        f"the pull has not finished, so records after {_shown(place.reached)} may be missing; run `toolsift pull` again"
+    )
+    source = Source(address, _FORMAT, modified_ns=_nanoseconds(place.pulled_at), resume_at=_nanoseconds(place.reached))
     with store.writing() as connection:
         save_sources(connection, [source], [] if is_finished else [(address, 0, gap)], {address: 0})
 
@@ -152,6 +160,14 @@ def _add(report: PullReport, loaded: LoadReport) -> None:
     for count in ("loaded", "repeated", "rejected", "forgotten"):
         setattr(report, count, getattr(report, count) + getattr(loaded, count))
     report.rejects = report.rejects or loaded.rejects
+
+
+def _nanoseconds(moment: datetime) -> int:
+    return int(moment.timestamp()) * 10**9
+
+
+def _moment(nanoseconds: int | None) -> datetime:
+    return datetime.fromtimestamp((nanoseconds or 0) // 10**9, UTC)
 
 
 def _shown(moment: datetime) -> str:

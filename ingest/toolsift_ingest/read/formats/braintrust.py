@@ -1,5 +1,6 @@
 """Braintrust's spans: rows of a query, a fetch or a download, and the rows that its SDKs send."""
 
+import re
 from typing import Any
 
 from toolsift_ingest.read.dialects.dialect import offer_menu, offer_usage
@@ -17,6 +18,7 @@ from toolsift_ingest.times import parse_time
 
 _SOURCE = "braintrust"
 _SCORER = "scorer"  # The agent of a model that grades, whose tools and tokens are not those of the agent it grades.
+_NOT_CHAT = re.compile("embedding|moderation", re.IGNORECASE)
 # Braintrust's name for each count, and one that `read_usage` knows.
 _COUNTS = {
     "prompt_tokens": "prompt_tokens",
@@ -95,6 +97,8 @@ def _observe(row: Document) -> Observation:
     kind, inputs = read_keyword(traits.get("type")), unpack(row.get("input"))
     if not kind and "prompt_tokens" in metrics and "model" in metadata:
         kind = "llm"
+    if kind == "llm" and _NOT_CHAT.search(f"{traits.get('name')} {metadata.get('model')}"):
+        kind = "other"
     error = unpack(row.get("error"))
     span = Span(
         trace_id=read_id(row["root_span_id"], TRACE_DIGITS),

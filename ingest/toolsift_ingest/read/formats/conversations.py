@@ -1,6 +1,7 @@
 """Chat conversations: `{"id", "tools", "messages"}`, or the messages alone."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from toolsift_ingest.errors import BadRecord
@@ -22,7 +23,7 @@ from toolsift_ingest.read.messages.scores import add_outcome
 from toolsift_ingest.read.messages.values import first, label
 from toolsift_ingest.read.options import ReadOptions
 from toolsift_ingest.records import Item, Observation, Seen
-from toolsift_ingest.times import parse_time
+from toolsift_ingest.times import AmbiguousDate, parse_time
 
 _TIME_KEYS = ("timestamp", "time", "created_at", "createdAt", "created", "ts")
 _USAGE_KEYS = ("usage", "usage_metadata", "usageMetadata", "token_usage", "tokens")
@@ -67,10 +68,11 @@ class Conversations(Reader):
         name, values = read_outcome(fields)
         add_outcome(transcript, name, *values)
         yield transcript
-        if not any(item.kind == "call" for request in requests for item in request.items):
+        has_calls = any(item.kind == "call" for request in requests for item in request.items)
+        if not has_calls:
             unread.append({key: document[key] for key in _OTHER_STEP_KEYS if key in document})
         if holds_calls(unread):
-            yield Unplaced()
+            yield Unplaced(has_other_calls=has_calls)
         if any(read_keyword(message["role"]) not in ROLES for message in messages if "role" in message):
             yield BadRecord("a message's role is not system, user, assistant or tool; it was loaded as the user's")
 
@@ -129,7 +131,8 @@ class BareMessages(Conversations):
         return bool(self._messages) and (kind == "reasoning" or str(kind).endswith(("_call", "_call_output")))
 
     def read(self, document: Document) -> Records:
-        self._time(document)  # A bad one rejects its own line, and not the whole conversation later.
+        with suppress(AmbiguousDate):  # A later line may show its order.
+            self._time(document)  # A bad one rejects its own line, and not the whole conversation later.
         self._messages.setdefault(read_name(find_fields(document).get("conversation")), []).append(document)
         return ()
 
@@ -139,7 +142,10 @@ class BareMessages(Conversations):
             # Named after how it opens, so that it is the same conversation when the file has grown.
             opening = next((index for index, each in enumerate(messages) if each.get("role") == "assistant"), 0)
             name = conversation_id or content_key(messages[: opening + 1])[:16]
-            yield from super().read({"id": name, "messages": messages})
+            try:
+                yield from super().read({"id": name, "messages": messages})
+            except BadRecord as fault:
+                yield fault
 
     def finish(self) -> Records:
         return self.end_array()

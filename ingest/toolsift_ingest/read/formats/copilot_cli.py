@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 
+from toolsift_ingest.read.formats.conversations import Conversations
 from toolsift_ingest.read.formats.reader import Document, Reader, Records
 from toolsift_ingest.read.formats.totals import PromptSizes, share_total
 from toolsift_ingest.read.messages import read_arguments, read_result
@@ -42,6 +43,8 @@ class CopilotCli(Reader):
         self._totals: dict[str, list[int]] = {}  # By model, up to the last exit: requests, then `_COUNTS`.
 
     def recognises(self, document: Document) -> bool:
+        if document.keys() >= {"sessionId", "chatMessages"}:
+            return True
         if document.get("type") == "result":
             return self._has_started and "sessionId" in document
         if not isinstance(document.get("data"), dict) or not document.keys() >= {"id", "timestamp", "type"}:
@@ -52,6 +55,10 @@ class CopilotCli(Reader):
         return self._has_started or bool(is_known)
 
     def read(self, document: Document) -> Records:
+        if "chatMessages" in document:  # The first releases saved a session as one chat.
+            labels = {"agent": self.options.agent or self.name, "model": document.get("selectedModel")}
+            yield from Conversations(self.options).read(document | labels | {"messages": document["chatMessages"]})
+            return
         self._has_started = True
         data = mapping(document.get("data"))
         match document["type"]:

@@ -11,7 +11,7 @@ from toolsift_ingest.read.messages import read_arguments, read_messages, read_re
 from toolsift_ingest.read.messages.scores import read_score
 from toolsift_ingest.read.messages.values import first, label, mapping
 from toolsift_ingest.read.options import ReadOptions
-from toolsift_ingest.records import Item, Observation, ObservationKind, Seen, Usage
+from toolsift_ingest.records import Item, Menu, Observation, ObservationKind, Seen, Usage
 from toolsift_ingest.times import parse_time
 
 _SOURCE = "inspect"
@@ -70,6 +70,8 @@ class _Sample:
         self._read_before: dict[str, tuple[Document, list[Item]]] = {}
         self._spans: dict[Any, tuple[str | None, str | None]] = {}  # The agent and thread within each.
         self._count = 0
+        self._tools: Any = None  # Those of the latest request.
+        self._menu: Menu | None = None
 
     def read(self) -> Records:
         steps = list(self._read_events(self._events, (self._agent, None)))
@@ -124,7 +126,9 @@ class _Sample:
         pooled = [message for start, end in event.get("input_refs") or () for message in self._pool[start:end]]
         request.history = self._items(event.get("input") or pooled)
         request.items = self._items([choice["message"] for choice in (output.get("choices") or [])[:1]])
-        request.menu = read_repeated_menu(self._resolve(event.get("tools")))
+        if event.get("tools") != self._tools:
+            self._tools, self._menu = event.get("tools"), read_repeated_menu(self._resolve(event.get("tools")))
+        request.menu = self._menu
         provider, _, model = str(event.get("model")).partition("/")
         request.model, request.provider, request.usage = (
             label(output.get("model")) or model or provider,

@@ -20,6 +20,7 @@ from toolsift_ingest.times import parse_time
 
 _SOURCE = "langsmith"
 _HALVES = ("post", "patch")  # An SDK posts a run when it starts, and patches it when it ends.
+_RUN_KEYS = ("run_type", "trace_id", "end_time")
 _MODEL_OUTPUTS = ("generations", "llm_output", "choices")
 _ERROR_TYPE = re.compile(r"(\w+)\(")  # The Python SDK begins an error with the exception's `repr`.
 _MAX_OPEN_RUNS = 10_000
@@ -52,10 +53,10 @@ class LangSmithBatches(Reader):
         self._traces: dict[Any, Any] = {}  # Early SDKs name only a run's parent.
 
     def recognises(self, document: Document) -> bool:
-        if not document.keys().isdisjoint(_HALVES) and document.keys() <= set(_HALVES):
-            return all(isinstance(runs, list) for runs in document.values())
+        if batches := [document[half] for half in _HALVES if isinstance(document.get(half), list)]:
+            return all("id" in runs[0] and not runs[0].keys().isdisjoint(_RUN_KEYS) for runs in batches if runs)
         is_half = read_keyword(document.get("operation")) in _HALVES or "dotted_order" in document
-        return is_half and "id" in document and not document.keys().isdisjoint(("run_type", "trace_id", "end_time"))
+        return is_half and "id" in document and not document.keys().isdisjoint(_RUN_KEYS)
 
     def read(self, document: Document) -> Records:
         if "id" in document:

@@ -168,7 +168,7 @@ class Readers:
             self.used.append(reader)
         self._guessed += reader.is_guess
         for record in _guarded(reader, read):
-            if document and isinstance(record, Unplaced):
+            if document and isinstance(record, Unplaced) and not record.has_other_calls:
                 self._guessed -= 1
                 self._refuse(document, has_calls=True)
             yield Undated(record, document) if document and isinstance(record, AmbiguousDate) else record

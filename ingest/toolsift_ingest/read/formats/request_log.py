@@ -1,6 +1,7 @@
 """Logs of what was sent to a model's API and what came back, as proxies, gateways and batch jobs write them."""
 
 import re
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -9,11 +10,12 @@ from toolsift_ingest.read.fields import find_fields
 from toolsift_ingest.read.formats.labels import content_key, labelled, read_name, usage_beside
 from toolsift_ingest.read.formats.reader import Document, Reader, Records
 from toolsift_ingest.read.formats.streams import join_stream
+from toolsift_ingest.read.formats.unplaced import Unplaced, holds_calls
 from toolsift_ingest.read.messages import parse_json, read_exchange
 from toolsift_ingest.read.messages.usage import at_tier
 from toolsift_ingest.read.messages.values import first, label, mapping
 from toolsift_ingest.read.options import ReadOptions
-from toolsift_ingest.records import Observation, Usage
+from toolsift_ingest.records import Usage
 from toolsift_ingest.times import parse_time
 
 _REQUEST_KEYS = ("request", "request_body", "requestBody", "providerRequest", "proxy_server_request", "body")
@@ -33,6 +35,7 @@ class RequestLog(Reader):
     """A request and its response in one record, or a line of a batch's input or output."""
 
     name = "requests"
+    is_guess = True
 
     def __init__(self, options: ReadOptions) -> None:
         super().__init__(options)
@@ -50,7 +53,7 @@ class RequestLog(Reader):
     def read(self, document: Document) -> Records:
         return self._observe(content_key(document), document, self._request, self._response)
 
-    def _observe(self, key: str, envelope: Document, request: Document | None, response: Any) -> list[Observation]:
+    def _observe(self, key: str, envelope: Document, request: Document | None, response: Any) -> Records:
         asked, response = request or {}, join_stream(response)
         answered = mapping(response)
         http = mapping(envelope.get("request"))
@@ -60,9 +63,10 @@ class RequestLog(Reader):
         has_failed = bool(answered.get("error") or (not answered and first(envelope, "error", "error_str")))
         # As text, the messages and tools that earlier requests held are recognised and not read again.
         exchange = read_exchange(msgspec.json.encode(asked) if asked else None, None if has_failed else response)
-        seen = labelled("request", self.name, key, _find_labels(envelope, asked), self.options.timezone, self.dates)
+        dates = self.dates if self.is_stateless else None  # A line that waited for its date would lose its partner.
+        seen = labelled("request", self.name, key, _find_labels(envelope, asked), self.options.timezone, dates)
         moment = first(http, "timestamp") or first(answered, "created", "created_at", "createTime")
-        seen.started_ns = seen.started_ns or parse_time(moment, self.options.timezone, self.dates)
+        seen.started_ns = seen.started_ns or parse_time(moment, self.options.timezone, dates)
         seen.conversation_id = seen.conversation_id or read_name(envelope.get("custom_id"))
         seen.history, seen.items, seen.menu = exchange.history, exchange.output, exchange.menu
         seen.response_id, seen.previous_response_id = exchange.response_id, exchange.previous_response_id
@@ -77,7 +81,10 @@ class RequestLog(Reader):
             seen.usage, seen.estimated_input_tokens = Usage(output_tokens=0), 0
         elif has_failed and seen.usage is None:  # A refused request is not billed.
             seen.estimated_input_tokens = 0
-        return [seen]
+        if any(item.kind == "call" for item in chain(reversed(seen.history), seen.items)):
+            return [seen]
+        said = [message for message in asked.get("messages") or () if mapping(message).get("role") == "assistant"]
+        return [seen, Unplaced()] if holds_calls([said, answered]) else [seen]
 
 
 class UnpairedRequestLog(RequestLog):
@@ -114,7 +121,7 @@ class UnpairedRequestLog(RequestLog):
         for request_id in list(self._waiting):
             yield from self._give_up(request_id)
 
-    def _give_up(self, request_id: str | None) -> list[Observation]:
+    def _give_up(self, request_id: str | None) -> Records:
         envelope, request = self._waiting.pop(request_id)
         return self._observe(content_key(envelope), envelope, request, None)
 

@@ -20,8 +20,9 @@ _MAX_DEPTH = 8
 
 
 class Unplaced(BadRecord):
-    def __init__(self) -> None:
+    def __init__(self, *, has_other_calls: bool = False) -> None:
         super().__init__("it holds tool calls in a shape that toolsift does not know, so they were not counted")
+        self.has_other_calls = has_other_calls  # Which were read, so the format is the right one.
 
 
 def holds_calls(value: Any, under: str = "", depth: int = 0) -> bool:

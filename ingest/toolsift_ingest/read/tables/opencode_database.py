@@ -26,8 +26,8 @@ class OpenCodeSessions:
         try:
             with closing(sqlite3.connect(f"{Path(path).absolute().as_uri()}?mode=ro", uri=True)) as database:
                 yield from self._sessions(database)
-        except sqlite3.Error as error:
-            self._content.fault = BadRecord(f"the SQLite database cannot be read ({error.sqlite_errorname})")
+        except (sqlite3.Error, TypeError):
+            self._content.fault = BadRecord("the SQLite database is damaged, locked, or not OpenCode's")
 
     def _sessions(self, database: sqlite3.Connection) -> Iterator[Part]:
         tables = {name for (name,) in database.execute("select name from sqlite_master where type = 'table'")}
