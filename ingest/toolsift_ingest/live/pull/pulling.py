@@ -72,8 +72,8 @@ def pull(
         with _explained(platform):
             platform.connect()
     except ToolsiftError:
-        for address, place in _places(store, platform).items():
-            _remember(store, address, place, is_finished=False)
+        for address, earlier in _places(store, platform).items():
+            _remember(store, address, earlier, is_finished=False)
         raise
     address = platform.address
     place = _places(store, platform).get(address)

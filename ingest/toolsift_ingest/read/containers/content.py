@@ -60,7 +60,7 @@ _OTHER_FILES = (
 )
 
 
-class ChunkStream(io.RawIOBase, BinaryIO):  # type: ignore[misc]
+class ChunkStream(io.RawIOBase, BinaryIO):
     """Chunks, for a library that wants a file."""
 
     def __init__(self, chunks: Iterator[bytes]) -> None:

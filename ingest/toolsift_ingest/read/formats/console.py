@@ -16,8 +16,10 @@ from toolsift_ingest.times import parse_time
 _TRACE_ID = ("trace_id", "traceId", "context.trace_id")
 _SPAN_ID = ("span_id", "spanId", "context.span_id", "id")
 _PARENT_ID = ("parent_id", "parent_span_id", "parentSpanId", "parentId")
-_START = ("start_time", "startTime", "start_time_unix_nano", "startTimeUnixNano", "timestamp")
-_START += ("timeUnixNano", "observed_timestamp", "observedTimeUnixNano")
+_START = (
+    *("start_time", "startTime", "start_time_unix_nano", "startTimeUnixNano"),
+    *("timestamp", "timeUnixNano", "observed_timestamp", "observedTimeUnixNano"),
+)
 _END = ("end_time", "endTime", "end_time_unix_nano", "endTimeUnixNano")
 _STATUS_CODE = ("status_code", "code")
 _STATUS_MESSAGE = ("description", "message", "status_message")

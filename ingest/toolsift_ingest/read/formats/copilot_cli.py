@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 
 from toolsift_ingest.read.formats.conversations import Conversations
 from toolsift_ingest.read.formats.reader import Document, Reader, Records
@@ -160,7 +161,7 @@ class CopilotCli(Reader):
         if len(self._usages) == len(sizes) > 0:
             for (request, _), data in zip(sizes, self._usages, strict=True):
                 request.model = label(data.get("model")) or request.model
-                request.usage = Usage(*(read_count(data.get(key)) for key in _COUNTS))
+                request.usage = _usage([read_count(data.get(key)) for key in _COUNTS])
         elif exit_event:
             by_model = defaultdict(list)
             for request, size in sizes:
@@ -174,7 +175,7 @@ class CopilotCli(Reader):
                     own.append(unnamed.pop(0))
                     own[-1][0].model = model
                 own += self._unlogged(exit_event, model, max(count, any(tokens)) - len(own), own)
-                share_total(Usage(*tokens), own)
+                share_total(_usage(tokens), own)
         steps, self._steps, self._requests, self._usages = self._steps, [], {}, []
         if steps:
             self._session = self._session or str(steps[0].key).removeprefix(f"{self.name} ")
@@ -194,6 +195,11 @@ class CopilotCli(Reader):
         for request in requests:
             request.model, request.thread, request.ends_in_call = model, "unlogged", False
         return [(request, size) for request in requests]
+
+
+def _usage(counts: Sequence[int | None]) -> Usage:
+    tokens_in, tokens_out, read, written = counts
+    return Usage(tokens_in, tokens_out, read, written)
 
 
 def _project(data: Document) -> str | None:

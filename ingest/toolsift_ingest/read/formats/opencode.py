@@ -118,7 +118,7 @@ class OpenCode(Reader):
         )
         request.model, request.provider, request.usage = label(info.get("modelID")), provider, usage
         # A fork copies messages under new ids, with their times and tokens.
-        request.response_id = usage and content_key([time, index, usage.input_tokens, usage.output_tokens])
+        request.response_id = content_key([time, index, usage.input_tokens, usage.output_tokens]) if usage else None
         if reason := ending.get("reason") or (info.get("finish") if is_whole else None):
             request.ends_in_call = reason == "tool-calls"
         return request

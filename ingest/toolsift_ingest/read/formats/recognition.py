@@ -28,8 +28,10 @@ _FIELD_NAME = re.compile(r"[A-Za-z_$@][A-Za-z_. ]{0,29}")  # Only such keys are 
 _FIELDS_SHOWN = 8
 _LOG_LINE_KEYS = ("@message", "message", "log")  # Where CloudWatch and Docker keep the line that was logged.
 _MAX_KEY_SETS = 1000
-_WRAPPER_KEYS = ("data", "items", "records", "logs", "calls", "tool_calls", "conversations", "requests", "servers")
-_WRAPPER_KEYS += ("history", "events", "scores", "results")
+_WRAPPER_KEYS = (
+    *("data", "items", "records", "results", "logs", "events", "history"),
+    *("calls", "tool_calls", "conversations", "requests", "servers", "scores"),
+)
 # What a value of the wrong type, or a missing one, causes in a reader. Their messages may quote the record.
 _WRONG_SHAPE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
@@ -121,7 +123,10 @@ class Readers:
                 yield from self._use(reader, partial(reader.read, document), document)
                 return
         for _, _, part in JsonValues(iter([line])):
-            yield from [part] if isinstance(part, BadRecord) else self.read_json(part, is_one_value=True)
+            if isinstance(part, bytes):
+                yield from self.read_json(part, is_one_value=True)
+            elif isinstance(part, BadRecord):
+                yield part
 
     def finish(self) -> Iterator[Record | BadRecord]:
         for reader in self.used:
@@ -147,7 +152,7 @@ class Readers:
     def _refuse(self, document: Document, has_calls: bool) -> BadRecord:
         names = [key for key, value in document.items() if value is not None and _FIELD_NAME.fullmatch(key)]
         fields = ", ".join(names[:_FIELDS_SHOWN]) + ", ..." * (len(names) > _FIELDS_SHOWN)
-        seen = ", and ".join(filter(None, (fields and f"has the fields {fields}", has_calls and "holds tool calls")))
+        seen = ", and ".join([f"has the fields {fields}"] * bool(fields) + ["holds tool calls"] * has_calls)
         cause = f"the record is of no known format{f' (it {seen})' if seen else ''}; {_NEXT_STEP}"
         self._unknown += 1
         self._unplaced = self._unplaced or (cause if has_calls else None)
