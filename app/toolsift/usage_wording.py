@@ -26,7 +26,7 @@ def unused_sentence(unused: pl.DataFrame, servers: pl.DataFrame, project: str | 
     sentences = []
     if (off := servers.filter(verdict="turn off")).height:
         places = [f"{server} in {place}" if place else server for server, place in off["server", "project"].rows()]
-        sentences.append(f"Turn off {listed(places, 4)}{_saving(off)}.")
+        sentences.append(f"Turn off the server{'s' * (off.height > 1)} {listed(places, 4)}{_saving(off)}.")
     if (doomed := rest.filter(verdict="delete")).height:
         sentences.append(deletable(doomed, "more " if sentences else ""))
     if (others := rest.filter(ground="others")).height:
@@ -38,7 +38,7 @@ def unused_sentence(unused: pl.DataFrame, servers: pl.DataFrame, project: str | 
     if not sentences:
         return f"{counted(unused.height, 'offered tool')} had no call. The evidence does not support deleting any."
     if left := rest.height - doomed.height - others.height:
-        sentences.append(f"{counted(left, 'other tool')} had no call, and cannot go yet.")
+        sentences.append(f"{counted(left, 'other tool')} had no call.")
     return " ".join(sentences)
 
 

@@ -101,7 +101,7 @@ def test_oversized_results_and_waste_lead_to_what_was_counted(visitor, copy):
 
 def test_a_server_is_turned_off_in_one_project(coder, projects):
     coder.open("/unused")
-    expect(coder.answer).to_contain_text("Turn off wiki in site")
+    expect(coder.answer).to_contain_text("Turn off the server wiki in site")
     coder.click(coder.rows.get_by_role("link", name="Decide"))
     expect(coder.main).to_contain_text("It will hold in the project site alone.")
     expect(record(coder).first).to_contain_text("in site")

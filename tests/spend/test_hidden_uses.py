@@ -164,12 +164,15 @@ def test_a_name_inside_other_arguments_may_be_a_use(store):
         "ping": {"calls": ["shop__ping"]},
         "get_parcel_route": {"source": "get_parcel_route(1)", "query": "please search the parcels"},
     }
-    load(store, catalog("busy", *inside, "get_parcel", "search", "query"), server="shop")
     hiding = [span for arguments in inside.values() for span in conversation("main", 1, None, "runPlan", arguments)]
     load(store, otlp(*routine("main", None), *hiding))
+    load(store, catalog("busy", *inside, "get_parcel", "search", "query"), server="shop")
     mentioned = store.sql("select distinct tool_id from tool_mentions")["tool_id"]
     assert sorted(mentioned) == sorted(f"shop/{name}" for name in ("busy", *inside))
     assert store.unused().filter(tool="lookup")["reason"].item().startswith("May be in use")
+    assert {tool_id for tool_id, doubt in doubts(store).items() if doubt == "delete"} == {
+        f"shop/{name}" for name in ("get_parcel", "search", "query")
+    }
 
 
 def test_with_content_off_a_code_runner_may_have_run_anything(store):

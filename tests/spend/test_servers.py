@@ -29,7 +29,7 @@ def test_a_server_that_nobody_calls_is_turned_off_whole(store):
     assert store.decision_queue().select("proposal", "server").rows() == [("delete", "wiki"), ("delete", None)]
 
     done = cli("unused")
-    assert "Turn off wiki, which would have saved" in done.stderr
+    assert "Turn off the server wiki, which would have saved" in done.stderr
     assert ("mcp__wiki" in done.stdout, "list_carriers" in done.stdout) == (False, True)
     assert len(json.loads(cli("unused", "--format", "json").stdout)) == 4
 

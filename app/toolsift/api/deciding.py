@@ -62,7 +62,7 @@ class DecidingApi(CollapseApi, SpendApi):
         """One row per choice that waits for a person. A decided tool comes back on its date to look again.
 
         Columns: tool_ids (several for a merge, a chain or a server), proposal (`delete`, `keep`, `merge`, `chain` or
-        `defer`), evidence, tokens_saved (definition tokens a request, if the proposal is taken), into (the new tool),
+        `defer`), evidence, tokens_saved (definition tokens in the mean request), into (the new tool),
         is_due, server (where the proposal is to turn it off), project (where it holds for one alone).
         """
         return frame_of(Candidate, self._candidates(filters))
@@ -96,8 +96,6 @@ class DecidingApi(CollapseApi, SpendApi):
         with self.snapshot():
             tool_ids = self._chosen([tools] if isinstance(tools, str) else tools, choice, project)
             predicted, drafted = self._predict(tool_ids, choice, filters)
-            if choice == "chain" and not drafted:
-                raise ToolsiftError(f"The plan has no chain of exactly {listed(tool_ids)}. The queue lists its chains.")
             if choice in ("merge", "chain"):
                 if not (into := into or drafted):
                     raise ToolsiftError("Name the tool that takes over after this merge.")
@@ -191,9 +189,12 @@ class DecidingApi(CollapseApi, SpendApi):
         settled = set(decided)  # And those that go with their whole server.
         for row in self.server_verdicts(**filters).filter(verdict="turn off", is_decided=False).iter_rows(named=True):
             if self._in_force(row["project"]).keys().isdisjoint(row["tool_ids"]) and not filters.get("agent"):
+                requests = self.coverage(**filters).requests
+                tokens = round(row["saving_tokens"] / requests) if row["saving_tokens"] else None
                 evidence = f"Turn off {row['server']}: {row['reason']}"
-                place = {"server": row["server"], "project": row["project"]}
-                candidates.append(Candidate(row["tool_ids"], "delete", evidence, row["tokens_per_request"], **place))
+                candidates.append(
+                    Candidate(row["tool_ids"], "delete", evidence, tokens, server=row["server"], project=row["project"])
+                )
                 settled.update(row["tool_ids"] if row["project"] == project else ())
         steps = [
             step
@@ -221,6 +222,11 @@ class DecidingApi(CollapseApi, SpendApi):
         """The tokens that each tool should save in a request, and the name that the plan gives their merger."""
         if choice == "keep":
             return {}, None
+        if choice == "chain":  # It saves round trips, and its tools may stay on the menu.
+            for chain in self.collapse(**filters).filter(kind="chain").iter_rows(named=True):
+                if set(chain["tool_ids"]) == {*tool_ids}:
+                    return {}, chain["name"]
+            raise ToolsiftError(f"The traces show no chain of exactly {listed(tool_ids)}. See the collapse candidates.")
         sizes = {
             row["tool_id"]: (row["definition_tokens"] or 0) / row["offers"]
             if row["offers"]
@@ -231,13 +237,9 @@ class DecidingApi(CollapseApi, SpendApi):
         steps = [] if choice == "delete" else self.plan(**filters).to_dicts()
         steps = [step for step in steps if step["kind"] == choice and set(step["tool_ids"]) <= {*tool_ids}]
         planned = {tool_id for step in steps for tool_id in step["tool_ids"]}
-        drafted = None
-        if choice in ("merge", "chain"):
-            if len(steps) != 1 or planned != {*tool_ids}:
-                return {}, None
-            drafted = steps[0]["new_tool"]
-        if choice == "chain":  # It saves round trips, and its tools may stay on the menu.
-            return {}, drafted
+        if choice == "merge" and (len(steps) != 1 or planned != {*tool_ids}):
+            return {}, None
+        drafted = steps[0]["new_tool"] if choice == "merge" else None
         if not planned <= sizes.keys() or any(step["tokens_saved"] is None for step in steps):
             return {}, drafted
         # What replaces the tools, be it one merged tool or the discovery tools, is shared among them by size.

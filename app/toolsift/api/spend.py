@@ -86,12 +86,9 @@ class SpendApi(UsageApi):
         Columns: agent, model, requests, tools, menu_tokens, preamble_tokens, prose_share, budget_tokens, budget_share
         (menu and preamble), mean_menu_tokens (over all its requests), is_inferred, is_partial.
         """
-        with self._preparing("usage/unsent", filters) as connection:
+        with self._preparing_menus((), filters) as connection:
             return runner.frame(connection, "spend/budget", context_budget=self.settings.spend.context_budget)
 
     def _from_groups(self, question: str, filters: Filters, by: str | None = None) -> pl.DataFrame:
-        with (
-            self._preparing("usage/unsent", filters),
-            self._preparing("spend/group_costs", filters, by=by, by_day=by == "day") as connection,
-        ):
+        with self._preparing_menus("spend/group_costs", filters, by=by, by_day=by == "day") as connection:
             return runner.frame(connection, question)

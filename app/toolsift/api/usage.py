@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import msgspec
 
@@ -34,6 +34,7 @@ VERDICTS = (
     "keep",
     "no longer offered",
 )
+JUDGING_STEPS = ("evidence", "doubts", "standing_doubts", "sightings", "reasons", "unused")
 TRAIT_COLUMNS = "select '' as tool_id, '' as consequence, true as may_run_tools, '' as decision, '' as decision_note"
 
 
@@ -119,13 +120,16 @@ class UsageApi(StoreBase):
         with self._reading_offers(filters) as connection:
             return runner.frame(connection, "usage/definitions", every_version=every_version)
 
-    @contextmanager
-    def _reading_offers(self, filters: Filters) -> Iterator[DuckDBPyConnection]:
+    def _reading_offers(self, filters: Filters) -> AbstractContextManager[DuckDBPyConnection]:
         """A connection that has the temp tables of usage/offers.sql."""
-        with (
-            self._preparing("usage/unsent", filters),
-            self._preparing("usage/offers", filters, family=family_of(filters.get("model")).name) as connection,
-        ):
+        return self._preparing_menus("usage/offers", filters, family=family_of(filters.get("model")).name)
+
+    @contextmanager
+    def _preparing_menus(
+        self, names: str | Sequence[str], filters: Filters, **variables: Any
+    ) -> Iterator[DuckDBPyConnection]:
+        """As `_preparing`, after usage/unsent.sql. No filter changes that, so a snapshot runs it once."""
+        with self._preparing("usage/unsent", {}), self._preparing(names, filters, **variables) as connection:
             yield connection
 
     @contextmanager
@@ -144,12 +148,10 @@ class UsageApi(StoreBase):
             "now": datetime.combine(date.today() + timedelta(days=2), time()),  # Allows for a clock that runs ahead.
             "verdicts": list(VERDICTS),
         }
-        with self._matching_names(filters) as connection, ExitStack() as steps:
+        with self._matching_names(filters) as connection:
             self._stage_traits(connection, filters)
-            for step in ("evidence", "doubts", "standing_doubts", "sightings", "unused"):
-                steps.enter_context(self._preparing(f"usage/{step}", filters, **variables))
-            runner.set_variables(connection, **variables)
-            yield connection
+            with self._preparing([f"usage/{step}" for step in JUDGING_STEPS], filters, **variables):
+                yield connection
 
     def _verdicts(self, filters: Filters) -> tuple[pl.DataFrame, dict[str, str]]:
         """The rows of `unused`, and the consequence of each tool that has one."""

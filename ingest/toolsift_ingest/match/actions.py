@@ -38,6 +38,8 @@ def _says_run(tool: str) -> bool:
 def may_run_tools(tool: str) -> bool:
     """Whether a name is that of a dispatcher, a batch or a code runner."""
     words = {word.removesuffix("s") if len(word) > 2 else word for word in name_words(tool)}
+    if words & {"interpreter", "repl"}:
+        return True
     if len(words) == 1:
         return _says_run(tool) or words <= SCRIPT_WORDS
     is_about_tools, is_scripted = bool(words & TOOL_WORDS), bool(words & SCRIPT_WORDS)

@@ -1,14 +1,16 @@
 -- One row per catalog of each server that has a tool in the variable `tool_ids`, the undated one first.
 -- Sizes are those of the family of models that made most requests.
-with usual_family as (
-    select coalesce(arg_max(family, requests), 'generic') as family
-    from (
-        select
-            family,
-            sum(requests) as requests
-        from summed_requests()
-        group by family
-    )
+with family_requests as (
+    select
+        family,
+        sum(requests) as requests
+    from summed_requests()
+    group by family
+),
+
+usual_family as (
+    select coalesce(first(family order by requests desc, family asc), 'generic') as family
+    from family_requests
 )
 
 select

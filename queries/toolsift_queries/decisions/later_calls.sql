@@ -1,5 +1,5 @@
 -- One row per tool in the variable `cutoffs` that was called by name from its cutoff on.
--- A cutoff is a tool_id, a time, and an agent or NULL for any. With `with_dispatched`, calls through a dispatcher count.
+-- A cutoff is a tool_id, a time, and an agent or NULL for any. With `with_dispatched`, dispatched calls count too.
 with cutoffs as (
     select unnest(getvariable('cutoffs')::struct(tool_id varchar, agent varchar, since timestamp)[], recursive := true)
 )

@@ -148,7 +148,7 @@ replies as (
 calling as (
     select
         conversation_id,
-        bool_or(target_definition_hash is not null) as has_dispatched,
+        bool_or(target_definition_hash is not null or is_tool_search(tool)) as has_dispatched,
         bool_or(definition_hash is not null) as has_listed_call
     from batch_calls
     group by all
@@ -173,7 +173,8 @@ sized as (
             -- A cut list that holds only deferred tools says nothing of those in the prompt.
             when requests.is_menu_partial and not menu_sizes.has_resident_tools then true
             when coalesce(requests.menu_source, '') <> 'catalog' then requests.menu_hash is null
-            -- A catalog is a guess at the menu. A recorded list outranks it, and a dispatcher holds its tools back.
+            -- A catalog is a guess at the menu. A recorded list outranks it, and a dispatcher or a search
+            -- holds its tools back.
             when calling.has_dispatched or recording.conversation_id is not null then true
             -- Every request of the thread must be large enough to hold it. With no usage, the calls must fit it.
             else coalesce(menu_size > 1.1 * guessed_menus.least_input_tokens, not calling.has_listed_call, false)

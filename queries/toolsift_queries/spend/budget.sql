@@ -1,5 +1,5 @@
 -- One row per agent and model: its latest menu against the context budget. Run after usage/unsent.sql.
-with offers as (
+with offers as (  -- noqa: ST03
     select
         agent,
         label_set,

@@ -49,7 +49,7 @@ served as (
     where passes('server', server)
 ),
 
-sent_menus as (
+sent_menus as (  -- noqa: ST03
     select distinct
         agent,
         label_set,

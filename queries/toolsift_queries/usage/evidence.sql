@@ -190,22 +190,6 @@ select
     min(moment) as first_at,
     max(moment) as last_at,
     least(max(moment), getvariable('until')) as window_end,
-    window_end - to_days(getvariable('quiet_days')::integer) as quiet_since
+    window_end - to_days(cast(getvariable('quiet_days') as integer)) as quiet_since
 from moments
 where moment <= getvariable('now');
-
-create or replace temp macro needed_conversations() as
-cast(ceil(getvariable('min_conversations') / getvariable('sample_rate')) as bigint);
-
-create or replace temp macro is_enough(days, conversations) as
-coalesce(days >= getvariable('min_days') and conversations >= needed_conversations(), false);
-
-create or replace temp macro evidence_needed() as
-'a verdict needs ' || counted(getvariable('min_days'), 'day') || ' and '
-|| counted(needed_conversations(), 'conversation') || '.';
-
-create or replace temp macro no_calls(days, conversations) as
-'0 calls in ' || case
-    when days = 0 and conversations > 0 then counted(conversations, 'undated conversation')
-    else counted(days, 'observed day') || ' and ' || counted(conversations, 'conversation')
-end;

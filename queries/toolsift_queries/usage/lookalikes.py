@@ -31,6 +31,7 @@ class Name(NamedTuple):
     sources: list[str]
     is_called_bare: bool  # With no prefix.
     has_worked: bool
+    names_others: bool  # In its arguments, so it is a wrapper, and its mentions say what it ran.
     is_called_directly: bool  # Not only through a dispatcher.
 
     @property
@@ -52,7 +53,7 @@ def lookalikes(names: Sequence[Name]) -> Iterator[tuple[str, str]]:
         if called.has_worked and not called.is_listed and not is_own:
             found += [tool for tool in listed if _is_shortened(called, tool)]
             found = found or [tool for tool in listed if _has_same_subject(called, tool)]
-            if not found and not may_run_tools(called.name):
+            if not found and not called.names_others and not may_run_tools(called.name):
                 found = [tool for tool in listed if _is_within_reach(called, tool, bare_servers)]
         yield from {(called.tool_id, tool.tool_id) for tool in found if tool is not called}
 
@@ -69,13 +70,15 @@ def _may_hold(called: Name, tool: Name) -> bool:
 
 def _is_shortened(called: Name, tool: Name) -> bool:
     """Whether the call lost a part of the tool's name: a prefix, or what did not fit a limit."""
-    if len(called.tool_id) >= LONG_NAME and _letters(tool.name)[:KEPT_BY_A_CUT] in _letters(called.name):
-        return len(_letters(tool.name)) > KEPT_BY_A_CUT
-    if _letters(called.name) not in _runs(tool.name):
+    ours, theirs = _letters(called.name), _letters(tool.name)
+    was_cut = theirs.startswith(ours) or (len(theirs) > KEPT_BY_A_CUT and theirs[:KEPT_BY_A_CUT] in ours)
+    if len(called.tool_id) >= LONG_NAME and was_cut:
+        return True
+    if ours not in _runs(tool.name):
         return False
     # One word, such as `read`, is in too many names. A catalog's name has no prefix to lose but its server's.
     is_one_word = len(name_words(called.name)) == 1
-    return not (is_one_word and tool.is_in_catalog) or _letters(f"{tool.server}{called.name}") == _letters(tool.name)
+    return not (is_one_word and tool.is_in_catalog) or _letters(f"{tool.server}{called.name}") == theirs
 
 
 def _has_same_subject(called: Name, tool: Name) -> bool:

@@ -30,6 +30,7 @@ select
     coalesce(runs.sources, []) as sources,
     coalesce(list_contains(runs.spellings, directory.bare_name), false) as is_called_bare,
     coalesce(runs.has_worked, false) as has_worked,
+    tool_id in (select tool_mentions.caller_id from tool_mentions) as names_others,
     coalesce(runs.is_called_directly, false) as is_called_directly
 from tool_directory as directory
 left join runs using (tool_id)

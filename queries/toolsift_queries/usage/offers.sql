@@ -57,7 +57,7 @@ group by all;
 
 -- One row per tool of each agent's menus, by set of labels and family, with what its definition was charged in scope.
 create or replace temp table menu_offers as
-with menu_totals as (
+with menu_totals as (  -- noqa: ST03
     select
         agent,
         label_set,
@@ -77,8 +77,8 @@ with menu_totals as (
 )
 
 select
-    offers.*,
-    definitions.is_deferred or offers.unsent_cause is not distinct from 'deferred' as is_deferred,
+    offers.*,  -- noqa: AM04
+    definitions.is_deferred or coalesce(offers.unsent_cause = 'deferred', false) as is_deferred,
     offers.unsent_cause is null and not definitions.is_deferred
     and (offers.charged_requests > 0 or not offers.is_from_catalog) as is_sent,
     if(offers.unsent_cause is null, sizes.resident_tokens, 0) as resident_tokens
@@ -224,7 +224,7 @@ standings as (
         case
             when is_held_back then false
             when charges.offers > 0 then charges.is_sent
-            when exists (from menu_days where menu_days.is_in_scope) then false
+            when (select bool_or(menu_days.is_in_scope) from menu_days) then false
         end as is_sent
     from latest
     left join charges using (tool_id)

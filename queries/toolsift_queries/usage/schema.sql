@@ -17,6 +17,9 @@ case
     else time_bucket(interval 15 minute, moment)
 end;
 
+-- A tool that loads deferred tools, as Claude Code's `ToolSearch` does.
+create macro is_tool_search(name) as regexp_matches(name, '(?i)^tool_?search');
+
 -- "1 day", "1,200 days".
 create macro counted(amount, noun) as
 format('{:,} {}{}', cast(amount as bigint), noun, case when cast(amount as bigint) = 1 then '' else 's' end);

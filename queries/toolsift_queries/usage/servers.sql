@@ -10,7 +10,7 @@ with server_tools as (
         tool_verdicts.verdict = 'delete' or tool_verdicts.ground = 'others' as can_go,
         -- Turning a server off destroys nothing, so a destructive tool is no reason to keep it.
         traits.decision <> 'delete' or traits.consequence in ('pinned', 'recovery') as is_protected,
-        traits.decision is not distinct from 'delete' as is_decided
+        coalesce(traits.decision = 'delete', false) as is_decided
     from tool_offers
     inner join tool_directory as directory using (tool_id)
     inner join tool_traits as traits using (tool_id)
@@ -53,7 +53,8 @@ place_days as (
         menu_hash,
         day,
         if(shows_calls, conversations, 0) as conversations,
-        shows_calls
+        shows_calls,
+        is_from_catalog
     from menu_days
     where is_in_scope and menu_hash is not null
 ),
@@ -64,6 +65,7 @@ chances as (
         place_days.place,
         floor(sum(place_days.conversations) + 0.01) as conversations,
         count(distinct place_days.day) filter (where place_days.shows_calls) as observed_days,
+        bool_and(place_days.is_from_catalog) as is_inferred,
         max(place_days.day) as last_day
     from place_days
     inner join server_menus
@@ -105,7 +107,7 @@ strongest as (
         sightings.tool_id,
         sighting_reason(sightings.kind, sightings.subject, sum(sightings.amount), max(sightings.last_at)) as reason
     from sightings
-    inner join tool_directory as directory using (tool_id)
+    inner join tool_directory using (tool_id)
     inner join places using (server)
     where sightings.is_own and (places.place in ('', sightings.project) or sightings.is_standing)
     group by
@@ -142,6 +144,7 @@ judged as (
         coalesce(call_counts.calls, 0) as calls,
         coalesce(chances.conversations, 0)::bigint as conversations,
         coalesce(chances.observed_days, 0) as observed_days,
+        chances.is_inferred,
         no_calls(coalesce(chances.observed_days, 0), coalesce(chances.conversations, 0)) as zero,
         case
             when strongest.is_call and call_counts.calls > 0
@@ -219,9 +222,11 @@ select
     coalesce(nullif(judged.place, ''), getvariable('project')) as project,
     judged.verdict,
     case judged.verdict
-        when 'turn off' then judged.zero || concat(' of ' || coalesce(project, getvariable('agent'))) || '.'
+        when 'turn off'
+            then concat(judged.zero, ' of ' || coalesce(project, getvariable('agent')), inference(judged.is_inferred))
         when 'trim'
-            then coalesce(judged.why_keep, judged.why_wait) || ' ' || counted(len(judged.tool_ids), 'tool') || ' can go.'
+            then
+                coalesce(judged.why_keep, judged.why_wait) || ' ' || counted(len(judged.tool_ids), 'tool') || ' can go.'
         else coalesce(judged.why_keep, judged.why_wait)
     end as reason,
     servers.tools,
@@ -242,7 +247,10 @@ where
     judged.place = ''
     or (
         judged.calls = 0 and judged.why_keep is null
-        and judged.server in (select used.server from judged as used where used.place = '' and used.why_keep is not null)
+        and judged.server in (
+            select used.server from judged as used
+            where used.place = '' and used.why_keep is not null
+        )
     )
 order by
     list_position(['turn off', 'trim', 'too little evidence', 'keep'], judged.verdict) asc,

@@ -1,4 +1,4 @@
--- The one test for "delete": no call, and nothing that may hide one, in the window or in the `quiet_days` before its end.
+-- The one test for "delete": no call, and nothing that may hide one, in the window or the `quiet_days` before its end.
 -- Run after doubts.sql and standing_doubts.sql.
 
 -- One row per tool, agent, project and thing that stands against its deletion, with the sentence that says so.
@@ -31,8 +31,9 @@ calls_made as (
             when uses.is_undated then 'undated'
             when uses.is_in_window then 'filtered'
             when uses.last_at >= store_span.quiet_since then 'outside'
-            when uses.last_at >= agent_ends.last_at - to_days(getvariable('quiet_days')::integer)
-            and agent_ends.last_at < store_span.window_end - interval 7 day then 'silent_agent'
+            when
+                uses.last_at >= agent_ends.last_at - to_days(getvariable('quiet_days')::integer)
+                and agent_ends.last_at < store_span.window_end - interval 7 day then 'silent_agent'
         end as kind,
         if(kind = 'silent_agent', uses.agent, null) as subject,
         uses.agent,
@@ -85,29 +86,3 @@ select
     kind in ('reject', 'unrecorded_call', 'cut_output', 'unrecorded_output', 'dispatcher') as is_gap
 from everything
 qualify not is_gap or sum(amount) over (partition by tool_id, is_gap) > getvariable('allowed_gaps');
-
-create or replace temp macro sighting_reason(kind, subject, amount, last_at) as
-case kind
-    when 'undated' then 'In use: ' || counted(amount, 'call') || ' with no date may be in the window.'
-    when 'filtered' then 'In use: ' || counted(amount, 'call') || ' outside these filters.'
-    when 'outside' then 'In use: last called ' || local_day(last_at) || ', outside the window.'
-    when 'silent_agent'
-        then coalesce(subject, 'An agent') || ' called it on ' || local_day(last_at) || ' and has since stopped reporting.'
-    when 'alias' then 'May be in use: ' || counted(amount, 'call') || ' recorded as ' || subject || ' could be to it.'
-    when 'mention' then 'May be in use: it is named in the arguments of ' || counted(amount, 'call') || ' to ' || subject || '.'
-    when 'dispatcher' then subject || ' may have run it: ' || counted(amount, 'call') || ' recorded no arguments.'
-    when 'unrecorded_call'
-        then concat(counted(amount, 'request'), ' of ' || subject, ' ended in a call that was not recorded.')
-    when 'cut_output' then concat('A limit cut the response to ', counted(amount, 'request'), ' of ' || subject, '.')
-    when 'unrecorded_output'
-        then concat('No response was recorded for ', counted(amount, 'request'), ' of ' || subject, '.')
-    when 'no_content'
-        then concat('Requests', ' of ' || subject, ' offer it but record neither content nor calls.')
-    when 'sample'
-        then concat('The traces', ' of ' || subject, ' are a sample. Set `sample_rate` to the part that they hold.')
-    when 'missing' then 'Records are missing, and may hold a call. ' || subject
-    when 'reject' then counted(amount, 'rejected record') || ' may hold a call, as in ' || subject || '.'
-    when 'hosted' then 'The provider runs it, and traces often leave such calls out.'
-    when 'undated_catalog'
-        then 'Another catalog of its server lacked it, so it may be new or renamed. Load the catalog with its date.'
-end;

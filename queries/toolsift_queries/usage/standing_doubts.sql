@@ -90,24 +90,29 @@ select
     losses.amount
 from tool_offers
 cross join losses
-union all by name
+union all
 select
     tool_id,
-    'hosted' as kind
+    'hosted' as kind,
+    null as subject,
+    null as amount
 from tool_versions
 where is_latest and is_hosted
-union all by name
+union all
 select
     directory.tool_id,
-    'undated_catalog' as kind
+    'undated_catalog' as kind,
+    null as subject,
+    null as amount
 from tool_directory as directory
 semi join newcomers on directory.tool = newcomers.name and coalesce(directory.server = newcomers.server, true)
 anti join menu_offers on directory.tool_id = menu_offers.tool_id and not menu_offers.is_from_catalog
-union all by name
+union all
 select
     menu_tools.tool_id,
     'no_content' as kind,
-    menu_watchers.agent as subject
+    menu_watchers.agent as subject,
+    null as amount
 from menu_watchers
 inner join menu_tools using (menu_hash)
 group by menu_tools.tool_id, menu_watchers.agent

@@ -21,7 +21,7 @@ reaches as materialized (
         ran.server,
         bool_or(ran.is_in_catalog) as is_catalogued,
         bool_or(ran.is_in_catalog and calls.target_id is not null) as is_dispatched_to,
-        bool_or(regexp_matches(ran.bare_name, '(?i)^tool_?search')) as has_tool_search,
+        bool_or(is_tool_search(ran.bare_name)) as has_tool_search,
         list(distinct calls.tool_id) filter (where calls.outcome <> 'error') as called_ids
     from summed_calls() as calls
     left join labels using (label_set)
@@ -90,7 +90,7 @@ where guesses.is_from_catalog and cause is not null;
 -- `unsent_cause` is `deferred` or `dispatched` where a catalog's tool was within reach and not in the prompt.
 create or replace temp macro tools_of(menu_uses) as table (
     select
-        used.*,
+        used.*,  -- noqa: AM04
         menu_tools.position,
         menu_tools.tool_id,
         menu_tools.definition_hash,

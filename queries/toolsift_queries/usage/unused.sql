@@ -1,4 +1,4 @@
--- Run after sightings.sql.
+-- Run after sightings.sql and reasons.sql.
 
 -- One row per offered tool with no call in scope, with a verdict.
 create or replace temp table tool_verdicts as
@@ -84,7 +84,7 @@ verdicts as (
             when 'others' then zero || ' of this ' || asker || '; others call it.'
             when 'unused'
                 then
-                    zero || if(is_inferred, ', taking it as offered because a catalog lists it.', '.')
+                    zero || inference(is_inferred)
                     || if(is_sent is false, ' It was not in the prompts, so deleting it saves no tokens.', '')
             else strongest.reason
         end as reason,

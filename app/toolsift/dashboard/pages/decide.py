@@ -43,7 +43,7 @@ QUEUE_COLUMNS: list[str | Column] = [
     Column("proposal", draw=_proposal),
     Column("tool_ids", draw=_subject),
     Column("evidence", is_long=True),
-    Column("tokens_saved", "Tokens saved a request"),
+    Column("tokens_saved", "Tokens saved in the mean request"),
     Column("is_due", "", _form_address, lambda _: "Decide"),
 ]
 
@@ -109,9 +109,10 @@ def _form(view: View, queue: pl.DataFrame) -> None:
                 again = st.date_input("Look again on", None, date.today(), format="YYYY-MM-DD", help=usual)
                 visitor = access.visitor_name()
                 by = visitor or st.text_input("Decided by", placeholder="Your name")
-            project = view.filters.get("project")
-            layout.put(small(visitor and f"Decided by {visitor}."))
-            layout.put(small(project and f"It will hold in the project {project} alone."))
+            if visitor:
+                layout.put(small(f"Decided by {visitor}."))
+            if project := view.filters.get("project"):
+                layout.put(small(f"It will hold in the project {project} alone."))
             is_sent = st.form_submit_button("Record decision", type="primary")
         layout.put(small(f"This appends to {view.store.decisions_path}. toolsift never changes your agent."))
         if not is_sent:

@@ -4,13 +4,12 @@ import polars as pl
 
 from toolsift import charts
 from toolsift.dashboard import layout, tables
-from toolsift.dashboard.address import here, link
+from toolsift.dashboard.address import link
 from toolsift.dashboard.markup import anchor, badge, html, small
 from toolsift.dashboard.tables import Column, Row, calls_of_tool
 from toolsift.dashboard.view import View
 from toolsift.usage_wording import going_with_servers, unused_sentence
 from toolsift.wording import percent
-from toolsift_ingest.wording import counted
 
 VERDICT = Column("verdict", draw=lambda row: html("{}{}", badge(row["verdict"]), small(row["reason"])), is_long=True)
 VERDICT_COLUMNS: list[str | Column] = [
@@ -45,7 +44,7 @@ SERVER_COLUMNS: list[str | Column] = [
     VERDICT,
     "tools",
     Column("calls", to=_calls_address),
-    Column("tokens_per_request", "Saves a request"),
+    Column("tokens_per_request", "Tokens a request"),
     Column("saving_usd", "Cost in window"),
     Column("is_decided", "", _decide_address, lambda row: _decide_address(row) and "Decide"),
 ]
@@ -67,10 +66,6 @@ def show(view: View) -> None:
     layout.answer(unused_sentence(unused, servers, project), view.coverage.sentence())
     if (rate := view.store.settings.unused.sample_rate) < 1:
         layout.note(f"Only {percent(rate)} of conversations are traced, and the verdicts allow for that.", "warning")
-    unmatched = view.ask_local(view.store.unmatched)
-    if unmatched.height and unused.height:
-        names = anchor(f"the {counted(unmatched.height, 'called name')} that no tool list has", here(tab="unmatched"))
-        layout.note(html("Before you delete, read {}.", names), "warning")
     titles = {"rare": "Rare but consequential", "mistaken": "Called only by mistake", "unmatched": "Unmatched names"}
     match layout.tabs({"verdicts": "Never called", "servers": "By server", **titles}):
         case "verdicts":
@@ -98,7 +93,7 @@ def show(view: View) -> None:
             errors = calls_of_tool("error_calls", outcome="error")
             _listing(
                 "unmatched",
-                unmatched,
+                view.ask_local(view.store.unmatched),
                 ["tool_id", calls_of_tool("calls"), errors, "last_call_at", "may_be"],
                 "Names that were called but are in no menu or catalog. One may be another spelling of a listed tool.",
             )
