@@ -1,0 +1,109 @@
+"""Whether a call failed, why, and of what kind."""
+
+import json
+
+import pytest
+
+import toolsift
+from traces import chat, load, write_lines
+
+TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\nZeroDivisionError: division by zero'
+RUN, GET = ("bash", {"command": "python a.py"}), ("get_van", {"van_id": "v-7"})
+LOG, FILE = ("bash", {"command": "cat app.log"}), ("read_file", {"path": "notes.txt"})
+BOOK = "book_van", {"van_id": "v-7", "days": 3}
+
+
+def blocks(*texts):
+    return {"content": [{"type": "text", "text": text} for text in texts], "isError": False}
+
+
+# A call, its result, and its outcome or the cause of its failure. The user has named v-7 and notes.txt.
+CASES = [
+    (RUN, f"OBSERVATION:\nstarting\n{TRACEBACK}", "code"),
+    (RUN, blocks("Ran a.py", TRACEBACK), "code"),
+    (RUN, "3 checks\n[The command completed with exit code 2.]", "code"),
+    (RUN, "<returncode>1</returncode>\n<output>\n</output>", "code"),
+    (RUN, {"stdout": "", "stderr": "boom", "exit_code": 1}, "code"),
+    (RUN, 'Status 200\n{"errors": [{"message": "Cannot query field x"}]}\nDone', "code"),
+    (RUN, "Exit code 1\n" + "plugins: timeout-2.1\n" * 40, "code"),
+    (RUN, "Error: command timed out after 120 s", "outage"),
+    (RUN, "Mean squared error: 0.02", "ok"),
+    (RUN, "error: retrying\nfinished\n" * 40 + "Process exited with code 0", "ok"),
+    (LOG, f"boot\n{TRACEBACK}", "ok"),
+    (LOG, "cat: app.log: No such file or directory", "code"),
+    (FILE, "Could not find the keys.\nBuy milk.", "ok"),
+    (FILE, {"error": "rate limit exceeded"}, "ok"),
+    (FILE, "Error: ENOENT: no such file or directory, open 'notes.txt'", "state"),
+    (FILE, "Error: EISDIR: illegal operation on a directory, read", "tool"),
+    (("read_file", {"path": "docs/guess.txt"}), "File does not exist.", "arguments"),
+    (GET, "Van not found.", "state"),
+    (("get_van", {"van_id": "v-12345"}), "Van not found.", "arguments"),
+    (("list_vans", {"depot": "Leeds"}), "Error: no such depot: Leeds", "state"),
+    (GET, "Error executing tool get_van: Van v-7 does not exist.", "state"),
+    (GET, "MCP error -32603: Internal error: van not found", "state"),
+    (GET, "MCP error -32603: Internal error", "outage"),
+    (GET, "MCP error -32602: Tool get_van not found", "tool"),
+    (GET, "get_van is not a valid tool, try one of [list_vans, book_van].", "tool"),
+    (GET, "AttributeError: 'NoneType' object has no attribute 'rows'", "outage"),
+    (GET, {"status": 429, "message": "Slow down"}, "outage"),
+    (GET, "Error: GET https://example.com/permissions/7: 404 Not Found", "state"),
+    (GET, "401 Unauthorized", "denied"),
+    (GET, {"id": "v-7", "status": "failed", "error": "flat tyre"}, "ok"),
+    (GET, {"name": "Transit", "code": 450}, "ok"),
+    (GET, {"data": {"van": None}}, "empty"),
+    (GET, "Invalidated 12 keys", "ok"),
+    (BOOK, "Field days is required", "arguments"),
+    (BOOK, "1 validation error for Booking\ndays\n  Input should be a valid list", "arguments"),
+    (BOOK, {"data": {"book": {"userErrors": [{"message": "days must be between 1 and 2"}]}}}, "arguments"),
+    (BOOK, {"results": [{"success": False, "error": "422 Van is already booked"}]}, "state"),
+    (BOOK, {"isError": True, "content": [{"type": "text", "text": "The user rejected this call."}]}, "denied"),
+    (BOOK, {"success": False}, "error"),
+    (BOOK, {"code": 0, "errors": [], "booking": "b-1"}, "ok"),
+    (("search_vans", {"query": "red"}), "No vans found.", "empty"),
+    (("search_vans", {"query": "red"}), {"hits": [], "took": 3}, "empty"),
+    (("search_vans", {"query": "red"}), json.dumps([{"id": n, "error": "none"} for n in range(400)]), "ok"),
+    (("think", {"thought": "The van was not found, so I will ask."}), "The van was not found, so I will ask.", "ok"),
+]
+
+
+@pytest.fixture(scope="module")
+def judged(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("outcomes")
+    chats = (chat(str(n), "See to v-7 and notes.txt.", (*call, result)) for n, (call, result, _) in enumerate(CASES))
+    store = toolsift.open(folder / "toolsift.duckdb")
+    store.ingest([write_lines(*chats, name=folder / "cases.jsonl")])
+    return dict(store.sql("select conversation_id::int, coalesce(failure_cause, outcome) from tool_calls").rows())
+
+
+@pytest.mark.parametrize("number", range(len(CASES)))
+def test_outcome_and_cause(judged, number):
+    assert judged[number] == CASES[number][2], CASES[number]
+
+
+def test_failures_group_by_kind_and_say_what_came_next(store):
+    def down(number):
+        return "get_van", {"van_id": f"v-{number}"}, f"Error 503: shard 'eu-{number}' is unavailable (req a{number}f3)"
+
+    load(
+        store,
+        chat("a", down(1), ("get_van", {"van_id": "v-1"}, {"id": "v-1"})),
+        chat("b", down(2), ("list_vans", {}, ["v-2"])),
+        chat("c", down(3)),
+        chat("d", (*BOOK, "Error: the user rejected this call")),
+    )
+    columns = "kind", "cause", "calls", "recovered", "retried", "switched_tool", "stopped"
+    assert store.failures().select(columns).rows() == [
+        ("Error 503: shard … is unavailable (req …)", "outage", 3, 1, 1, 1, 1),
+        ("Error: the user rejected this call", "denied", 1, 0, 0, 0, 1),
+    ]
+    assert store.problems().select("pattern", "cause", "calls").rows() == [("failure", "outage", 3)]
+    assert store.sql("select count(*) from problem_calls").item() == 3
+
+
+def test_an_error_in_unknown_words_means_what_put_it_right_elsewhere(store):
+    refusal = {"success": False, "message": "Päivämäärä kelpaa vain numeroina"}
+    load(store, chat("stuck", ("book_van", {"van": "v-7", "day": "Monday"}, refusal)))
+    assert store.failures()["cause"].to_list() == [None]
+    mended = ("book_van", {"van": "v-8", "day": "Friday"}, refusal), ("book_van", {"van": "v-8", "day": "2026-05-01"}, "ok")
+    load(store, chat("mended", *mended))
+    assert store.sql("select failure_cause from tool_calls where outcome = 'error'").rows() == [("arguments",)] * 2
