@@ -104,6 +104,9 @@ def test_an_error_in_unknown_words_means_what_put_it_right_elsewhere(store):
     refusal = {"success": False, "message": "Päivämäärä kelpaa vain numeroina"}
     load(store, chat("stuck", ("book_van", {"van": "v-7", "day": "Monday"}, refusal)))
     assert store.failures()["cause"].to_list() == [None]
-    mended = ("book_van", {"van": "v-8", "day": "Friday"}, refusal), ("book_van", {"van": "v-8", "day": "2026-05-01"}, "ok")
+    mended = (
+        ("book_van", {"van": "v-8", "day": "Friday"}, refusal),
+        ("book_van", {"van": "v-8", "day": "2026-05-01"}, "ok"),
+    )
     load(store, chat("mended", *mended))
     assert store.sql("select failure_cause from tool_calls where outcome = 'error'").rows() == [("arguments",)] * 2

@@ -2,7 +2,6 @@
 
 import pytest
 
-
 from traces import call_span, chat, load, otlp, tool
 
 VAN = {"id": "v-7", "colour": "red"}
@@ -41,7 +40,10 @@ CASES = {
     "check then create": ("", "Add v-7", MISS, ("create_van", {"van_id": "v-7"}, VAN)),
     "a fallback": ("", (*READ[:2], "Error: timed out"), ("get_truck", {"truck_id": "v-7"}, VAN)),
     "two facts of one thing": ("", ("get_fines", {"van_id": "v-7"}, []), READ),
-    "a job it cannot do": ("unsupported_job@0", ("query", {"sql": "delete from vans"}, "Error: only SELECT is allowed")),
+    "a job it cannot do": (
+        "unsupported_job@0",
+        ("query", {"sql": "delete from vans"}, "Error: only SELECT is allowed"),
+    ),
     "a protest": (
         "user_correction@0:refund_order",
         ("credit_order", {"order_id": "o-11"}, "ok"),
@@ -53,7 +55,12 @@ CASES = {
     "an extra parameter": ("unknown_parameter@0:colour", MENU, ("get_van", {"van_id": "v-7", "colour": "red"}, VAN)),
     "a server's rule": ("server_validation@0:day", ("book_van", {"day": "Monday"}, "day must be an ISO date")),
     "a business rule": ("", ("book_van", {"van_id": "v-7"}, "Error: van is already booked")),
-    "a missing prefix": ("respelt_retry@0:van_id", "Show 7001", ("get_van", {"van_id": "7001"}, MISS[2]), ("get_van", {"van_id": "v-7001"}, VAN)),
+    "a missing prefix": (
+        "respelt_retry@0:van_id",
+        "Show 7001",
+        ("get_van", {"van_id": "7001"}, MISS[2]),
+        ("get_van", {"van_id": "v-7001"}, VAN),
+    ),
     "a guess": ("guessed_value@0:van_id", "Show my van", MISS),
     "an id from a result": ("", "Show my van", ("list_vans", {}, ["v-7"]), MISS),
     "no record of the user": ("", MISS),
@@ -63,7 +70,11 @@ CASES = {
     "a long loop": ("identical_repeat@0", *[READ] * 300),
     "a loop that creates": ("identical_repeat@0", *(("create_van", {"colour": "red"}, f"v-{n}") for n in range(3))),
     "reads between writes": ("", READ, ("lock_van", {"n": 1}, "ok"), READ, ("lock_van", {"n": 2}, "ok"), READ),
-    "a poll": ("", *[("get_job", {"id": "j-1"}, {"tila": "kesken"})] * 4, ("get_job", {"id": "j-1"}, {"tila": "valmis"})),
+    "a poll": (
+        "",
+        *[("get_job", {"id": "j-1"}, {"tila": "kesken"})] * 4,
+        ("get_job", {"id": "j-1"}, {"tila": "valmis"}),
+    ),
     "a cycle": ("oscillation@0", *[(*PAINT, "ok"), ("update_van", {"van_id": "v-7", "colour": "red"}, "ok")] * 3),
     "one failure five ways": ("repeated_failure@0", *bookings("Error: the price is 305, but paid {}", 5)),
     "absent things that the user listed": (
@@ -79,7 +90,10 @@ CASES = {
         ("list_depots", {}, ["north", "south", "east"]),
         *(("list_vans", {"depot": depot}, [depot]) for depot in ("north", "south", "east")),
     ),
-    "several kinds of thing": ("", *(("list_things", {"kind": kind}, [VAN]) for kind in ("pod", "job", "node", "role"))),
+    "several kinds of thing": (
+        "",
+        *(("list_things", {"kind": kind}, [VAN]) for kind in ("pod", "job", "node", "role")),
+    ),
     "a zero count": ("zero_count@0", ("run_sql", {"sql": "update vans set a = 1"}, "UPDATE 0")),
     "a zero in the tool's own word": ("zero_count@0", ("revoke_keys", {"user": "u-1"}, "Done. Revoked 0 keys.")),
     "one count of two": ("", ("sync_vans", {}, {"updated": 0, "inserted": 3})),
@@ -90,7 +104,10 @@ CASES = {
     "an old value": ("record_unchanged@0:colour", (*PAINT, VAN)),
     "a tidied value": ("", (*PAINT, {"id": "v-7", "colour": "Blue "})),
     "one field of two": ("partly_applied@0:colour", (PAINT[0], PAINT[1] | {"seats": 3}, VAN | {"seats": 3})),
-    "fields as JSON text": ("record_unchanged@0:fields.colour", (PAINT[0], {"id": "v-7", "fields": '{"colour": "blue"}'}, VAN)),
+    "fields as JSON text": (
+        "record_unchanged@0:fields.colour",
+        (PAINT[0], {"id": "v-7", "fields": '{"colour": "blue"}'}, VAN),
+    ),
     "YAML": ("record_unchanged@0:spec.size", ("apply_fleet", {"resource": MANIFEST.format(5)}, MANIFEST.format(2))),
     "a later read": ("read_shows_old@0:colour", (*PAINT, "ok"), READ),
     "a read of another thing": ("", (*PAINT, "ok"), ("get_van", {"van_id": "v-8"}, VAN)),

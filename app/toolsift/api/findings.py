@@ -26,9 +26,11 @@ class FindingsApi(StoreBase):
     ) -> pl.DataFrame:
         """One row per mistake, newest first. `tool` is a name or a `tool_id`; `problem` is a `problem_id`.
 
+        The id of a kind of failure gives its failed calls, with the pattern `failure`.
+
         Columns: pattern, rule, confidence, conversation_id, call_index, tool, server, evidence, fix, problem_id,
         tool_id, action, parameter, intended_tool, intended_tool_id, call_indexes, is_recovered, wasted_tokens,
-        wasted_usd, started_at, agent, model, environment, service_version.
+        wasted_usd, started_at, agent, model, environment, service_version, project, title.
         """
         return self._frame(
             "patterns/questions/findings",
@@ -43,11 +45,15 @@ class FindingsApi(StoreBase):
     def problems(
         self, *, pattern: str | None = None, tool: str | None = None, **filters: Unpack[Filters]
     ) -> pl.DataFrame:
-        """One row per tool, rule and parameter or pair, ranked by conversations hurt and then tokens wasted.
+        """One row per problem, ranked by conversations hurt and then tokens wasted.
 
-        Columns: problem_id, pattern, rule, tool, tool_id, server, action, parameter, intended_tool, intended_tool_id,
-        confidence, findings, conversations, recovered, wasted_tokens, wasted_usd, first_at, last_at, and of one
-        example its conversation_id, call_index, evidence and fix.
+        A problem is the findings of one tool, rule and parameter or pair, or else a kind of failure that no finding
+        explains: its `pattern` is `failure`. A user's refusal is no problem.
+
+        Columns: problem_id, pattern, rule, title, cause and kind (of a failure), tool, tool_id, server, action,
+        parameter, intended_tool, intended_tool_id, confidence, findings, calls, conversations, recovered,
+        wasted_tokens, wasted_usd, first_at, last_at, and of one example its conversation_id, call_index, evidence
+        and fix.
         """
         question = "patterns/questions/problems"
         return self._frame(question, filters, pattern=_known(pattern, PROBLEM_PATTERNS), tool=tool, muted=False).drop(
@@ -67,7 +73,9 @@ class FindingsApi(StoreBase):
         self, *, pattern: str | None = None, tool: str | None = None, **filters: Unpack[Filters]
     ) -> pl.DataFrame:
         """One row per problem that the settings mute. Columns: those of `problems`, and reason."""
-        return self._frame("patterns/questions/problems", filters, pattern=_known(pattern), tool=tool, muted=True)
+        return self._frame(
+            "patterns/questions/problems", filters, pattern=_known(pattern, PROBLEM_PATTERNS), tool=tool, muted=True
+        )
 
     def confusions(self, **filters: Unpack[Filters]) -> pl.DataFrame:
         """The confusion matrix: one row per tool that was called and tool that should have been.

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 class Listing(StrEnum):
     PROBLEMS = "problems"
     FINDINGS = "findings"
+    FAILURES = "failures"
+    OUTCOMES = "outcomes"
     RATES = "rates"
     DAYS = "days"
     CONFUSIONS = "confusions"
@@ -25,13 +27,15 @@ class Listing(StrEnum):
 
 RATE_COLUMNS = ["pattern", "findings", "calls_checked", "calls_not_checked", "rate", "wasted_tokens"]
 TABLE_COLUMNS = {
-    Listing.PROBLEMS: ["problem_id", "pattern", "conversations", "wasted_tokens", "evidence", "fix"],
+    Listing.PROBLEMS: ["problem_id", "title", "conversations", "wasted_tokens", "evidence", "fix"],
+    Listing.FAILURES: ["problem_id", "tool", "cause", "calls", "conversations", "recovered", "kind"],
+    Listing.OUTCOMES: ["title", "conversations", "failure_rate", "other_failure_rate", "gap_low", "gap_high"],
     Listing.FINDINGS: ["conversation_id", "call_index", "pattern", "confidence", "is_recovered", "evidence"],
     Listing.RATES: RATE_COLUMNS,
     Listing.DAYS: ["day", *RATE_COLUMNS],
     Listing.CONFUSIONS: ["tool", "intended_tool", "findings", "conversations", "recovered", "wasted_tokens"],
     Listing.BLIND_WRITES: ["tool", "action", "calls", "result"],
-    Listing.MUTED: ["problem_id", "rule", "tool", "parameter", "findings", "reason"],
+    Listing.MUTED: ["problem_id", "title", "tool", "parameter", "findings", "reason"],
 }
 
 
@@ -42,27 +46,30 @@ def findings(
     listing: Annotated[
         Listing | None, Option("--list", help="Default: problems in a table, and findings as JSON or CSV.")
     ] = None,
-    pattern: Annotated[str | None, Option(help="wrong_tool, bad_argument, thrash or silent_no_op.")] = None,
+    pattern: Annotated[
+        str | None, Option(help="wrong_tool, bad_argument, thrash or silent_no_op; for problems, also failure.")
+    ] = None,
     tool: Annotated[str | None, Option(help="Only this tool.")] = None,
-    problem: Annotated[str | None, Option(help="The findings of the problem with this id.")] = None,
+    problem: Annotated[str | None, Option(help="The occurrences of the problem with this id.")] = None,
     conversation: Annotated[str | None, Option(help="The findings of this conversation.")] = None,
     limit: Annotated[int | None, Option(help="At most this many rows.", min=1)] = None,
 ) -> None:
-    """Show wrong tools, bad arguments, thrash and silent no-ops, with the evidence and a fix for each.
+    """Show failures, wrong tools, bad arguments, thrash and silent no-ops, with the evidence and a fix for each.
 
     Example: toolsift findings --since 30d
     """
     import polars as pl
 
+    from toolsift.reports.problems import ASSOCIATION, problems_sentence
+
     is_narrow = problem is not None or conversation is not None
     listing = listing or (Listing.PROBLEMS if _is_table(output) and not is_narrow else Listing.FINDINGS)
     if is_narrow and listing != Listing.FINDINGS:
         raise ToolsiftError(f"--problem and --conversation pick single findings. Leave out --list {listing}.")
-    if pattern and listing in (Listing.CONFUSIONS, Listing.BLIND_WRITES):
-        raise ToolsiftError(f"--list {listing} is about one pattern already. Leave out --pattern.")
+    if pattern and listing in (Listing.CONFUSIONS, Listing.BLIND_WRITES, Listing.FAILURES, Listing.OUTCOMES):
+        raise ToolsiftError(f"--list {listing} cannot be narrowed by pattern. Leave out --pattern.")
     store, filters = database.open(), scope.filters
     note_coverage(store, scope)
-    rates = store.rates(pattern=pattern, tool=tool, **filters)
     match listing:
         case Listing.PROBLEMS:
             rows = store.problems(pattern=pattern, tool=tool, **filters)
@@ -70,17 +77,26 @@ def findings(
             rows = store.findings(
                 pattern=pattern, tool=tool, problem=problem, conversation=conversation, limit=limit, **filters
             )
+        case Listing.FAILURES:
+            rows = store.failures(tool=tool, **filters)
         case Listing.RATES:
-            rows = rates
+            rows = store.rates(pattern=pattern, tool=tool, **filters)
         case Listing.DAYS:
             rows = store.rates_by_day(pattern=pattern, tool=tool, **filters)
         case Listing.MUTED:
             rows = store.muted_problems(pattern=pattern, tool=tool, **filters)
+        case Listing.OUTCOMES:
+            rows = store.outcomes(by="problem", **filters)
+            rows = rows.join(store.problems(tool=tool, **filters), on="problem_id", how="semi") if tool else rows
+            note(ASSOCIATION)
         case _:
             rows = store.confusions(**filters) if listing == Listing.CONFUSIONS else store.blind_writes(**filters)
             rows = rows.filter(pl.any_horizontal(pl.col("tool", "tool_id") == tool)) if tool else rows
     if listing in (Listing.PROBLEMS, Listing.FINDINGS) and not is_narrow:
-        _note_rates(rates)
+        rates = store.rates(tool=tool, **filters)
+        if listing == Listing.PROBLEMS and not pattern:
+            note(problems_sentence(rows, rates))
+        _note_rates(rates.filter(pattern=pattern) if pattern else rates)
         if store.settings.patterns.mute:
             note("Muted problems are left out: --list muted shows them.")
     show(rows.head(limit) if limit else rows, output, TABLE_COLUMNS[listing])

@@ -22,7 +22,7 @@ select
     call_texts.arguments,  -- JSON with sorted keys, masked. NULL if not recorded.
     call_texts.result,  -- Out of its envelope, masked. NULL if not recorded.
     calls.outcome,  -- `ok`, `empty`, `error` or `unknown`.
-    failures.cause as failure_cause,  -- For an `error`: `arguments`, `tool`, `code`, `state`, `denied` or `outage`.
+    failures.cause as failure_cause,  -- For an `error`: `arguments`, `tool`, `code`, `state`, `denied` or `outage`. NULL if unknown.
     failures.kind as failure_kind,  -- For an `error`: its message with the variable parts blanked.
     calls.started_at,  -- UTC. NULL if not recorded.
     calls.duration_ms,  -- NULL without a span.

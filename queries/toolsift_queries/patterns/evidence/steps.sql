@@ -5,8 +5,7 @@ with evidence as (
     select
         *,  -- noqa: AM04
         -- A file or a log may begin with an error. The reader's own errors speak of what it was to read.
-        quotes and not runs_code and regexp_matches(name_words, 'file|\blogs?\b') and not says(first_line, 'about_source')
-            as is_content,
+        if(quotes and reads_source and not runs_code, not says(first_line, 'about_source'), false) as is_content,
         case
             when exit_code > 0 then runs_code or not quotes and (is_brief or writes is not false)
             when sign = 'field' then is_brief or not quotes
@@ -24,7 +23,8 @@ with evidence as (
                 then
                     not runs_code and verb not in ('search', 'list')
                     and (says(said, 'absent') or writes and 'found' in said)
-            else says_complaint and (runs_code or is_offered is false or sent_complaint is not true)
+            -- A tool may echo what it was sent.
+            when says_complaint then runs_code or is_offered is false or not says(lower(prose), 'complaining')
         end as is_worded,
         is_brief and not is_structured and not runs_code and not says_success and length(said) between 1 and 200
             as is_remark,

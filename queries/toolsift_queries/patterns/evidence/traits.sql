@@ -7,7 +7,7 @@ with values_sent as (
         list(distinct folded order by folded) filter (role in ('id', 'name', 'query', 'pattern', 'statement')) as keys,
         min(value) filter (role in ('query', 'pattern')) as query,
         if(count(*) = 1, min(value), null) as only_value,
-        bool_or(kind = 'text' and says(lower(value), 'complaining')) as sent_complaint
+        string_agg(value, ' ' order by value) filter (kind = 'text') as prose
     from argument_fields
     where coalesce(role, '') not in ('paging', 'option', 'dry_run') and kind not in ('flag', 'null', 'masked')
     group by arguments_key
@@ -26,16 +26,32 @@ arguments as (
     left join values_sent using (arguments_key)
 ),
 
-results as (
+openings as (
     select
         *,  -- noqa: AM04
         lower(opening) as said,
-        left(split_part(coalesce(said, lower(complaint)), e'\n', 1), 160) as first_line,
-        is_brief and says(said, 'success') and not prefix(said, 'error') as says_success,
-        is_brief and says(said, 'nothing_found') as says_nothing_found,
-        says(said, 'failing') and not says_success as says_failing,
-        is_brief and says(first_line, 'complaining') and not says_success and not prefix(said, '"') as says_complaint
+        if(is_brief, said, null) as briefly_said,
+        left(split_part(lower(coalesce(opening, complaint)), e'\n', 1), 160) as first_line,
+        says(left(briefly_said, 160), 'success') and not prefix(briefly_said, 'error') as says_success
     from result_summaries
+),
+
+results as (
+    select
+        * exclude (briefly_said),  -- noqa: AM04
+        says(left(briefly_said, 160), 'nothing_found') as says_nothing_found,
+        says(left(said, 240), 'failing') and not says_success as says_failing,
+        says(if(briefly_said not like '"%', first_line, null), 'complaining') and not says_success as says_complaint
+    from openings
+),
+
+tools as (
+    select
+        *,  -- noqa: AM04
+        verb = 'command' or verb = 'run' and (is_free_form or says(name_words, 'running_tool')) as is_runner,
+        says(name_words, 'quoting_tool') as is_quoting,
+        regexp_matches(name_words, 'file|\blogs?\b') as reads_source
+    from operations
 )
 
 select
@@ -53,14 +69,10 @@ select
     -- A tool that is named for what it writes, such as a file, stores code and does not run it.
     if(operations.verb in ('create', 'update') and arguments.is_writing_statement is null, null, arguments.statement)
         as code,
-    coalesce(
-        code is not null or operations.verb = 'command'
-        or operations.verb = 'run' and (operations.is_free_form or says(operations.name_words, 'running_tool')),
-        false
-    ) as runs_code,
+    coalesce(code is not null or operations.is_runner, false) as runs_code,
     -- What it returns is fetched, and may quote other programs' errors.
-    if(runs_code, writes is false, writes is not true and says(operations.name_words, 'quoting_tool')) as quotes
+    if(runs_code, writes is false, writes is not true and operations.is_quoting) as quotes
 from numbered_calls as calls
-inner join operations using (operation_key)
+inner join tools as operations using (operation_key)
 left join arguments using (arguments_key)
 left join results using (result_hash);

@@ -35,6 +35,7 @@ _ERROR_LINE = re.compile(
     r"(?m)^(?:[^\w\"\n]{0,3}(?:[\w.]*(?:Error|Exception)|ERROR|error|fatal|FATAL|panic)(?:\[[\w-]+\]| from server.*?| \w+ing\b.*?)?: .+"
     r"|[\w./-]+: (?:[\w ]{0,30} )?error\b.*|.{0,200}: (?:command not found|No such file or directory|Permission denied)$|FAILED \S+.*|Failed to .+|npm ERR!.+)"
 ).search
+_ERROR_MARKS = (": ", "FAILED ", "Failed to ", "ERR!")  # Cheaper to look for than the lines.
 _MAY_HAVE_FAILED = re.compile(r"""rror|RROR|[eE]xit|ailed|xception|returncode|(?:success|ok)\W{1,6}[fF]alse""").search
 _FAILED_STATUS = re.compile(r"false|error|err|fail\w*|[45]\d\d|\w*not_?found\w*|invalid\w+", re.IGNORECASE).fullmatch
 _NO_ERROR = (None, False, 0, "", "0", "null", "none", "None", "ok", "OK", "success", [], {})
@@ -74,11 +75,11 @@ def _prose(text: str) -> Summary:
     if "xit" in ends or "code" in ends:
         codes = _EXIT(ends[:300]) or _EXIT(ends[-400:])
         exit_code = min(int(codes[0][:9]), 255) if codes else None
-    if ("Traceback" in ends or " at " in ends) and (found := _TRACEBACK(ends)):
+    if ("Traceback" in ends or "  at " in ends or "\tat " in ends) and (found := _TRACEBACK(ends)):
         sign, complaint = "traceback", found[1] or found[2]
     elif ("error" in ends or "locations" in ends) and (found := _EMBEDDED(ends)):
         sign, complaint = "embedded", found[2] or found[4]
-    elif found := _ERROR_LINE(ends):
+    elif any(mark in ends for mark in _ERROR_MARKS) and (found := _ERROR_LINE(ends)):
         sign, complaint = "line", ends[found.start() :]
     if "error" in head[:start].lower():  # The harness says so.
         sign, complaint = "flag", complaint if sign == "traceback" else None

@@ -1,17 +1,24 @@
 -- A search is put in other words again and again. Either it finds nothing, or it keeps most of its words and nothing
 -- is done with what it finds. Things that the user or a result listed are separate searches.
-with searches as (
+with worded as (
     select
         *,  -- noqa: AM04
-        words_of(query) as words,
+        words_of(query) as words
+    from steps
+    where writes is not true and verb in ('search', 'list')
+    qualify count(*) over (partition by turn, operation) >= threshold('rewordings')
+),
+
+searches as (
+    select
+        *,  -- noqa: AM04
         outcome = 'empty' and lag(outcome) over earlier = 'empty' and step - lag(step) over earlier <= 3 as misses_again,
-        coalesce(overlap(words, words_of(lag(query) over earlier)) >= 0.5, false) as keeps_words,
+        coalesce(overlap(words, lag(words) over earlier) >= 0.5, false) as keeps_words,
         regexp_matches(name_words, '\btools?\b') and contains(query, ' ') as seeks_tool,
         step = lag(step) over earlier + 1 and request != lag(request) over earlier and query != lag(query) over earlier
         and (keeps_words and len(words) >= 3 or seeks_tool and contains(lag(query) over earlier, ' ')) as is_reworded,
         step in (select listed.step from listed_items as listed) as is_listed
-    from steps
-    where writes is not true and verb in ('search', 'list')
+    from worded
     window earlier as (partition by turn, operation order by step)
 ),
 

@@ -9,27 +9,17 @@ with attempts as (
         steps.name,
         steps.message,
         steps.same_call,
-        steps.outcome,
         steps.runs_code,
         failures.kind,
         failures.cause,
         failures.is_absent and not steps.runs_code and failures.suspect_origin is distinct from 'nowhere' as is_item,
         -- Made-up tools are attempts at one step, whatever their names.
         if(failures.cause = 'tool', 0, steps.operation) as operation,
-        words_of(coalesce(steps.statement, steps.terms::text)) as words
-    from steps
-    left join failures using (step)
-    where failures.is_refusal is not true and steps.operation in (
-        select failed.operation from steps as failed where failed.outcome = 'error'
-    )
-),
-
-ways as (
-    select
-        *,  -- noqa: AM04
-        unnest([kind, 'in a row']) as way
-    from attempts
-    where outcome = 'error'
+        words_of(coalesce(steps.statement, steps.terms::text)) as words,
+        unnest([failures.kind, 'in a row']) as way
+    from failures
+    inner join steps using (step)
+    where not failures.is_refusal
 ),
 
 marked as (
@@ -38,7 +28,7 @@ marked as (
         step - lag(step) over earlier > if(way = 'in a row', 1, threshold('look_ahead'))
         or epoch(started_at - lag(started_at) over earlier) > 10 * threshold('poll_seconds')
         or (way != kind or prefix(kind, 'Exit code')) and overlap(words, lag(words) over earlier) < 0.5 as is_fresh
-    from ways
+    from attempts
     window earlier as (partition by thread, operation, way order by step)
 ),
 
