@@ -4,8 +4,8 @@
 
 SCRIPT names a file of accuracy_calls/. There, `> text` starts a conversation, and any other line is a tool, its
 arguments, and marks: the cause for which the call must fail, `write` or `thrash`. A write that leaves the state as it
-was is a silent no-op. The state is the scratch folder, or what `--state` prints. `$ROOT` stands for that folder, `$SITE`
-for a web server on it, and `$CLOSED` for a port of this program's that accepts nothing.
+was is a silent no-op. The state is the scratch folder, or what `--state` prints. `$ROOT` stands for that folder,
+`$SITE` for a web server on it, and `$CLOSED` for a port of this program's that accepts nothing.
 """
 
 import argparse

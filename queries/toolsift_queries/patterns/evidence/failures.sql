@@ -9,7 +9,7 @@ with suspects as (
             origin = 'nowhere' desc nulls last, path asc, value asc
         ) as field,
         list(value order by length(value) desc, value asc) filter (is_quoted and not is_named) as quoted_values,
-        bool_or(is_reformed or is_changed and is_named) or not bool_or(is_changed) as was_reformed
+        bool_or(is_reformed or is_changed and is_named and kind != 'number') or not bool_or(is_changed) as was_reformed
     from missed_fields
     group by step
 ),

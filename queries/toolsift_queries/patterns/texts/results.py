@@ -14,8 +14,9 @@ MESSAGE_CHARACTERS = 400
 
 # Lines that a harness puts before a tool's own words.
 _HEADERS = re.compile(
-    r"(?:\s*(?:</?[\w-]+>|#+ (?:result|output|error)s?:?(?=\n)|(?:observation|output|stdout|stderr|execution result[^\n:]{0,60}):"
-    r"|error (?:executing|calling) tool\b[^:\n]{0,80}:|(?:chunk id|wall time|original token count|exit code|process exited|script completed)[^\n]{0,40}\n))*\s*",
+    r"(?:\s*(?:</?[\w-]+>|#+ (?:result|output|error)s?:?(?=\n)|error (?:executing|calling) tool\b[^:\n]{0,80}:"
+    r"|(?:observation|output|stdout|stderr|execution result[^\n:]{0,60}):"
+    r"|(?:chunk id|wall time|original token count|exit code|process exited|script completed)[^\n]{0,40}\n))*\s*",
     re.IGNORECASE,
 ).match
 _EXIT = re.compile(
@@ -32,8 +33,10 @@ _EMBEDDED = re.compile(
     r"""|["']message["']: ?(["'])(.{4,400}?)\3,\s*["']locations["']"""  # GraphQL
 ).search
 _ERROR_LINE = re.compile(
-    r"(?m)^(?:[^\w\"\n]{0,3}(?:[\w.]*(?:Error|Exception)|ERROR|error|fatal|FATAL|panic)(?:\[[\w-]+\]| from server.*?| \w+ing\b.*?)?: .+"
-    r"|[\w./-]+: (?:[\w ]{0,30} )?error\b.*|.{0,200}: (?:command not found|No such file or directory|Permission denied)$|FAILED \S+.*|Failed to .+|npm ERR!.+)"
+    r"(?m)^(?:[^\w\"\n]{0,3}(?:[\w.]*(?:Error|Exception)|ERROR|error|fatal|FATAL|panic)"
+    r"(?:\[[\w-]+\]| from server.*?| \w+ing\b.*?)?: .+"
+    r"|[\w./-]+: (?:[\w ]{0,30} )?error\b.*|FAILED \S+.*|Failed to .+|npm ERR!.+"
+    r"|.{0,200}: (?:command not found|No such file or directory|Permission denied)$)"
 ).search
 _ERROR_MARKS = (": ", "FAILED ", "Failed to ", "ERR!")  # Cheaper to look for than the lines.
 _MAY_HAVE_FAILED = re.compile(r"""rror|RROR|[eE]xit|ailed|xception|returncode|(?:success|ok)\W{1,6}[fF]alse""").search
