@@ -255,6 +255,8 @@ def test_a_batch_is_masked_as_its_texts_are_alone_and_json_stays_json():
     chance = random.Random(1)
     pieces = [plain_and_masked(case)[0] for case in SECRETS] + NOT_SECRETS + ['"', "\\", "\n", "password", ":", "é"] * 9
 
+    pieces += [re.sub("«.*?»", RANDOM, form) for form in lines_of("forms.txt")]
+
     def scrap():
         return "".join(piece[: chance.randrange(1, 90)] for piece in chance.sample(pieces, 3))
 

@@ -42,8 +42,7 @@ Slot = tuple[Any, Any]  # A list or a dict, and an index or a key.
 def _role(key: str) -> tuple[Look, bool, bool]:
     """The look that a key needs, whether it holds a value, and whether it names one."""
     words = name_words(key[-80:]) or ("",)
-    holds_value = words[-1] in VALUE_KEYS and (len(words) == 1 or words[-1] == "value")
-    return needed_look(key), holds_value or key == "text_to_type", words[-1] in NAMING_KEYS
+    return needed_look(key), key.lower() in VALUE_KEYS or words[-1] == "value", words[-1] in NAMING_KEYS
 
 
 class Walk:
@@ -72,8 +71,9 @@ class Walk:
     def _object(self, members: dict[str, Any], parent: str, inherited: Look) -> None:
         self.objects.append(members)
         if members.get("kind") == "Secret":
-            for data in filter(lambda data: type(data) is dict, map(members.get, KUBERNETES_SECRET_KEYS)):
-                self._all(data, list(data))
+            for data in map(members.get, KUBERNETES_SECRET_KEYS):
+                if type(data) is dict:
+                    self._all(data, list(data))
         if JSON_WEB_KEY[0] in members:
             self._all(members, [key for key in JSON_WEB_KEY[1] if key in members])
         for key, value in members.items():
@@ -128,7 +128,7 @@ class Walk:
     def _table(self, header: Any, rows: list[Any]) -> None:
         if type(header) is not list or not rows or type(rows[0]) is not list or len(rows[0]) != len(header):
             return
-        headings = [each.get("name") if type(each) is dict else each for each in header]
+        headings: list[Any] = [each.get("name") if type(each) is dict else each for each in header]
         if all(type(heading) is str for heading in headings):
             for place, needed in heading_looks(headings).items():
                 for row in rows:

@@ -40,7 +40,7 @@ def column_spans(text: str, start: int, end: int) -> tuple[list[Span], int]:
     if (window and not first) or not _HEADER_LINE(text, first, end + LONGEST_HEADER):
         return [], 0
     # Source code and prose also put names between commas and spaces.
-    is_loose = delimiter == "  " or (f"{delimiter} " in (", ", "; ") and f"{delimiter} " in text[first : end + 2])
+    is_loose = delimiter == "  " or (delimiter in ",;" and f"{delimiter} " in text[first : end + 2])
     return _secrets(text, _lines(text, first, delimiter), Look.PASSWORD if is_loose else Look.ANY)
 
 

@@ -20,7 +20,7 @@ ObservationRow = tuple[int, int, int, int, bytes]
 
 def signs_of(made: Iterable[Stored], *, with_texts: bool = True) -> set[int]:
     """The hashes by which a copy of these observations is known."""
-    signs = set()
+    signs: set[int] = set()
     for seen in with_steps(made):
         signs.update(_record_signs(seen))
         if seen.lineage:
@@ -34,7 +34,7 @@ def signs_of(made: Iterable[Stored], *, with_texts: bool = True) -> set[int]:
 
 def signs_in(observations: Iterable[Stored]) -> set[int]:
     """Every hash that `without_replays` may look up."""
-    signs = set()
+    signs: set[int] = set()
     for seen in with_steps(observations):
         signs.update(_record_signs(seen), _ancestor_signs(seen))
         signs.update(sign for sign in map(_mark_sign, [*seen.history, *seen.items]) if sign is not None)
