@@ -83,6 +83,11 @@ def test_a_resumed_copilot_session(second):
     assert [sum(each.usage.input_tokens for each in half) for half in (found[:2], found[2:])] == [460, 700]
 
 
+def test_a_copilot_run_that_was_killed_takes_no_share_of_the_next():
+    found = requests(*COPILOT, shutdown(2, 700))
+    assert [each.usage.input_tokens is None for each in found] == [True, True, False, False]
+
+
 def test_copilot_requests_that_left_no_message_are_counted():
     found = requests(*COPILOT, shutdown(5, 5000))
     assert [sum(each.usage.input_tokens for each in found), [each.usage.output_tokens for each in found]] == [

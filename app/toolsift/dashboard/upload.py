@@ -27,7 +27,7 @@ WAYS_IN = {
 def welcome(view: View) -> None:
     layout.answer("This store is empty. Load some traces, and this page fills in by itself.", str(view.store.path))
     commands = {way: html("<code>{}</code>", command) for way, command in WAYS_IN.items()}
-    hint = small(html("Add <code>--db {}</code> to load from another folder.", str(view.store.path)))
+    hint = small(html('Add <code>--db "{}"</code> to load from another folder.', str(view.store.path)))
     layout.put(card(html("<h3>From a terminal</h3>"), fields(commands), hint))
     uploader(view)
 
@@ -38,7 +38,7 @@ def uploader(view: View) -> None:
         return
     # A new key empties the box, so that the files' unmasked bytes do not stay in memory.
     key = f"upload-{st.session_state.get('uploads', 0)}"
-    label = "Upload traces, tables, archives or tool catalogs. A file replaces an earlier upload of the same name."
+    label = "Upload traces, tables, archives or tool catalogs. A catalog replaces an earlier upload of the same name."
     if files := st.file_uploader(label, accept_multiple_files=True, key=key):
         with st.spinner("Loading"):
             layout.note_later(*_load(view, _named(files)))

@@ -49,9 +49,7 @@ def show(view: View) -> None:
             tables.table("doctor", gaps_first, [*FACT_COLUMNS, GAP], rows=50)
         case "files" if files.height:
             size, refusal = Column("size_bytes", "Bytes"), Column("refusal", "Why it was skipped")
-            tables.table(
-                "files", files, [PATH, "format", size, "rejected", refusal, Column("loaded_at", "Loaded (UTC)")]
-            )
+            tables.table("files", files, [PATH, "format", size, "rejected", refusal, Column("loaded_at", "Loaded")])
         case "rejects" if rejects.height:
             tables.table("rejects", rejects, [PATH, "line", "cause"])
         case _:

@@ -128,10 +128,8 @@ class CopilotCli(Reader):
         reason = mapping(data.get("error")).get("message") or label(data.get("error"))
         result = read_result(reason or content if has_failed else content, call_id=call_id, is_error=has_failed)
         if call := self._running.pop(call_id, None):
-            call.items, call.ended_ns = (
-                [*call.items, result],
-                max(parse_time(event["timestamp"]) or 0, call.started_ns or 0),
-            )
+            call.items = [*call.items, result]
+            call.ended_ns = max(parse_time(event["timestamp"]) or 0, call.started_ns or 0)
         else:
             call = self._add("turn", event, [result])
         if (request := self._requests.get(call.thread)) and (model := label(data.get("model"))):
@@ -170,7 +168,7 @@ class CopilotCli(Reader):
                 by_model[request.model].append((request, size))
             unnamed = by_model.pop(None, [])
             for model, (count, *tokens) in sorted(totals.items(), key=lambda entry: -entry[1][0]):
-                own = by_model[model]
+                own = by_model[model][-count:]  # A run that was killed is in no total.
                 while unnamed and len(own) < count:
                     own.append(unnamed.pop(0))
                     own[-1][0].model = model
@@ -193,7 +191,7 @@ class CopilotCli(Reader):
             for index in range(min(count, _MOST_UNLOGGED_REQUESTS))
         ]
         for request in requests:
-            request.model, request.thread, request.ends_in_call = model, "unlogged", False
+            request.model, request.thread = model, "unlogged"
         return [(request, size) for request in requests]
 
 
