@@ -60,7 +60,8 @@ def test_however_a_csv_is_saved(saving):
     assert calls(read(SAVINGS[saving])) == calls(read(TEXT.encode()))
 
 
-def test_a_long_cell_with_line_ends_and_json_lines_in_it():
+def test_a_long_cell_with_line_ends_and_json_lines_in_it(monkeypatch):
+    monkeypatch.setattr("toolsift_ingest.read.files.PIECE_BYTES", 2**16)
     result = '{"tool": "other", "arguments": {}}\r\n' * 9000
     reading = read(saved([["tool", "result"], ["read", result], ["next", "a", "b"]]).encode())
     assert [record.items[1].content for record in reading.records] == [result]
@@ -76,6 +77,7 @@ def test_a_long_cell_with_line_ends_and_json_lines_in_it():
         (b'tool,duration_ms\nfind,"1,234"\n', "not a plain number"),
         (b"tool,result,session\nfind,a,1.23457E+17\n", "has rounded a conversation's id"),
         (b"name,date\nAda,2026-03-14\n", "no known format (it has the fields name, date)"),
+        (b"op,payload\nfind,a\n", "nor a CSV header with known names"),
         (b"PAR1 and no more", "Parquet file is damaged"),
     ],
 )

@@ -17,6 +17,7 @@ from toolsift_ingest.read.locations import open_file, unreadable
 from toolsift_ingest.read.options import ReadOptions
 from toolsift_ingest.read.pieces import STDIN, Piece, PieceEnd
 from toolsift_ingest.read.reading import Event, PieceReading
+from toolsift_ingest.read.tables.csv_rows import find_header
 from toolsift_ingest.records import Record
 
 __all__ = ["STDIN", "read_piece", "split_file"]
@@ -55,7 +56,7 @@ def split_file(path: str, start: int = 0, size: int | None = None) -> list[Piece
         return whole
     with open_file(path) as stream:
         content = Content(stream)
-        if not content.is_plain or not content.layout.is_delimited:
+        if not content.is_plain or not content.layout.is_delimited or find_header(content.head, {}):
             return whole
         starts = [start]
         if size - start > PIECE_BYTES and (content.layout is not Layout.LINES or _is_stateless(content)):

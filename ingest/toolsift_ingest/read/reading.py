@@ -8,7 +8,7 @@ from toolsift_ingest.errors import BadRecord
 from toolsift_ingest.read.containers.archives import Archive
 from toolsift_ingest.read.containers.content import Content, Layout, Part
 from toolsift_ingest.read.containers.delimited import Delimited
-from toolsift_ingest.read.containers.json_values import JsonValues
+from toolsift_ingest.read.containers.json_values import NOT_AN_OBJECT, JsonValues
 from toolsift_ingest.read.containers.limits import MAX_UNDATED_RECORDS, MAX_UNKNOWN_RECORDS
 from toolsift_ingest.read.formats.reader import Records
 from toolsift_ingest.read.formats.recognition import Readers, Undated
@@ -25,6 +25,7 @@ _PROGRESS_BYTES = 2**20
 # How much of a file shows whether a format that was guessed from common field names fits it.
 _TRIAL_RECORDS = 500
 _TRIAL_BYTES = 2**20
+_NOR_CSV = ", nor a CSV header with known names such as tool, arguments and result"
 
 
 class PieceReading:
@@ -147,8 +148,8 @@ class _FileReading:
             return [], doubt
         if has_records or not opening:
             return opening, None
-        fault = self._content.fault
-        return [], str(fault) if fault else f"line {opening[0].line}: {opening[0].record}"
+        line, _, cause = opening[0]
+        return [], str(self._content.fault or f"line {line}: {cause}{_NOR_CSV * (str(cause) == NOT_AN_OBJECT)}")
 
     def _results(self) -> Iterator[_Result]:
         readers, line, offset = self._readers, 0, 0
