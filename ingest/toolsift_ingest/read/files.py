@@ -20,8 +20,6 @@ from toolsift_ingest.read.reading import Event, PieceReading
 from toolsift_ingest.read.tables.csv_rows import find_header
 from toolsift_ingest.records import Record
 
-__all__ = ["STDIN", "read_piece", "split_file"]
-
 PIECE_BYTES = 16 * 2**20
 _SAMPLE_BYTES = 2**18  # Of the first records, from which the format of a large file is judged.
 

@@ -2,7 +2,7 @@
 
 from duckdb import DuckDBPyConnection
 
-from toolsift_ingest.read.files import STDIN
+from toolsift_ingest.read.pieces import STDIN
 from toolsift_ingest.store.batches import CatalogRow
 from toolsift_ingest.store.tables import insert
 
