@@ -204,7 +204,7 @@ class Postmortem(Report):
 
     def _bad_call(self, call: BadCall) -> list[Block]:
         place = self._to("conversation", id=self.conversation_id, call=call.call_index)
-        when = call.started_at and f"at {call.started_at:%Y-%m-%d %H:%M:%S} ({self.timezone})"
+        when = f"at {call.started_at:%Y-%m-%d %H:%M:%S} ({self.timezone})" if call.started_at else None
         finding = "No rule finds a mistake of the agent's behind it." if call.pattern == "failure" else call.evidence
         doubt = None if call.confidence == "confirmed" else "This is suspected, not confirmed."
         recovery = {True: "The agent recovered.", False: "The agent did not recover.", None: None}[call.is_recovered]
