@@ -251,7 +251,11 @@ def test_warnings_survive_a_merge(store, style):
         store,
         catalog(
             wordy("update_ticket", "Edit a ticket. This replaces all existing tags; use add_ticket_tags.", tags=tags),
-            wordy("add_ticket_tags", "Tag a ticket. Watchers get an SMS each time.", tags=tags),
+            wordy(
+                "add_ticket_tags",
+                "Tag a ticket. Watchers get an SMS each time.",
+                tags=tags | {"description": "The ticket's tags. Each costs a credit."},
+            ),
             wordy(
                 "create_ticket", "File a ticket.", tags=tags | {"description": "The ticket's tags. They cannot change."}
             ),
@@ -259,7 +263,7 @@ def test_warnings_survive_a_merge(store, style):
     )
     [row] = store.collapse(style=style).to_dicts()
     assert all(text in row["definition"] for text in ("replaces all existing tags", "They cannot change"))
-    assert "Watchers get an SMS" in (row["help"] or row["definition"])
+    assert all(text in (row["help"] or row["definition"]) for text in ("Watchers get an SMS", "costs a credit"))
     assert "add_ticket_tags" not in row["definition"]
 
 

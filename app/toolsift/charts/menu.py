@@ -13,7 +13,7 @@ def merge_savings(merges: pl.DataFrame, top: int = 12) -> go.Figure:
     best = merges.drop_nulls("tokens_before").head(top)
     names = [f"{name} ({len(tools)} tools)" for name, tools in best["name", "tools"].rows()]
     saved = (best["tokens_before"] - best["tokens_after"]).clip(0)
-    parts = [Part("Kept by the draft", best["tokens_before"] - saved, ACCENT), Part("Saved", saved, GREEN)]
+    parts = [Part("Kept by the draft", best["tokens_before"] - saved, ACCENT), Part("Removed", saved, GREEN)]
     return ranked_bars(names, parts, "Tokens of the definitions")
 
 

@@ -20,7 +20,7 @@ from toolsift_queries.collapse.tool import Tool, names_of
 MIN_SAVED_SHARE = 0.1  # Of the tokens that a merge replaces.
 
 
-@dataclass
+@dataclass(eq=False)
 class Candidate:
     tools: list[Tool]
     draft: Draft
@@ -39,6 +39,10 @@ class Candidate:
         return f"{self.kind}:{self.draft.tool.tool_id}"
 
     @property
+    def tool_ids(self) -> list[str]:
+        return [tool.tool_id for tool in self.tools]
+
+    @property
     def replaced(self) -> list[Tool]:
         return [tool for tool in self.tools if not self.runs_outside.get(tool.tool_id)]
 
@@ -54,31 +58,26 @@ def find_candidates(survey: Survey, style: Style) -> tuple[list[Candidate], list
         drafter.merge(tool_ids, "A person decided to merge them.", into)
         for into, tool_ids in survey.decided_merges.items()
     ]
-    claimed = survey.to_delete | {tool.tool_id for each in found for tool in each.tools}
+    claimed = survey.to_delete | {key for each in found for key in each.tool_ids}
     chains, unchained = find_chains(survey)
-    reading = [
-        chain
-        for chain in chains
-        if claimed.isdisjoint(chain.tool_ids)
-        and (_is_decided(chain, survey) or all(survey.traits[key].is_read for key in chain.tool_ids))
-    ]
-    claimed.update(*(chain.tool_ids for chain in reading))
+    walked = [drafter.chain(chain) for chain in chains]
+    firsts = [each for each in walked if each.is_decided or all(survey.traits[key].is_read for key in each.tool_ids)]
+    firsts = [each for each in firsts if each.is_planned and claimed.isdisjoint(each.tool_ids)]
+    claimed.update(*(each.tool_ids for each in firsts))
 
     merger = Merger(survey, [tool_id for tool_id in survey.tools if tool_id not in claimed])
     groups = merger.groups()
     merges = [drafter.merge(*group) for group in groups]
     groups = [group for group, merge in zip(groups, merges, strict=True) if _is_worth_reading(merge, survey)]
     found += [merge for merge in merges if _is_worth_reading(merge, survey)]
-    claimed.update(*(group.tool_ids for group in groups))
-    found += [drafter.chain(chain, chain in reading or claimed.isdisjoint(chain.tool_ids)) for chain in chains]
+    claimed.update(*(each.tool_ids for each in found if each.is_planned))
+    for each in walked:
+        each.is_planned &= each in firsts or claimed.isdisjoint(each.tool_ids)
+    found += walked
 
     chained = {tool_id for chain in chains for tool_id in chain.tool_ids}
     apart = [each for each in merger.apart(groups) if each.tool_id not in chained] + unchained
     return sorted(found, key=lambda each: (-_worth(each, survey), each.step_id)), apart
-
-
-def _is_decided(chain: Chain, survey: Survey) -> bool:
-    return survey.chain_into.keys() >= set(chain.tool_ids)
 
 
 def _tokens_saved(candidate: Candidate, survey: Survey) -> int:
@@ -124,14 +123,14 @@ class _Drafter:
         candidate = Candidate(tools, draft, reason, is_decided=not self.survey.merge_into.keys().isdisjoint(tool_ids))
         before = self.survey.history.tokens(tools)
         saved = before - self.survey.history.tokens([draft.tool])
-        is_worth_it = saved >= max(self.survey.settings.min_saved_tokens, MIN_SAVED_SHARE * before)
-        is_sent = _tokens_saved(candidate, self.survey) > 0
-        candidate.is_planned = candidate.is_defined and ((is_worth_it and is_sent) or candidate.is_decided)
+        is_worth_it = saved >= MIN_SAVED_SHARE * before
+        is_worth_it &= _tokens_saved(candidate, self.survey) >= self.survey.settings.min_saved_tokens
+        candidate.is_planned = candidate.is_defined and (is_worth_it or candidate.is_decided)
         return candidate
 
-    def chain(self, chain: Chain, is_free: bool) -> Candidate:
+    def chain(self, chain: Chain) -> Candidate:
         members = [self.survey.traits[key] for key in chain.tool_ids]
-        is_decided = _is_decided(chain, self.survey)
+        is_decided = self.survey.chain_into.keys() >= set(chain.tool_ids)
         into = self.survey.chain_into[chain.first_id] if is_decided else None
         name = into and first_free([into.rpartition("/")[2]], self.names)
         draft = draft_chain(members, chain.links, self.names, name)
@@ -147,7 +146,7 @@ class _Drafter:
             candidate.reason += f" Some runs also need {listed(staying)} outside the chain."
         is_worth_it = _tokens_saved(candidate, self.survey) > 0 and _worth(candidate, self.survey) > 0
         candidate.is_decided = is_decided
-        candidate.is_planned = is_free and candidate.is_defined and (is_worth_it or is_decided)
+        candidate.is_planned = candidate.is_defined and (is_worth_it or is_decided)
         return candidate
 
 
@@ -157,7 +156,7 @@ def candidate_row(candidate: Candidate, survey: Survey) -> CandidateRow:
         "kind": candidate.kind,
         "name": draft.tool.name,
         "tools": names_of(candidate.tools),
-        "tool_ids": [tool.tool_id for tool in candidate.tools],
+        "tool_ids": candidate.tool_ids,
         "server": draft.tool.server,
         "reason": candidate.reason,
         "calls": sum(history.calls[tool.tool_id] for tool in candidate.tools),

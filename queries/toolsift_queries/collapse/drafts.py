@@ -12,13 +12,7 @@ from toolsift_ingest.wording import counted, listed
 from toolsift_queries.collapse.carrying import Step
 from toolsift_queries.collapse.chains import Link
 from toolsift_queries.collapse.merges import subject_of
-from toolsift_queries.collapse.names import (
-    MAX_NAME,  # noqa: F401
-    action_names,
-    draft_name,
-    first_free,
-    merge_wordings,
-)
+from toolsift_queries.collapse.names import action_names, draft_name, first_free, merge_wordings
 from toolsift_queries.collapse.parameters import NOTES, cautions, plain_parameters, shared_parameters, without
 from toolsift_queries.collapse.settings import Style
 from toolsift_queries.collapse.tool import Schema, Tool, new_tool
@@ -46,7 +40,9 @@ def draft_merge(members: list[Traits], style: Style, taken: Collection[str], nam
     if members[0].namespace and not any(set(subject).intersection(each.nouns) for each in members):
         subject = []  # The prefix names it better than an id parameter does.
     actions = action_names(members, subject)
-    properties, differing = shared_parameters(dict(zip(actions, tools, strict=True)))
+    properties, differing = shared_parameters(
+        dict(zip(actions, tools, strict=True)), is_read=all(each.is_read for each in members)
+    )
     selector = first_free((style, "operation", "op"), properties)
     always = [name for name in tools[0].required if all(name in tool.required for tool in tools)]
     loosened = sorted({name for tool in tools for name in tool.required} - set(always))
@@ -88,10 +84,13 @@ def draft_chain(members: list[Traits], links: list[Link], taken: Collection[str]
     """It takes every value that the model chose. It takes carried values too, to resume a walk that had to stop."""
     tools = [each.tool for each in members]
     properties: dict[str, Schema] = {}
-    steps, required, resuming = [], [], set()
+    steps: list[Step] = []
+    required: list[str] = []
+    resuming: set[str] = set()
     for tool, link in zip(tools, [Link(tools[0].tool_id), *links], strict=True):
         step = Step(tool.name, {}, link.carried)
-        for parameter, schema in ({key: {} for key in link.carried} | plain_parameters(tool)).items():
+        unlisted: dict[str, Schema] = {key: {} for key in link.carried}
+        for parameter, schema in (unlisted | plain_parameters(tool)).items():
             is_carried = parameter in link.carried
             is_shared = (
                 not is_carried and parameter not in link.own | resuming and _is_like(properties.get(parameter), schema)

@@ -270,9 +270,21 @@ def _read_tools(connection: DuckDBPyConnection) -> tuple[dict[str, Tool], dict[s
     """Every known tool, the agents that current catalogs list each for, and the family of models to count for."""
     tools, listed, family = {}, {}, "generic"
     for *row, agents, sized_for, prose_tokens, sizes in runner.run(connection, "collapse/questions/tools").fetchall():
-        tool_id, name, bare_name, server, offered_as, description, schema, hints, *flags, extras = row
+        tool_id, name, bare_name, server, offered_as, description, schema, hints, *rest = row
+        is_deferred, is_hosted, is_free_form, is_strict, extras = rest
         schema, hints, extras = (text and msgspec.json.decode(text) for text in (schema, hints, extras))
-        definition = Definition(offered_as or name, description, schema, hints, server, *flags, extras=extras)
+        definition = Definition(
+            offered_as or name,
+            description,
+            schema,
+            hints,
+            server,
+            is_deferred,
+            is_hosted,
+            is_free_form,
+            is_strict,
+            extras,
+        )
         tokens = {} if definition.is_deferred else dict(sizes or ())
         tools[tool_id] = Tool(tool_id, name, bare_name, server, definition, prose_tokens, tokens)
         family = sized_for or family

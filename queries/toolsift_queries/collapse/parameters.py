@@ -14,7 +14,7 @@ MAX_MEANINGS = 3
 NOTES = ("description", "default", "examples")
 
 
-def shared_parameters(tools: Mapping[str, Tool]) -> tuple[dict[str, Schema], list[str]]:
+def shared_parameters(tools: Mapping[str, Tool], *, is_read: bool) -> tuple[dict[str, Schema], list[str]]:
     """The parameters of tools given by action, and the names of those whose schemas disagree."""
     versions: dict[str, dict[str, Schema]] = defaultdict(dict)
     for action, tool in tools.items():
@@ -28,7 +28,7 @@ def shared_parameters(tools: Mapping[str, Tool]) -> tuple[dict[str, Schema], lis
             shapes.setdefault(json.dumps(bare, sort_keys=True), (whole, []))[1].append(action)
         if len(shapes) > 1:
             differing.append(name)
-        properties[name] = _either(list(shapes.values())) | _notes(by_action)
+        properties[name] = _either(list(shapes.values())) | _notes(by_action, is_read)
     return properties, differing
 
 
@@ -64,8 +64,8 @@ def _either(versions: list[tuple[Schema, list[str]]]) -> Schema:
     return {key: value for key, value in shapes[0].items() if all(shape.get(key) == value for shape in shapes)}
 
 
-def _notes(by_action: dict[str, Schema]) -> Schema:
-    """One description for each meaning that the name has, and a default that all agree on."""
+def _notes(by_action: dict[str, Schema], is_read: bool) -> Schema:
+    """One description for each meaning of the name, what else a caller must know, and a default that all agree on."""
     described = [
         (str(schema["description"]), action) for action, schema in by_action.items() if schema.get("description")
     ]
@@ -79,7 +79,7 @@ def _notes(by_action: dict[str, Schema]) -> Schema:
     warned: dict[str, list[str]] = {}
     for text, action in described:
         told = next((known for known, actions in commonest if action in actions), "")
-        for sentence in cautions(text):
+        for sentence in dict.fromkeys(cautions(text) + ([] if is_read else sentences(text)[1:])):
             if sentence not in told:
                 warned.setdefault(sentence, []).append(action)
     parts += [f"{', '.join(actions)}: {sentence}" for sentence, actions in warned.items()]

@@ -101,7 +101,7 @@ def _sources(name: str, value: Any, before: Sequence[Recorded]) -> set[Source] |
     # A short value turns up anywhere by chance, so it counts only under a name that says it is an id.
     if not sought or (len(sought) <= 3 and ID_WORDS.isdisjoint(name_words(name)[-1:])):
         return None
-    holders = []
+    holders: list[tuple[int, str]] = []
     for step, call in enumerate(before):
         if not holders and sought in _texts(call.arguments):
             return None

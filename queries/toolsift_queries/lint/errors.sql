@@ -7,7 +7,9 @@ with errors as (
         started_at,
         coalesce(target_id, tool_id) as tool_id
     from scoped_calls
-    where outcome = 'error' and result_hash is not null
+    left join call_failures as failures using (conversation_id, call_index)
+    -- Where the world said no, no wording would have led to a better call.
+    where outcome = 'error' and result_hash is not null and coalesce(failures.cause, '') not in ('denied', 'state')
 ),
 
 unhelped as (

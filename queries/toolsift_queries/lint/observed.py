@@ -24,12 +24,11 @@ MAX_BARE_WORDS = 12  # Longer errors are logs or explanations, which no word lis
 _ENUM_VALUE = re.compile(r"[^\W\d][^\W\d]*(?:[ _-][^\W\d]+){0,2}").fullmatch
 # Few of these may be in use, and there can always be another.
 OPEN_SETS = word_set("owner repo repository user assignee author org organization branch team account customer city")
-# An error that tells the model what to do next, or that the world said no and no other call would have done better.
+# An error that tells the model what to do next.
 _ADVICE = re.compile(
     r"\b(?:use|try|retry\w*|call|instead|did you mean|closest|one of|valid|allowed|available|please|hint|ask|but"
     r"|because|only|e\.g|must|should|needs?|requires?|required|missing|expect\w+|format|at (?:most|least)|too \w+"
-    r"|exceeds?|between|maximum|minimum|than|first|before|permissions?|denied|forbidden|unauthori[sz]ed|already"
-    r"|insufficient|not enough|no longer|cannot|declined|expired)\b|请|必须|需要|缺少",
+    r"|exceeds?|between|maximum|minimum|than|first|before)\b|请|必须|需要|缺少",
     re.IGNORECASE,
 )
 

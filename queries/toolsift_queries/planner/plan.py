@@ -102,7 +102,8 @@ class Plan:
             )
 
     def sentence(self) -> str:
-        if not self.tokens_before and self.original:
+        is_defined = any("description" in tool for listing in self.original for tool in listing["tools"])
+        if not self.tokens_before and is_defined:
             return "No request is known to carry these tools' definitions, so a smaller menu would save nothing."
         if not self.tokens_before:
             return (

@@ -57,7 +57,9 @@ class Replay:
         total, broken = self.calls - self.unchecked - self.invalid, self.breaks.height
         percent = f"{int(1000 * self.share) / 10:g}%"  # Rounded down: one break is not 100%.
         text = f"Replay: {total - broken:,} of {counted(total, 'call')} ({percent}) reach the same tool with the same "
-        text += f"arguments{f'; {broken:,} would break' * bool(broken)}."
+        text += (
+            f"arguments{f'; {broken:,} would break' * bool(broken)}. The plan affects {counted(self.affected, 'call')}."
+        )
         if self.invalid:
             text += (
                 f" {self.invalid:,} more broke their own tool's schema, and failed or came back empty;"

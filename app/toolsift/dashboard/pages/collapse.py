@@ -9,7 +9,19 @@ from toolsift import charts
 from toolsift.dashboard import layout, tables
 from toolsift.dashboard.address import chosen, here, link, select
 from toolsift.dashboard.definitions import definition_card
-from toolsift.dashboard.markup import anchor, badge, card, fields, folded, html, name, preformatted, small, tool_links
+from toolsift.dashboard.markup import (
+    NOTHING,
+    anchor,
+    badge,
+    card,
+    fields,
+    folded,
+    html,
+    name,
+    preformatted,
+    small,
+    tool_links,
+)
 from toolsift.dashboard.tables import Column, Row, calls_of_tool
 from toolsift.dashboard.view import View
 from toolsift.wording import percent, title_of
@@ -62,9 +74,16 @@ def _draft_address(row: Row) -> str:
     return link("collapse", candidate=row["candidate"], style=chosen("style"))
 
 
+def _saved(row: Row) -> Markup:
+    if row["tokens_saved"] is None:
+        return NOTHING
+    is_diluted = abs(row["tokens_before"] - row["tokens_after"] - row["tokens_saved"]) > 2
+    return html("{:,}{}", row["tokens_saved"], small(is_diluted and "Not every request has them"))
+
+
 DRAFT = Column("name", "Draft", _draft_address, lambda row: name(row["name"]))
 MEMBERS = Column("tool_ids", "Tools", draw=lambda row: html("{}{}", _members(row), small(row["reason"])))
-SAVED = Column("tokens_saved", "Tokens saved a request")
+SAVED = Column("tokens_saved", "Tokens saved a request", draw=_saved)
 CALLS = Column("calls", to=lambda row: link("calls", among=row["tool_ids"]) if row["calls"] else None)
 
 
@@ -106,7 +125,8 @@ def _already_merged(breadth: pl.DataFrame) -> None:
 
 def _one_candidate(row: Row) -> None:
     layout.put(anchor("← All candidates", here(candidate=None, tab=f"{row['kind']}s")))
-    saving = "" if row["tokens_saved"] is None else f", and saves {row['tokens_saved']:,} definition tokens a request"
+    saved = row["tokens_saved"]
+    saving = f", and {'saves' if saved > 0 else 'adds'} {abs(saved):,} definition tokens a request" if saved else ""
     tools = counted(len(row["tools"]), "tool")
     sentence = html("{} {} does the work of {}{}.", badge(row["kind"]), name(row["name"]), tools, saving)
     layout.answer(sentence, row["reason"])
