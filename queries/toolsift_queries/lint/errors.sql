@@ -1,5 +1,14 @@
 -- Up to 30 of the commonest error texts of each tool, with the calls that got them and the findings at those calls.
-with errors as (
+with refusals as (
+    -- Where the world said no, no wording would have led to a better call.
+    select
+        conversation_id,
+        call_index
+    from call_failures
+    where cause in ('denied', 'state')
+),
+
+errors as (
     select
         conversation_id,
         call_index,
@@ -7,9 +16,8 @@ with errors as (
         started_at,
         coalesce(target_id, tool_id) as tool_id
     from scoped_calls
-    left join call_failures as failures using (conversation_id, call_index)
-    -- Where the world said no, no wording would have led to a better call.
-    where outcome = 'error' and result_hash is not null and coalesce(failures.cause, '') not in ('denied', 'state')
+    anti join refusals using (conversation_id, call_index)
+    where outcome = 'error' and result_hash is not null
 ),
 
 unhelped as (
