@@ -1,11 +1,11 @@
 -- Up to 30 of the commonest error texts of each tool, with the calls that got them and the findings at those calls.
 with refusals as (
-    -- Where the world said no, no wording would have led to a better call.
+    -- Where permission was refused, no wording would have led to a better call.
     select
         conversation_id,
         call_index
     from call_failures
-    where cause in ('denied', 'state')
+    where cause = 'denied'
 ),
 
 errors as (
