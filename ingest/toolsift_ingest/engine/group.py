@@ -15,8 +15,8 @@ from toolsift_ingest.store.scratch import Scratch
 from toolsift_ingest.store.tables import column, query_frame, stage_frame, stage_hashes
 
 # A partition has a fixed cost of about half a second, and is held in memory.
-PARTITION_STEPS = 40_000
-PARTITION_BYTES = 32 * 2**20
+PARTITION_STEPS = 30_000
+PARTITION_BYTES = 24 * 2**20
 MOST_BYTES = PARTITION_BYTES * 3 // 2  # Of texts, unless they are all one bundle's.
 BYTES_PER_TOKEN = 4
 _NEEDED = {

@@ -116,14 +116,17 @@ def _commits(
     deliveries: Iterator[Delivery], pieces: list[Piece], on_progress: OnProgress | None
 ) -> Iterator[tuple[Arrivals, list[PieceReport], bool]]:
     """Deliveries gathered to the size of a partition, and whether they are the last."""
-    total, done, unfinished = sum(piece.size for piece in pieces), 0, len(pieces)
+    total, done = sum(piece.size for piece in pieces), 0
     arrivals, finished = Arrivals(), list[PieceReport]()
     for delivery in deliveries:
+        steps, size = arrivals.steps + delivery.arrivals.steps, arrivals.size + delivery.arrivals.size
+        if arrivals.steps and (steps > group.PARTITION_STEPS or size > group.PARTITION_BYTES):
+            yield arrivals, finished, False
+            arrivals, finished = Arrivals(), []
         arrivals.extend(delivery.arrivals)
         finished += delivery.finished
-        done, unfinished = done + delivery.bytes_read, unfinished - len(delivery.finished)
+        done += delivery.bytes_read
         if on_progress:
             on_progress(min(done, total), total)
-        if arrivals.steps >= group.PARTITION_STEPS or arrivals.size >= group.PARTITION_BYTES or not unfinished:
-            yield arrivals, finished, not unfinished
-            arrivals, finished = Arrivals(), []
+    if finished:
+        yield arrivals, finished, True

@@ -15,8 +15,8 @@ from toolsift_ingest.store.scratch import Scratch
 
 BATCH_STEPS = 1000  # Small batches stay in the processor's cache.
 BATCH_BYTES = 2 * 2**20
-DELIVERY_STEPS = 8 * BATCH_STEPS
-DELIVERY_BYTES = 4 * BATCH_BYTES
+DELIVERY_STEPS = 5 * BATCH_STEPS
+DELIVERY_BYTES = 2 * BATCH_BYTES
 REJECTS_KEPT = 1000  # For each piece. The rest are only counted.
 
 

@@ -97,6 +97,7 @@ def empty_database(analyser: Analyser) -> Iterator[DuckDBPyConnection]:
         # Tables of this size are read by one thread anyway, and a second only adds the cost of dividing up the work.
         config: Config = {"threads": 1, "temp_directory": str(temporary_folder() / token_hex(8))}
         database = connect(":memory:", config=config)
+        database.execute("set disabled_optimizers = 'compressed_materialization'")  # It pays only on larger tables.
         database.execute(script("durable"))
         _create(database, analyser)
     with database.cursor() as connection:
