@@ -20,6 +20,7 @@ BENCHMARKS = {
         logs.logs,
         reanalysis.reanalysis,
         receiving.receive,
+        loading.lookups,
         loading.memory,
         loading.growth,
         loading.increment,

@@ -5,6 +5,7 @@ import random
 import shutil
 import statistics
 import sys
+import time
 from dataclasses import replace
 from itertools import islice
 
@@ -21,6 +22,7 @@ from benchmarks.measuring import (
     verify,
 )
 from benchmarks.synthetic import Generator, Recipe
+from toolsift_ingest.store.connections import connect
 
 
 def load(bench: Bench) -> None:
@@ -48,7 +50,23 @@ def _load(bench: Bench, recipe: Recipe, name: str, endings: tuple[str, ...]) -> 
         detail = f"{largest.resources()}, {store.stat().st_size / recipe.spans:.0f} B a span stored"
         seconds = statistics.median(run.seconds for run in runs)
         report_ratio(f"ingest {recipe.spans:,} spans, {ending}{name}", seconds, reference, detail)
+        millions = totals.calls.total() / 10**6
+        shares = (largest.cpu_seconds - largest.own_cpu_seconds, largest.own_cpu_seconds, store.stat().st_size / 1e6)
+        costs = "{:.0f} CPU s in workers, {:.0f} in the coordinator, {:.0f} MB stored"
+        report("so for a million calls", costs.format(*(share / millions for share in shares)))
         path.unlink()
+
+
+def lookups(bench: Bench) -> None:
+    """What a commit pays to look its hashes up in a large store. It reads about ten stored hashes for each call."""
+    rows, path = bench.sized(50_000_000), bench.store()
+    with connect(path) as connection:
+        connection.execute(f"create table stored as select (hash(range) >> 1)::bigint as hash from range({rows})")
+    with connect(path) as connection:
+        connection.execute("create temp table new as select (hash(-range) >> 1)::bigint as hash from range(30000)")
+        start = time.process_time()
+        connection.execute("from stored semi join new using (hash)").fetchall()
+        report("looking up 30,000 hashes", f"{(time.process_time() - start) / rows * 1e9:.1f} CPU s a billion stored")
 
 
 def memory(bench: Bench) -> None:
