@@ -11,7 +11,6 @@ from queue import SimpleQueue
 
 import msgspec
 
-from toolsift_ingest.engine.group import PARTITION_STEPS
 from toolsift_ingest.engine.reanalysis import keep_current
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.live.guard import check_token
@@ -23,7 +22,7 @@ from toolsift_ingest.store.failures import StoreBusy
 from toolsift_ingest.store.file import StoreFile
 
 POLL_SECONDS = 0.25
-GATHER_POLLS = 8
+ROUND_SECONDS = 2  # From one commit's start to the next one's, while requests keep coming.
 RETRY_SECONDS = 2
 
 # Called for each round, so that the receiver judges calls by the same settings as every other command.
@@ -95,7 +94,7 @@ class Receiver:
         drained = analysed = trouble = None
         loaded_when_analysed = 0
         while True:
-            is_last = self._stopping.is_set()
+            is_last, began = self._stopping.is_set(), time.monotonic()
             try:
                 store, masking = self._open_store()
                 state = (store.version(), masking)
@@ -122,7 +121,7 @@ class Receiver:
             if trouble:
                 self._stopping.wait(RETRY_SECONDS)
             else:
-                self._gather()
+                self._gather(began + ROUND_SECONDS)
 
     def _keep_analysing(self) -> None:
         """Apart from the drain, so that commits go on during a re-analysis."""
@@ -135,15 +134,15 @@ class Receiver:
             except Exception as error:
                 self._note(f"{error}\nStored calls keep their earlier analysis. `toolsift analyse` tries again.")
 
-    def _gather(self) -> None:
+    def _gather(self, deadline: float) -> None:
         """Wait while requests keep coming. A commit has a fixed cost, and keeps readers out."""
-        before = None
-        for _ in range(GATHER_POLLS):
-            steps = sum(file.steps for file in self._spool().waiting())
-            # A full spool still gets one pause: another receiver may be the one that is loading it.
-            if steps == before or self._stopping.wait(POLL_SECONDS) or steps >= PARTITION_STEPS:
-                return
-            before = steps
+        before, steps = None, self._spooled_steps()
+        # There is always one pause: another receiver may be the one that is loading the spool.
+        while steps != before and not self._stopping.wait(POLL_SECONDS) and time.monotonic() < deadline:
+            before, steps = steps, self._spooled_steps()
+
+    def _spooled_steps(self) -> int:
+        return sum(file.steps for file in self._spool().waiting())
 
 
 def _destination_of(store: StoreFile, masking: MaskingSettings) -> Destination:
