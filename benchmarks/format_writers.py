@@ -195,13 +195,18 @@ def _exchanges(talk: Talk) -> Iterator[tuple[str, str, str, Step, Any, Any]]:
 def langsmith(talk: Talk) -> Iterator[Document]:
     for run_id, kind, name, step, inputs, output in _exchanges(talk):
         run = {"id": run_id, "trace_id": talk.name, "run_type": kind, "name": name, "start_time": step.time}
-        yield run | {"inputs": inputs, "outputs": {"output": output}}
+        yield run | {"inputs": inputs, "outputs": {"output": output}, "extra": {"tool_call_id": step.call_id}}
 
 
 def braintrust(talk: Talk) -> Iterator[Document]:
     for span_id, kind, name, step, inputs, output in _exchanges(talk):
         row = {"span_id": span_id, "root_span_id": talk.name, "span_attributes": {"type": kind, "name": name}}
-        yield row | {"created": step.time, "input": inputs, "output": output}
+        yield row | {
+            "created": step.time,
+            "input": inputs,
+            "output": output,
+            "metadata": {"tool_call_id": step.call_id},
+        }
 
 
 def inspect_log(talk: Talk) -> Iterator[Document]:
