@@ -75,6 +75,15 @@ def test_the_halves_of_langsmith_runs_may_be_in_different_files(store):
     assert story(store) == STORY
 
 
+@pytest.mark.parametrize(
+    "fields",
+    [{"extra": {"tool_call_id": "c"}}, {"inputs": {"type": "tool_call", "id": "c", "args": {"order_id": "A-1042"}}}],
+)
+def test_a_langsmith_tool_run_keeps_its_call_id(fields):
+    [call] = read(as_lines(RUNS[2] | fields)).records
+    assert (call.items[0].call_id, call.items[0].content) == ("c", {"order_id": "A-1042"})
+
+
 def test_a_langsmith_tool_that_pauses_for_approval_has_not_failed():
     [call] = read(
         as_lines(RUNS[2] | {"error": "GraphInterrupt(('Approve?',))Traceback (most recent call last)"})

@@ -147,7 +147,7 @@ def _observe(run: Document) -> Observation:
         call_id = extra.get("tool_call_id") or metadata.get("tool_call_id")
         if isinstance(inputs, dict) and inputs.get("type") == "tool_call" and "args" in inputs:
             inputs, call_id = inputs["args"], inputs.get("id")
-        span.attributes["gen_ai.tool.call.id"] = call_id
+        span.attributes |= {"gen_ai.tool.name": span.name, "gen_ai.tool.call.id": call_id}
     elif isinstance(outputs, dict) and outputs.keys() == {"output"}:
         outputs = outputs["output"]
     seen = observe_run(_SOURCE, span, kind, inputs, outputs or None, metadata)
