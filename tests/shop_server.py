@@ -15,6 +15,7 @@ import anyio
 from mcp import Client, MCPError, StdioServerParameters, types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
 COMMAND = [sys.executable, __file__]
 THINGS = ["order", "customer", "invoice", "parcel", "supplier", "coupon", "review", "shelf", "basket", "voucher"]
@@ -23,6 +24,7 @@ MANUAL = (
     " Long answers come in pages of fifty records, newest first."
 )
 FORM = {"type": "object", "properties": {"name": {"type": "string"}}}
+changes = InMemorySubscriptionBus()
 
 
 def definition(verb, thing):
@@ -101,6 +103,9 @@ async def call_tool(context, params):
             return types.CallToolResult(content=[types.TextContent(text="Out of stock.")], is_error=True)
         case "refuse":
             raise MCPError(-32050, "The till is closed.", {"opens": 9})
+        case "drift":
+            Path("drift").touch()
+            await changes.publish(ToolsListChanged())
         case "crash":
             os._exit(1)
     return types.CallToolResult(content=[types.TextContent(text=json.dumps(body))], structured_content=body)
@@ -151,6 +156,7 @@ if __name__ == "__main__":
         on_call_tool=call_tool,
         on_read_resource=read_resource,
         on_get_prompt=get_prompt,
+        on_subscriptions_listen=ListenHandler(changes),
     )
     if sys.argv[1:] == ["http"]:
         import uvicorn

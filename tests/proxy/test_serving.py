@@ -9,6 +9,7 @@ from pathlib import Path
 
 import anyio
 import httpx2
+import psutil
 import pytest
 from mcp import MCPError, types
 
@@ -267,3 +268,21 @@ async def test_a_third_party_server_answers_the_same_through_the_proxy():
     store.ingest("calls.jsonl")
     [followed] = store.decisions().to_dicts()
     assert (followed["status"], followed["realised_tokens"]) == ("done", followed["predicted_tokens"])
+
+
+async def test_a_change_is_announced_and_followed_and_no_server_outlives_its_session(planned_shop):
+    def servers():
+        children = psutil.Process().children(recursive=True)
+        return [child for child in children if child.status() != "zombie" and child.cmdline()[1:2] == COMMAND[1:]]
+
+    with listening(proxy_command(planned_shop / "menu", "--port", 0)) as url, anyio.fail_after(120):
+        async with connect(url, mode="legacy"):
+            assert len(servers()) == 1
+        while servers():
+            await anyio.sleep(0.05)
+        async with connect(url) as client, client.listen(tools_list_changed=True) as changes:
+            await client.call_tool("invoice_read", {"action": "list", "note": "drift"})
+            await anext(changes)
+            assert (await client.call_tool("invoice_read", {"action": "get", "invoice_id": "7"})).is_error
+        [shared] = servers()
+    assert not shared.is_running()

@@ -17,6 +17,9 @@ from toolsift_queries.collapse.settings import REPLAYED_CALLS
 if TYPE_CHECKING:
     import polars as pl
 
+    from toolsift_queries.planner.plan import Plan
+    from toolsift_queries.planner.replay import Replay
+
 
 class DraftStyle(StrEnum):
     ACTION = "action"
@@ -125,27 +128,24 @@ def plan(
         show(replayed.breaks, output)
         raise Exit(int(not replayed.breaks.is_empty()))
     with asking(store, scope):
-        planned = store.planned(skip=skip or (), style=style.value, **scope.filters)
-        replayed = store.replay(
-            planned, limit=None if listing is PlanListing.BREAKS else REPLAYED_CALLS, **scope.filters
-        )
-    note(planned.sentence())
-    if planned.steps["is_chosen"].any() and replayed.calls:
-        note(replayed.sentence())
-    if listing is not PlanListing.BREAKS and replayed.breaks.height:
-        for row in replayed.breaks.unique("tool_id", keep="first", maintain_order=True).head(BREAKS_SHOWN).to_dicts():
-            note(f"  {row['conversation_id']}, call {row['call_index']}: {row['cause']}")
-        note("--show breaks lists them all, and --skip leaves a step out.")
+        if listing in (PlanListing.TAIL, PlanListing.TOOLSETS):
+            rows = (store.long_tail if listing is PlanListing.TAIL else store.toolsets)(**scope.filters)
+        if export or client or listing not in (PlanListing.TAIL, PlanListing.TOOLSETS):
+            planned = store.planned(skip=skip or (), style=style.value, **scope.filters)
+            limit = None if listing is PlanListing.BREAKS else REPLAYED_CALLS
+            replayed = store.replay(planned, limit=limit, **scope.filters)
+            _note_plan(planned, replayed, names_breaks=listing is not PlanListing.BREAKS)
     if export:
         note(f"Wrote {listed([path.name for path in planned.write(export)], 10)} in {export}.")
     if client:
         write(planned.client_settings(client.value, export, mcp_config), output.output)
     elif listing is PlanListing.TAIL:
-        columns = ["tool", "server", "verdict", "use_share", "break_even_share", "definition_tokens", "reason"]
-        show(store.long_tail(**scope.filters), output, columns)
+        show(
+            rows, output, ["tool", "server", "verdict", "use_share", "break_even_share", "definition_tokens", "reason"]
+        )
     elif listing is PlanListing.TOOLSETS:
         columns = ["toolset", "basis", "tools", "tokens_before", "tokens_after", "conversations", "served_share"]
-        show(store.toolsets(**scope.filters), output, [*columns, "has_evidence"])
+        show(rows, output, [*columns, "has_evidence"])
     elif listing is PlanListing.MAPPING:
         show(planned.mapping, output, ["tool", "server", "fate", "new_tool", "action", "is_deferred"])
     elif listing is PlanListing.BREAKS:
@@ -154,6 +154,16 @@ def plan(
         steps = planned.steps
         chosen = [] if steps["is_chosen"].all() else ["is_chosen"]
         show(steps, output, ["step_id", *chosen, *(name for name in FIGURES if steps[name].count()), "summary"])
+
+
+def _note_plan(planned: "Plan", replayed: "Replay", *, names_breaks: bool) -> None:
+    note(planned.sentence())
+    if planned.steps["is_chosen"].any() and replayed.calls:
+        note(replayed.sentence())
+    if names_breaks and replayed.breaks.height:
+        for row in replayed.breaks.unique("tool_id", keep="first", maintain_order=True).head(BREAKS_SHOWN).to_dicts():
+            note(f"  {row['conversation_id']}, call {row['call_index']}: {row['cause']}")
+        note("--show breaks lists them all, and --skip leaves a step out.")
 
 
 def _is_table(output: Output) -> bool:

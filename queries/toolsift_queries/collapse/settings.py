@@ -4,7 +4,7 @@ from msgspec import Meta, Struct
 
 from toolsift_ingest.errors import ToolsiftError
 
-REPLAYED_CALLS = 20_000  # Beside a plan, unless all are asked for. More would keep a large store's plan waiting.
+REPLAYED_CALLS = 5000  # Beside a plan, unless all are asked for. More would keep a large store's plan waiting.
 Style = Literal["action", "type"]
 Share = Annotated[float, Meta(ge=0, le=1)]
 
