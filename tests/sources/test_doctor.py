@@ -20,7 +20,7 @@ def gaps(store, **filters):
         ("pydantic-ai", set(), ""),
         ("pydantic-ai-off", CONTENT, "include_content=True"),
         ("pydantic-ai-truncated", {"results", "user_messages", "menus", "schemas", "whole_values"}, "LENGTH_LIMIT"),
-        ("openinference-anthropic", {"all_attributes"}, "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"),
+        ("openinference-anthropic", {"all_attributes", "all_calls"}, "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"),
         ("traceloop-legacy-openai-chat-long", {"all_attributes", "conversation_ids"}, "ATTRIBUTE_COUNT_LIMIT"),
         ("strands", {"schemas"}, "gen_ai_tool_definitions"),
     ],

@@ -8,6 +8,8 @@ from toolsift_ingest.match.links import Groups
 from toolsift_ingest.match.merging import are_alike
 from toolsift_ingest.stored import Stored
 
+_MAX_ORIGINALS = 8  # Mocks give every response the same id, and each must not be compared with all the others.
+
 
 def without_copies(observations: list[Stored]) -> list[Stored]:
     """Of each request or call that several logs hold, the one in the log that it was copied from."""
@@ -19,18 +21,20 @@ def without_copies(observations: list[Stored]) -> list[Stored]:
     requests = [seen for seen in observations if seen.kind == "request"]
     sizes = Counter(seen.conversation_id for seen in requests)
     own_since = {seen.conversation_id: seen.started_ns for seen in reversed(requests) if id(seen) not in shared}
-    depths = {log: _depth(log, parents) for log in parents}
+    ancestors = {log: _ancestors(log, parents) for log in parents}
 
     def seniority(seen: Stored) -> tuple[int, int, int, int, str]:
         """A copy may keep its times and not name its parent. The parent is then the log that went on first."""
         name = seen.conversation_id
-        depth = depths[seen.lineage.log] if seen.lineage else 0
+        depth = len(ancestors[seen.lineage.log]) if seen.lineage else 0
         return depth, seen.started_ns or 0, own_since.get(name) or 0, sizes[name], name or ""
 
     dropped = set()
     for copies in sets:
-        original = min(copies, key=seniority)
-        dropped |= {id(seen) for seen in copies if _is_copy(seen, original)}
+        copies.sort(key=seniority)
+        for index, seen in enumerate(copies):
+            if any(_is_copy(seen, original, ancestors) for original in copies[: min(index, _MAX_ORIGINALS)]):
+                dropped.add(id(seen))
     return [seen for seen in observations if id(seen) not in dropped]
 
 
@@ -70,20 +74,22 @@ def _call_ids(seen: Stored) -> list[str | None]:
     return [mark.call_id for mark in seen.items if mark.kind == "call"]
 
 
-def _depth(log: str | None, parents: dict[str, str | None]) -> int:
-    line = set()
-    while log is not None and log not in line:
-        line.add(log)
-        log = parents.get(log)
-    return len(line) - 1
+def _ancestors(log: str, parents: dict[str, str | None]) -> set[str]:
+    found: set[str] = set()
+    while (parent := parents.get(log)) is not None and parent not in found:
+        found.add(log := parent)
+    return found
 
 
-def _is_copy(seen: Stored, original: Stored) -> bool:
+def _is_copy(seen: Stored, original: Stored, ancestors: dict[str, set[str]]) -> bool:
     if seen.lineage and original.lineage:
-        is_elsewhere = seen.lineage.log != original.lineage.log
-    else:
-        names = (seen.conversation_id, original.conversation_id)
-        is_elsewhere = all(names) and names[0] != names[1]
+        # Two siblings may happen to have equal totals. Only an ancestor that is not loaded explains them as copies.
+        above = ancestors[seen.lineage.log]
+        is_inherited = original.lineage.log in above or any(log not in ancestors for log in above)
+        if not is_inherited or seen.lineage.log == original.lineage.log or set(seen.items) > set(original.items):
+            return False
+    elif not seen.conversation_id or original.conversation_id in (None, seen.conversation_id):
+        return False
     if seen.history and not (is_unique(seen.response_id) and seen.history == original.history and seen.started_ns):
         return False
-    return is_elsewhere and are_alike(original, seen)
+    return are_alike(original, seen) or (seen.kind == "call" and is_unique(seen.items[0].call_id))

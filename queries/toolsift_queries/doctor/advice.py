@@ -77,7 +77,7 @@ FACTS = {
 }
 
 # Some instrumentors lose what they write first, and others what they write last.
-LOST_TO_LIMIT = frozenset({"user_messages", "menus", "schemas", "usage", "models", "conversation_ids"})
+LOST_TO_LIMIT = frozenset({"user_messages", "menus", "schemas", "usage", "models", "conversation_ids", "all_calls"})
 
 CAPTURE = (
     "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY and "

@@ -107,6 +107,8 @@ class Codex(Reader):
         own_id = label(header.get("id")) or content_key(header)[:16]
         # A fork's header is followed by its ancestors', and any may come again. A new one starts an appended file.
         if self._follows_header or own_id in self._own_and_ancestors:
+            if self._lineage.parent is None and own_id != self._lineage.log:
+                self._lineage = Lineage(self._lineage.log, own_id)
             self._own_and_ancestors |= {own_id, label(header.get("forked_from_id"))}
             return
         yield from self.finish()
