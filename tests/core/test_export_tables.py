@@ -1,17 +1,13 @@
 import polars as pl
 
-from traces import call_span, cli, load, otlp, request_span, span
+from traces import call_span, cli, load, otlp, span
 
 DAY = 86_400
 
 
 def traced(name, trace, day, result):
-    at = {"trace": trace, "parent": 1}
-    return otlp(
-        span(1, {"gen_ai.conversation.id": name, "gen_ai.operation.name": "invoke_agent"}, trace=trace, at=day * DAY),
-        request_span(2, calls=[("c", "get", {"shared": 1})], at=day * DAY + 1, **at),
-        call_span(3, "get", {"shared": 1}, result, call_id="c", at=day * DAY + 2, **at),
-    )
+    context = span(1, {"gen_ai.conversation.id": name}, trace=trace, at=day * DAY)
+    return otlp(context, call_span(2, "get", {"n": 1}, result, trace=trace, parent=1, at=day * DAY))
 
 
 def test_export_holds_the_documented_tables_and_no_fingerprint(store):

@@ -12,6 +12,7 @@ import duckdb
 import pytest
 
 import toolsift
+from agent_logs import asks, gets, header, rollout, totals
 from traces import call_span, chat, cli, load, otlp, request_span, span, write_lines
 
 DAY = 86_400
@@ -142,6 +143,17 @@ def test_a_fork_loses_what_it_replays_and_keeps_its_own_also_on_later_loads(stor
     assert "Jane" not in stored_text(store)
     assert calls_and_tokens(store) == ([("fork", "Bob's order"), ("later", "Cy's order")], 400)
     assert store.sql("select count(*) from messages where text = 'Now Bob'").item() == 1
+
+
+def test_a_codex_fork_is_known_by_its_header(store):
+    first_turn = [asks("a"), totals(100, 100), gets("a")]
+    load(store, *rollout(header("s"), *first_turn))
+    fork = rollout(header("fork", forked_from_id="s"), *first_turn, asks("b"), totals(150, 50), day=2)
+    load(store, *fork)
+    store.forget("s")
+    load(store, *fork)
+    assert store.sql("select conversation_id, call_id from tool_calls").rows() == [("fork", "b")]
+    assert store.sql("select sum(input_tokens) from llm_requests").item() == 50
 
 
 def test_forgetting_a_fork_leaves_its_parent_and_a_stranger_with_the_same_words(store):

@@ -5,15 +5,8 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
+from handshake import UPGRADE
 from traces import cli
-
-UPGRADE = {
-    "Connection": "Upgrade",
-    "Upgrade": "websocket",
-    "Sec-WebSocket-Version": "13",
-    "Sec-WebSocket-Key": "dGhlIHNhbXBsZSBub25jZQ==",
-    "Sec-WebSocket-Protocol": "streamlit",
-}
 
 
 @pytest.fixture(scope="module")

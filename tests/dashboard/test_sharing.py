@@ -17,6 +17,7 @@ import pytest
 from playwright.sync_api import expect
 
 import toolsift
+from handshake import UPGRADE
 from toolsift.dashboard import access
 from toolsift.dashboard.source import Source
 from traces import chat, cli, load, tool
@@ -24,13 +25,6 @@ from traces import chat, cli, load, tool
 DOCS = (Path(__file__).parents[2] / "docs" / "sharing.md").read_text(encoding="utf-8")
 NGINX = shutil.which("nginx", path="/usr/sbin") or shutil.which("nginx")
 TOKEN, SECRET, PRIVATE = "a-made-up-dashboard-token", "a-made-up-secret-of-the-proxy", "aardvark"
-UPGRADE = {
-    "Connection": "Upgrade",
-    "Upgrade": "websocket",
-    "Sec-WebSocket-Version": "13",
-    "Sec-WebSocket-Key": "dGhlIHNhbXBsZSBub25jZQ==",
-    "Sec-WebSocket-Protocol": "streamlit",
-}
 PATHS = (
     *("", "/", "/calls", "/version", "/_stcore/health", "/_stcore/host-config", "/_stcore/metrics", "/_stcore/stream"),
     *("/_stcore/upload_file/a/b", "/component/a", "/static/../version", "/app/static/a", "/auth/login", "//version"),

@@ -88,6 +88,8 @@ def _record_signs(seen: Stored) -> Iterator[int]:
 def _mark_sign(mark: Mark) -> int | None:
     if is_unique(mark.call_id):
         return _sign(f"call {mark.call_id}")
+    if mark.call_id:  # An id such as `call_1` is used again, and so are arguments, but seldom both.
+        return _sign(f"call {mark.call_id} {mark.text_hash}")
     return None if mark.text_hash is None else mark.text_hash ^ REPLAYED
 
 
