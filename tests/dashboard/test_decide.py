@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from coding_logs import SHOP, WIKI, sessions
+from jobs_traces import FIND, LOOKUP, week
 from toolsift.api.pages import PageStore
 from toolsift.decisions import read_decisions
 from traces import call_span, chat, otlp, write_lines
@@ -28,7 +29,7 @@ def visitor(serve, visit, copy):
 def projects(tmp_path_factory):
     folder = tmp_path_factory.mktemp("projects")
     (folder / "toolsift.toml").write_text("[unused]\nmin_days = 5\nmin_conversations = 5")
-    timed = otlp(*(call_span(n, "timed", seconds=ms / 1000) for n, ms in enumerate((66, 79, 117, 146), 1)))
+    timed = otlp(*(call_span(n, "timed", trace=10**9, seconds=ms / 1000) for n, ms in enumerate((66, 79, 117, 146), 1)))
     dispatched = chat(
         "d", "Go", ("execute_tool", {"server_name": "editor", "tool_name": "open_file"}, "text"), agent="router"
     )
@@ -116,6 +117,14 @@ def test_the_follow_up_warns_of_a_call_on_the_same_day(coder, projects):
     projects.ingest([write_lines(today)])
     coder.load("/decide?tab=follow-up")
     expect(coder.main).to_contain_text("Look again before you remove it")
+
+
+def test_one_agents_newer_traces_leave_a_deletion_partly_done(coder, projects):
+    before = [*week(0, LOOKUP, count=14), *week(0, LOOKUP, agent="office")]
+    projects.ingest([write_lines(*before, *week(1, LOOKUP, menu=[FIND]))])
+    projects.decide("export_report", "delete", "Unused.")
+    coder.load("/decide?tab=follow-up")
+    expect(coder.rows.filter(has_text="export_report")).to_contain_text("Partly done")
 
 
 def test_a_dispatched_tool_is_listed_under_its_server_and_a_median_is_the_middle(coder):
