@@ -171,6 +171,23 @@ def test_a_users_rule(mistakes):
     assert found.select("rule", "confidence", "evidence").rows() == [("no_tags", "suspected", "Tagged 7")]
 
 
+def test_the_documented_rule_reads_where_a_value_came_from(store):
+    load(store, chat("a", "Mail Kim", ("send_mail", {"to": "kim@example.com"}, "Error: mailbox is locked")))
+    page = (Path(__file__).parents[2] / "docs/rules.md").read_text(encoding="utf-8")
+    Path("invented_address.sql").write_text(page.partition("-- rules/invented_address.sql")[2].partition("```")[0])
+    found = configured(store, 'rules = ["invented_address.sql"]').findings()
+    assert found.select("evidence", "parameter").rows() == [("The agent made up kim@example.com", "to")]
+
+
+def test_a_mute_applies_at_once_and_writes_nothing(store):
+    load(store, chat("a", NO_OP, ("get_van", {"id": 7}, "Error: timed out")))
+    before = store.path.read_bytes()
+    muted = configured(store, 'mute = [{pattern = "failure", reason = "Known"}]')
+    assert muted.problems()["pattern"].to_list() == ["silent_no_op"]
+    assert muted.muted_problems().select("cause", "reason").rows() == [("outage", "Known")]
+    assert store.path.read_bytes() == before
+
+
 @pytest.mark.parametrize(
     ("rule", "cause"),
     [

@@ -1,6 +1,7 @@
 """Whether a call failed, why, and of what kind."""
 
 import json
+import random
 
 import pytest
 
@@ -78,6 +79,39 @@ def judged(tmp_path_factory):
 @pytest.mark.parametrize("number", range(len(CASES)))
 def test_outcome_and_cause(judged, number):
     assert judged[number] == CASES[number][2], CASES[number]
+
+
+def test_odd_texts_load(store):
+    pieces = [
+        '{"error": ',
+        "[",
+        "]",
+        "}",
+        '"\\ud83d"',
+        "9" * 5000,
+        "exit code ",
+        '{"exit_code": ',
+        "Error: ",
+        "\n",
+        "\\",
+    ]
+    pieces += [
+        '{"results": [',
+        "<a>",
+        "a: ",
+        "- ",
+        "null",
+        '{"updated": ',
+        "²",
+        "Traceback (most recent call last)",
+        "(",
+    ]
+    chance = random.Random(7)
+    texts = ["".join(chance.choices(pieces, k=chance.randint(1, 6))) for _ in range(400)]
+    texts += ['{"a": [' * 100 + "]}" * 100, '{"error": "\\ud83d"}', '{"updated": "' + "9" * 5000 + '"}']
+    steps = (("update_van", {"id": text, "sql": text, "code": [{"name": text}], "spec": text}, text) for text in texts)
+    load(store, chat("odd", "Go", *steps))
+    assert store.sql("select count(outcome) from tool_calls").item() == len(texts)
 
 
 def test_failures_group_by_kind_and_say_what_came_next(store):

@@ -48,7 +48,10 @@ from best;
 create or replace temp table recoveries as
 with sound_calls as (
     from steps
-    where outcome = 'ok' and step not in (select chosen.step from chosen where chosen.pattern = 'silent_no_op')
+    where outcome = 'ok' and step not in (
+        select chosen.step from chosen
+        where chosen.pattern = 'silent_no_op'
+    )
 ),
 
 setbacks as (

@@ -30,6 +30,7 @@ create table proposed_findings (
     server varchar,
     evidence varchar,
     fix varchar,
+    problem_id varchar,
     tool_id varchar,
     action varchar,
     parameter varchar,
@@ -102,7 +103,9 @@ create table habit_sightings (
 );
 
 -- The same over all conversations.
-create table habits as select * exclude (conversation_id) from habit_sightings;
+create table habits as
+select * exclude (conversation_id)  -- noqa: AM04
+from habit_sightings;
 
 -- The mutes of the latest load, as JSON, for a client that sets none.
 create table stored_mutes (mutes varchar);

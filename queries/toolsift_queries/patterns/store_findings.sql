@@ -19,7 +19,9 @@ charged as (
         calls.request_index
     from members
     inner join numbered_calls as calls using (step)
-    qualify row_number() over (partition by calls.step order by members.pattern != 'thrash', members.rank, members.finding) = 1
+    qualify
+        row_number() over (partition by calls.step order by members.pattern != 'thrash', members.rank, members.finding)
+        = 1
 ),
 
 wasted_requests as (
@@ -96,13 +98,15 @@ episodes as (
 )
 
 select
-    chosen.* exclude (finding, step, rank, episode, needed, is_recovered),  -- noqa: AM04
+    chosen.* exclude (finding, step, rank, episode, needed),  -- noqa: AM04
     calls.conversation_id,
     calls.call_index,
     calls.tool,
     calls.server,
     calls.tool_id,
     calls.action,
+    problem_id_of(chosen.pattern, chosen.rule, calls.tool_id, calls.action, chosen.parameter, chosen.intended_tool_id)
+        as problem_id,
     episodes.call_indexes,
     case
         when chosen.intended_tool is not null and chosen.rank > 0 then true

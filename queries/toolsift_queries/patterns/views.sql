@@ -10,10 +10,11 @@ list_filter(
 )[1].reason;
 
 create or replace macro current_mutes() as table (
-    select from_json(
-        coalesce(getvariable('mutes'), any_value(mutes), '[]'),
-        '[{"problem": "text", "pattern": "text", "rule": "text", "tool": "text", "parameter": "text", "reason": "text"}]'
-    ) as mutes
+    select
+        from_json(
+            coalesce(getvariable('mutes'), any_value(mutes), '[]'),
+            '[{"problem":"text", "pattern":"text", "rule":"text", "tool":"text", "parameter":"text", "reason":"text"}]'
+        ) as mutes
     from stored_mutes
 );
 
@@ -35,6 +36,10 @@ create or replace macro judged_findings() as table (
     judged as (
         select
             proposed.* replace (  -- noqa: AM04
+                case
+                    when totals.intended_tool_id is null then proposed.problem_id
+                    else problem_id_of(pattern, rule, proposed.tool_id, proposed.action, null, totals.intended_tool_id)
+                end as problem_id,
                 coalesce(proposed.intended_tool, totals.intended_tool) as intended_tool,
                 coalesce(proposed.intended_tool_id, totals.intended_tool_id) as intended_tool_id,
                 proposed.evidence || coalesce(' Elsewhere ' || totals.intended_tool || ' put such calls right.', '')
@@ -56,8 +61,7 @@ create or replace macro judged_findings() as table (
 
     select
         judged.* exclude (habit, least_agreeing, least_share, doubted_confidence),  -- noqa: AM04
-        problem_id_of(pattern, rule, tool_id, action, parameter, intended_tool_id) as problem_id,
-        mute_reason(mutes, problem_id, pattern, rule, [tool, tool_id], parameter) as reason
+        if(len(mutes) = 0, null, mute_reason(mutes, problem_id, pattern, rule, [tool, tool_id], parameter)) as reason
     from judged cross join current_mutes()
     where confidence is not null
 );
@@ -154,10 +158,26 @@ create or replace macro judged_occurrences() as table (
 
     causes (rule, title, fix) as (
         values
-        ('outage', 'The tool is down or broken', 'Check the tool and the service behind it. Retry inside the tool where that is safe.'),
-        ('denied', 'Access is denied', 'Grant the access if it is meant, or else take the tool off this agent''s menu.'),
-        ('state', 'The request is refused', 'State this rule in the tool''s description, or return what the agent needs to check it first.'),
-        ('code', 'The agent''s code fails', 'If it recurs, tell the agent what it keeps getting wrong, or give it a tool for this job.'),
+        (
+            'outage',
+            'The tool is down or broken',
+            'Check the tool and the service behind it. Retry inside the tool where that is safe.'
+        ),
+        (
+            'denied',
+            'Access is denied',
+            'Grant the access if it is meant, or else take the tool off this agent''s menu.'
+        ),
+        (
+            'state',
+            'The request is refused',
+            'State this rule in the tool''s description, or return what the agent needs to check it first.'
+        ),
+        (
+            'code',
+            'The agent''s code fails',
+            'If it recurs, tell the agent what it keeps getting wrong, or give it a tool for this job.'
+        ),
         ('arguments', 'The arguments are refused', 'State this rule in the tool''s schema or description.'),
         ('tool', 'The tool cannot do this job', 'Say in its description what it cannot do.'),
         ('unknown', 'Calls fail', 'Have the error say what went wrong, and what to do next.')
@@ -170,7 +190,10 @@ create or replace macro judged_occurrences() as table (
         causes.*,
         'failure' as pattern,
         'confirmed' as confidence,
-        failed.tool || ' failed' || coalesce(' with "' || left(regexp_replace(nullif(failed.message, ''), '\s+', ' ', 'g'), 200) || '"', '') || '.'
+        failed.tool
+        || ' failed'
+        || coalesce(' with "' || left(regexp_replace(nullif(failed.message, ''), '\s+', ' ', 'g'), 200) || '"', '')
+        || '.'
             as evidence,
         [failed.call_index] as call_indexes,
         mute_reason(mutes, failed.problem_id, 'failure', causes.rule, [failed.tool, failed.tool_id], null) as reason

@@ -11,6 +11,16 @@ with call_texts as (
     left join texts as argument_texts on calls.arguments_hash = argument_texts.text_hash
     left join texts as result_texts on calls.result_hash = result_texts.text_hash
     group by calls.conversation_id, calls.call_index
+),
+
+failures as (
+    select
+        conversation_id,
+        call_index,
+        any_value(cause) as cause,
+        any_value(kind) as kind
+    from call_failures
+    group by conversation_id, call_index
 )
 
 select
@@ -22,7 +32,7 @@ select
     call_texts.arguments,  -- JSON with sorted keys, masked. NULL if not recorded.
     call_texts.result,  -- Out of its envelope, masked. NULL if not recorded.
     calls.outcome,  -- `ok`, `empty`, `error` or `unknown`.
-    failures.cause as failure_cause,  -- For an `error`: `arguments`, `tool`, `code`, `state`, `denied` or `outage`. NULL if unknown.
+    failures.cause as failure_cause,  -- `arguments`, `tool`, `code`, `state`, `denied` or `outage`, if known.
     failures.kind as failure_kind,  -- For an `error`: its message with the variable parts blanked.
     calls.started_at,  -- UTC. NULL if not recorded.
     calls.duration_ms,  -- NULL without a span.
@@ -41,6 +51,5 @@ select
     calls.trace_id  -- Lower-case hex.
 from calls
 left join labels on calls.label_set = labels.label_set
-left join call_failures as failures
-    on calls.conversation_id = failures.conversation_id and calls.call_index = failures.call_index
+left join failures on calls.conversation_id = failures.conversation_id and calls.call_index = failures.call_index
 left join call_texts on calls.conversation_id = call_texts.conversation_id and calls.call_index = call_texts.call_index;

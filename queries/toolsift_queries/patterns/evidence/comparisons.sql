@@ -17,7 +17,9 @@ case
     -- `inactive` holds `active`, and `basic_economy` holds `economy`.
     when regexp_full_match(asked.value, '[A-Za-z_]+') and regexp_full_match(shown.value, '[A-Za-z_]+')
         then prefix(shown.folded, asked.folded) or prefix(asked.folded, shown.folded)
-    else contains(shown.folded, ltrim(asked.folded, '0')) or (shown.folded != '' and contains(asked.folded, shown.folded))
+    else
+        contains(shown.folded, ltrim(asked.folded, '0'))
+        or (shown.folded != '' and contains(asked.folded, shown.folded))
 end;
 
 -- A name that comes back as an id, or "tomorrow" as a date, says nothing either way. Nor does the call's own status.
@@ -27,8 +29,12 @@ shown.kind != 'masked' and shown.folded not in ('ok', 'success', 'updated', 'acc
     or (asked.kind in ('number', 'flag', 'date', 'email') and asked.kind = shown.kind)
     or (
         asked.kind in ('id', 'label', 'text') and shown.kind in ('id', 'label', 'text')
-        and (asked.kind = 'text' or regexp_matches(asked.value, '\d') = regexp_matches(shown.value, '\d') or shown.kind = 'text'
-             or asked.kind = 'label' and shown.kind = 'label')
+        and (
+            asked.kind = 'text'
+            or regexp_matches(asked.value, '\d') = regexp_matches(shown.value, '\d')
+            or shown.kind = 'text'
+            or asked.kind = 'label' and shown.kind = 'label'
+        )
     )
 );
 
@@ -64,7 +70,9 @@ from comparisons
 inner join steps using (step)
 inner join writes using (step)
 -- A value that the answer holds under another name has been taken, perhaps for later.
-qualify not comparisons.is_applied and not (comparisons.later_step = comparisons.step and mentions(writes.said, comparisons.asked));
+qualify
+    not comparisons.is_applied
+    and not (comparisons.later_step = comparisons.step and mentions(writes.said, comparisons.asked));
 
 insert into write_habits
 -- A write's counts can be more than zero.

@@ -1,17 +1,32 @@
 -- One row per failed call, with its cause as its own conversation shows it.
 insert into failures by name
+-- The value most likely at fault: the one that the error quotes or names, or that a retry changed.
 with suspects as (
-    -- The value most likely at fault: the one that the error quotes or names, or that a retry changed.
     select
         step,
-        first(missed_fields order by
-            is_quoted desc, is_named desc, is_changed desc, role in ('id', 'name') desc nulls last,
-            origin = 'nowhere' desc nulls last, path asc, value asc
-        ) as field,
-        list(value order by length(value) desc, value asc) filter (is_quoted and not is_named) as quoted_values,
-        bool_or(is_reformed or is_changed and is_named and kind != 'number') or not bool_or(is_changed) as was_reformed
+        path,
+        role,
+        value,
+        kind as value_kind,
+        origin,
+        is_quoted,
+        is_named,
+        is_changed,
+        list(value) filter (is_quoted and not is_named) over whole_call as quoted_values,
+        bool_or(is_reformed or is_changed and is_named and kind != 'number') over whole_call
+        or not bool_or(is_changed) over whole_call as was_reformed
     from missed_fields
-    group by step
+    window whole_call as (
+        partition by step order by length(value) desc, value asc
+        rows between unbounded preceding and unbounded following
+    )
+    qualify
+        row_number() over (
+            partition by step
+            order by
+                is_quoted desc, is_named desc, is_changed desc, role in ('id', 'name') desc nulls last,
+                origin = 'nowhere' desc nulls last, path asc, value asc
+        ) = 1
 ),
 
 aftermaths as (
@@ -40,15 +55,13 @@ facts as (
     select
         steps.*,  -- noqa: AM04
         aftermaths.* exclude (step),
-        suspects.field,
-        suspects.quoted_values,
-        suspects.was_reformed,
+        suspects.* exclude (step),
         -- Addresses hold words by chance, and so does a program's output around its error.
-        case
+        regexp_replace(lower(case
             when not steps.runs_code then steps.message
             when steps.sign not in ('flag', 'field') then split_part(steps.message, e'\n', 1)
             when steps.is_brief or steps.exit_code is null then steps.message
-        end.lower().regexp_replace('\S*/\S*/[^\s:]*', 'path', 'g') as said,
+        end), '\S*/\S*/[^\s:]*', 'path', 'g') as said,
         -- What put it right says what it meant, in any language. Another form of a value mends the arguments, but
         -- another amount or another item only gets round a rule.
         case
@@ -56,14 +69,14 @@ facts as (
             when works_changed then if(was_reformed is false, 'state', 'arguments')
         end as mended_cause,
         coalesce(
-            (says(left(said, 200), 'absent') and not says(said, 'crash') or 'keyerror' in said and field.is_quoted)
+            (says(left(said, 200), 'absent') and not says(said, 'crash') or 'keyerror' in said and is_quoted)
             and not says(said, 'rejected'),
             false
         ) as is_absent,
         -- An absent thing is the model's fault if it made up the id or name, or gave a name for an id. To look for a
         -- thing before making it, or to list what there may be none of, is a sensible check.
-        (field.role in ('id', 'name') or field.is_quoted and coalesce(steps.verb, '') not in ('list', 'search'))
-        and (field.origin = 'nowhere' or field.value = '' or field.role = 'id' and field.kind in ('label', 'text', 'email'))
+        (role in ('id', 'name') or is_quoted and coalesce(steps.verb, '') not in ('list', 'search'))
+        and (origin = 'nowhere' or value = '' or role = 'id' and value_kind in ('label', 'text', 'email'))
         and not coalesce(is_then_created or works_unchanged, false)
         and not (steps.writes is true and regexp_matches(said, 'directory|enoent')) as is_guess
     from steps
@@ -88,13 +101,13 @@ causes as (
         -- Something outside the call stopped it.
         case
             when is_refusal or says(left(said, 200), 'denied') then 'denied'
-            when says(left(said, 200), 'outage') and not (field.is_named is true and 'valid' in said) then 'outage'
+            when says(left(said, 200), 'outage') and not (is_named is true and 'valid' in said) then 'outage'
         end as outside_cause,
         case
             when says(said, 'crash') and not is_absent then coalesce(nullif(mended_cause, 'state'), 'outage')
             when is_absent then if(is_guess, 'arguments', 'state')
             when says(said, 'conflict') then 'state'
-            when says(said, 'state') and field.is_named is not true and 'valid' not in said then 'state'
+            when says(said, 'state') and is_named is not true and 'valid' not in said then 'state'
             when says(said, 'invalid') then if(works_unchanged, 'state', 'arguments')
             when says(said, 'state') or says(said, 'precondition') then 'state'
             when 'forbidden' in said then 'denied'
@@ -118,14 +131,10 @@ kinds as (
         *,  -- noqa: AM04
         case
             when not runs_code
-                then
-                    list_reduce(
-                        coalesce(quoted_values, []) || if(cause = 'tool' and is_offered is not true, [tool], []),
-                        lambda words, value: replace(words, value, '…'),
-                        message
-                    )
+                then without_values(message, coalesce(quoted_values, []) || if(cause = 'tool', [tool], []))
             when exit_code > 0 and coalesce(sign, 'flag') = 'flag' and not is_brief then null
-            when mentions(statement, regexp_extract(message, ': ([\w.]+)$', 1)) then regexp_replace(message, '[\w.]+$', '…')
+            when mentions(statement, regexp_extract(message, ': ([\w.]+)$', 1))
+                then regexp_replace(message, '[\w.]+$', '…')
             else split_part(message, e'\n', 1)
         end as wording
     from causes
@@ -138,9 +147,9 @@ select
     coalesce(nullif(template_of(wording), ''), 'Exit code ' || exit_code, 'No message') as kind,
     is_refusal,
     is_absent,
-    if(field.is_named or field.is_quoted or field.is_changed or is_absent, field.path, null) as suspect,
-    field.value as suspect_value,
-    field.origin as suspect_origin,
-    coalesce(field.is_named, false) as names_suspect,
+    if(is_named or is_quoted or is_changed or is_absent, path, null) as suspect,
+    value as suspect_value,
+    origin as suspect_origin,
+    coalesce(is_named, false) as names_suspect,
     coalesce(next_step, 'stopped') as next_step
 from kinds;

@@ -4,9 +4,12 @@ select
     bool_or(outcome in ('error', 'empty') or is_offered is false) as misses,
     bool_or(outcome = 'error') as failures,
     bool_or(not is_object or keyword is not null) as violations,
-    exists(select 1 from argument_fields as fields where has_stray_escapes(fields.value)) as escapes,
+    exists(
+        select 1 from argument_fields as fields
+        where has_stray_escapes(fields.value)
+    ) as escapes,
     bool_or(writes and outcome = 'ok') as writes,
     bool_or(writes is not false) and count(distinct turn) > count(distinct thread) as turns,
-    count(same_call) > count(distinct (turn, same_call)) filter (same_call is not null) as repeats,
+    count(same_call) > count(distinct [turn, same_call]) filter (same_call is not null) as repeats,
     count(*) filter (verb in ('search', 'list')) > count(distinct turn) filter (verb in ('search', 'list')) as searches
 from steps;

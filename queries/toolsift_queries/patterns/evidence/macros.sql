@@ -14,14 +14,26 @@ end;
 
 -- A message with its variable parts blanked: addresses, paths, quoted values, and any word with a digit.
 -- The code of an HTTP or JSON-RPC error stays, since it tells kinds apart.
+create or replace temp macro without_quotes(message) as
+regexp_replace(message, '(^|[^\w"''`])("[^"]*"|''[^'']*''|`[^`]*`|\[[^\]]*,[^\]]*\]?)', '\1…', 'g');
+
+create or replace temp macro without_ids(message) as
+regexp_replace(
+    regexp_replace(
+        message,
+        '(?i)((?:^|http|status|code|error)\W{0,2}(?:[45]\d\d|32\d\d\d)\b)|\S*[/@\\]\S*\w|[\w#.,-]*\d[\w-]*',
+        '\1…', 'g'
+    ),
+    '(\d)…', '\1', 'g'
+);
+
 create or replace temp macro template_of(message) as
-left(message
-    .regexp_replace('(^|[^\w"''`])("[^"]*"|''[^'']*''|`[^`]*`|\[[^\]]*,[^\]]*\]?)', '\1…', 'g')
-    .regexp_replace('(?i)((?:^|http|status|code|error)\W{0,2})([45]\d\d|32\d\d\d)\b', '\1‹\2›', 'g')
-    .regexp_replace('(‹\d+›)|[^\s‹]*[/@\\][^\s‹]*\w|[\w#.,-]*\d[\w-]*', '\1‽', 'g')
-    .replace('›‽', '').replace('‹', '').replace('‽', '…')
-    .regexp_replace('…(?:[\s,.:]*…)+', '…', 'g')
-    .regexp_replace('\s+', ' ', 'g').trim(), 160);
+left(trim(regexp_replace(
+    regexp_replace(without_ids(without_quotes(message)), '…(?:[\s,.:]*…)+', '…', 'g'), '\s+', ' ', 'g'
+)), 160);
+
+create or replace temp macro without_values(message, spellings) as
+list_reduce(spellings, lambda words, spelling: replace(words, spelling, '…'), message);  -- noqa: PRS
 
 create or replace temp macro words_of(words) as
 list_distinct(regexp_extract_all(lower(words), '[a-z0-9à-ÿа-я]{2,}|[぀-鿿가-힣]'));

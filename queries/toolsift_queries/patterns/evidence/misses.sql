@@ -58,8 +58,9 @@ compared as (
         sent.*,  -- noqa: AM04
         min(sent.retry_key) is not null and not coalesce(bool_or(resent.value = sent.value), false) as is_changed,
         if(is_changed, min((resent.value, resent.folded, resent.kind, resent.shape)), null) as replacement,
-        -- A model joins a file's name to a folder. Unless a retry shows that the folder was wrong, the name is what counts.
-        if(is_changed or '://' in min(sent.value), min(sent.value), regexp_extract(min(sent.value), '([^/]*)/?$', 1)) as sought
+        -- A model joins a file's name to a folder. Unless a retry changes the path, the name is what counts.
+        if(is_changed or '://' in min(sent.value), min(sent.value), regexp_extract(min(sent.value), '([^/]*)/?$', 1))
+            as sought
     from sent
     left join argument_fields as resent on sent.retry_key = resent.arguments_key and sent.path = resent.path
     group by all

@@ -15,7 +15,8 @@ paced as (
         *,  -- noqa: AM04
         -- Calls far apart in time are polls, or separate jobs that share a conversation's id.
         coalesce(
-            epoch(started_at - lag(started_at) over (partition by turn order by step)) >= threshold('poll_seconds'), false
+            epoch(started_at - lag(started_at) over (partition by turn order by step)) >= threshold('poll_seconds'),
+            false
         ) as follows_pause
     from steps
     semi join repeated using (turn)
@@ -34,9 +35,13 @@ counted as (
 select
     counted.* exclude (follows_pause),  -- noqa: AM04
     case
-        when counted.result_hash is null or not coalesce(strlen(texts.text) <= 3000, false) then counted.result_hash::text
+        when
+            counted.result_hash is null or not coalesce(strlen(texts.text) <= 3000, false)
+            then counted.result_hash::text
         -- A write that is sent again makes a new id each time, and an error may carry one.
-        when counted.verb = 'create' or counted.outcome = 'error' then regexp_replace(texts.text, '[\w-]*\d[\w-]*', '', 'g')
+        when
+            counted.verb = 'create' or counted.outcome = 'error'
+            then regexp_replace(texts.text, '[\w-]*\d[\w-]*', '', 'g')
         else regexp_replace(lower(texts.text), getvariable('phrases')['volatile'], '', 'g')
     end as answer,
     -- Asking again is how these are used.

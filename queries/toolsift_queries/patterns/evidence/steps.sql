@@ -97,7 +97,8 @@ select
     arguments_key,
     coalesce(ranked.terms, []) as terms,
     coalesce(ranked.keys, ranked.terms, []) as keys,
-    if(arguments_hash is null, null, key_of([essence], [operation, if(essence is null, arguments_hash, 0)])) as same_call,
+    if(arguments_hash is null, null, key_of([essence], [operation, if(essence is null, arguments_hash, 0)]))
+        as same_call,
     is_object,
     lacks_object,
     coalesce(is_schema_checked, false) as is_schema_checked,

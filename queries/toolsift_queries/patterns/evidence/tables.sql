@@ -12,7 +12,8 @@ select
     if(calls.target_id is null, calls.action, null) as own_action,
     if(calls.target_id is null, calls.definition_hash, calls.target_definition_hash) as own_definition_hash,
     key_of(
-        [calls.tool, calls.tool_id, calls.target_id, calls.action], [calls.definition_hash, calls.target_definition_hash]
+        [calls.tool, calls.tool_id, calls.target_id, calls.action],
+        [calls.definition_hash, calls.target_definition_hash]
     ) as operation_key,
     key_of([calls.action, calls.target_id], [calls.arguments_hash, own_definition_hash]) as arguments_key
 from batch_calls as calls
@@ -163,7 +164,6 @@ create or replace temp table proposals (
     intended_tool_id varchar,
     episode integer[],  -- its steps, for thrash
     needed integer,  -- how many of its first calls were not wasted
-    is_recovered boolean,  -- NULL: whether the tool later did the job
     habit varchar,  -- the rest are as in `proposed_findings`
     least_agreeing integer,
     least_share double,

@@ -69,7 +69,7 @@ related as (
         later.writes is false and later.request != own.request as is_read,
         len(later.terms) > 0 and list_has_all(own.terms, later.terms) as is_same_thing,
         later.verb = 'list' and own.verb = 'delete' as may_list_it,
-        later.step > own.step and later.writes is not false and later.verb is distinct from 'create'
+        later.step > own.step and later.writes is not false and coalesce(later.verb, '') != 'create'
         and (later.runs_code or list_has_any(later.terms, own.keys)) as may_change_it
     from nearby
     inner join steps as own on nearby.step = own.step

@@ -41,6 +41,7 @@ _ERROR_LINE = re.compile(
 _ERROR_MARKS = (": ", "FAILED ", "Failed to ", "ERR!")  # Cheaper to look for than the lines.
 _MAY_HAVE_FAILED = re.compile(r"""rror|RROR|[eE]xit|ailed|xception|returncode|(?:success|ok)\W{1,6}[fF]alse""").search
 _FAILED_STATUS = re.compile(r"false|error|err|fail\w*|[45]\d\d|\w*not_?found\w*|invalid\w+", re.IGNORECASE).fullmatch
+_EXIT_CODE = re.compile(r"1?[0-9]{1,2}").fullmatch  # From 200, it is an HTTP status.
 _NO_ERROR = (None, False, 0, "", "0", "null", "none", "None", "ok", "OK", "success", [], {})
 
 
@@ -90,9 +91,9 @@ def _prose(text: str) -> Summary:
     return Summary(False, is_brief, opening, exit_code, sign, complaint and _cut(complaint), not opening)
 
 
-def _structure(value: Any) -> Summary:
+def _structure(value: Any, depth: int = 0) -> Summary:
     if isinstance(value, list) and 0 < len(value) <= 20 and all(type(item) is dict for item in value):
-        items = [_structure(item) for item in value]  # One outcome for each thing asked for.
+        items = [_structure(item, depth + 1) for item in value]  # One outcome for each thing asked for.
         return items[0] if all(item.sign == "field" for item in items) else Summary(True, len(value) == 1)
     if not isinstance(value, dict):
         return Summary(True, not value, is_blank=value in (None, []))
@@ -105,12 +106,12 @@ def _structure(value: Any) -> Summary:
     is_record = bool(payload) and ("id" in roles or len(payload) > 3)
     if words and (payload or lists or "id" in roles) and "exit" not in roles:  # Its words are a field of the data.
         summary = Summary(True, len(payload) <= 3)
-    codes = [int(code) for code in roles.get("exit", ()) if str(code).isdecimal() and int(code) < 200]
+    codes = [int(code) for code in roles.get("exit", ()) if _EXIT_CODE(str(code))]
     errors = [error for error in roles.get("error", ()) if error not in _NO_ERROR]
     statuses = [str(status) for status in roles.get("status", ()) if _FAILED_STATUS(str(status))]
     if payload and not words:  # Beside data, and with nothing to explain it, a number is just a number.
         statuses = [status for status in statuses if not status.isdecimal()]
-    if len(lists) == 1 and not payload and (inner := _structure(lists[0])).sign == "field":
+    if len(lists) == 1 and not payload and depth < 3 and (inner := _structure(lists[0], depth + 1)).sign == "field":
         return inner
     if errors or statuses or ("locations" in value and words):  # The last is how GraphQL gives an error.
         # A job or a payment that failed is a record, which a read fetches as asked.

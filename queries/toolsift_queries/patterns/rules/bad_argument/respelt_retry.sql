@@ -14,7 +14,11 @@ select
     respelt.path as parameter,
     format(
         '{} {} for {} {}, and worked with {}.',
-        steps.name, answer_of(steps.outcome, steps.message), respelt.path, quoted(respelt.value), quoted(respelt.new_value)
+        steps.name,
+        answer_of(steps.outcome, steps.message),
+        respelt.path,
+        quoted(respelt.value),
+        quoted(respelt.new_value)
     ) as evidence,
     format('Show the exact form of {} in its description, and in the answer when nothing matches.', respelt.path) as fix
 from respelt

@@ -4,7 +4,8 @@ select
     'suspected' as confidence,
     fields.path as parameter,
     (steps.outcome = 'ok')::integer as needed,
-    format('{} was given {} for {}, with stray backslashes.', steps.name, quoted(fields.value), fields.path) as evidence,
+    format('{} was given {} for {}, with stray backslashes.', steps.name, quoted(fields.value), fields.path)
+        as evidence,
     format('Have {} say which values of {} it did not find.', steps.name, fields.path) as fix
 from steps
 inner join argument_fields as fields using (arguments_key)

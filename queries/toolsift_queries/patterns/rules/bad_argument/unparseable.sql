@@ -13,4 +13,7 @@ inner join argument_fields as fields using (arguments_key)
 left join failures using (step)
 where
     not steps.is_object and (steps.lacks_object or prefix(fields.value, '{'))
-    and (not steps.has_ended or steps.outcome = 'error' and coalesce(failures.cause, '') not in ('outage', 'denied', 'code'))
+    and (
+        not steps.has_ended
+        or steps.outcome = 'error' and coalesce(failures.cause, '') not in ('outage', 'denied', 'code')
+    )

@@ -3,7 +3,8 @@ select
     step,
     'confirmed' as confidence,
     path as parameter,
-    format('{} was only partly applied: {}, though it has the {} that was sent.', name, difference, applied) as evidence,
+    format('{} was only partly applied: {}, though it has the {} that was sent.', name, difference, applied)
+        as evidence,
     format('Have {} apply {} too, or refuse the whole call.', name, path) as fix,
     'echoes ' || path as habit,
     0 as least_agreeing,

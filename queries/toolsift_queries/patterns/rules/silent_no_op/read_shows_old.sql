@@ -33,7 +33,9 @@ signs as (
     inner join argument_fields as old on reads.arguments_key = old.arguments_key and old.role = 'old'
     inner join argument_fields as new on reads.arguments_key = new.arguments_key and new.role = 'new'
     group by reads.step, reads.later_step, old.value, reads.text
-    having contains(reads.text, old.value) and bool_and(not contains(reads.text, new.value) and not contains(new.value, old.value))
+    having
+        contains(reads.text, old.value)
+        and bool_and(not contains(reads.text, new.value) and not contains(new.value, old.value))
         and count(*) = 1 and not contains(old.value, e'\n')
     union all
     select
@@ -46,7 +48,9 @@ signs as (
     where reads.verb = 'delete' and length(ids.value) > 2 and not says(lower(left(reads.text, 3000)), 'gone')
     group by reads.step, reads.later_step, reads.arguments_key
     having bool_and(mentions(reads.text, ids.value)) and (
-        select count(*) from argument_fields as sent where sent.arguments_key = reads.arguments_key and sent.kind != 'flag'
+        select count(*)
+        from argument_fields as sent
+        where sent.arguments_key = reads.arguments_key and sent.kind != 'flag'
     ) = count(*)
 )
 

@@ -1,4 +1,4 @@
--- A successful write whose counts of change are all zero. They are summed: "updated 0, upserted 1" did change something.
+-- A successful write whose counts of change are all zero. They are summed: "updated 0, upserted 1" is a change.
 -- A count that is zero whatever the tool does says nothing, so the tool's habits have the last word.
 with totals as (
     select
@@ -6,8 +6,8 @@ with totals as (
         -- A count is about this write if it is named for a change, or for the tool's own verb.
         min(counts.label) filter (
             says(counts.label, 'changed') or says(counts.label, 'driver_count') or list_has_any(
-                [left(word, 5) for word in regexp_extract_all(counts.label, '\w+ed\b')],
-                [left(word, 5) for word in string_split(steps.name_words, ' ')]
+                [left(word, 4) for word in regexp_extract_all(counts.label, '\w+ed\b')],
+                [left(word, 4) for word in string_split(steps.name_words, ' ')]
             )
         ) as label,
         sum(counts.count) as changed_count
@@ -33,4 +33,7 @@ inner join totals using (step)
 where
     totals.changed_count = 0 and totals.label is not null and not says(lower(writes.statement), 'uncounted_statement')
     and not says(writes.said, 'pending')
-    and writes.step not in (select applied.step from comparisons as applied where applied.is_applied and not applied.is_key)
+    and writes.step not in (
+        select applied.step from comparisons as applied
+        where applied.later_step > applied.step and applied.is_applied and not applied.is_key
+    )

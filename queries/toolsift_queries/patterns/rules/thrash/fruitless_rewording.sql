@@ -12,7 +12,9 @@ with worded as (
 searches as (
     select
         *,  -- noqa: AM04
-        outcome = 'empty' and lag(outcome) over earlier = 'empty' and step - lag(step) over earlier <= 3 as misses_again,
+        outcome = 'empty'
+        and lag(outcome) over earlier = 'empty'
+        and step - lag(step) over earlier <= 3 as misses_again,
         coalesce(overlap(words, lag(words) over earlier) >= 0.5, false) as keeps_words,
         regexp_matches(name_words, '\btools?\b') and contains(query, ' ') as seeks_tool,
         step = lag(step) over earlier + 1 and request != lag(request) over earlier and query != lag(query) over earlier

@@ -4,7 +4,7 @@ with marked as (
         *,  -- noqa: AM04
         -- A write counts itself among the changes.
         changes - (outcome != 'error' and writes is not false)::integer > lag(changes) over earlier
-        or pauses > lag(pauses) over earlier or answer is distinct from lag(answer) over earlier
+        or pauses > lag(pauses) over earlier or answer != lag(answer) over earlier
         or step - lag(step) over earlier > 2 * threshold('look_ahead') as is_fresh,
         -- An answer that changes by itself was worth waiting for.
         outcome != 'error' and answer != lead(answer) over earlier
@@ -41,5 +41,6 @@ select
 from numbered
 group by turn, same_call, run
 having
-    count(*) >= if(bool_or(is_poll or ends_wait) or max(waits) > min(waits), threshold('endless_repeats'), threshold('repeats'))
+    count(*)
+    >= if(bool_or(is_poll or ends_wait) or max(waits) > min(waits), threshold('endless_repeats'), threshold('repeats'))
     and count(distinct request) > 1

@@ -12,7 +12,8 @@ with attempts as (
         steps.runs_code,
         failures.kind,
         failures.cause,
-        failures.is_absent and not steps.runs_code and failures.suspect_origin is distinct from 'nowhere' as is_item,
+        failures.is_absent and not steps.runs_code and coalesce(failures.suspect_origin, '') != 'nowhere'
+            as is_item,
         -- Made-up tools are attempts at one step, whatever their names.
         if(failures.cause = 'tool', 0, steps.operation) as operation,
         words_of(coalesce(steps.statement, steps.terms::text)) as words,
@@ -41,7 +42,8 @@ numbered as (
 
 select
     min(step) as step,
-    if(way = 'in a row' or bool_or(runs_code) or count(*) <= threshold('repeats'), 'suspected', 'confirmed') as confidence,
+    if(way = 'in a row' or bool_or(runs_code) or count(*) <= threshold('repeats'), 'suspected', 'confirmed')
+        as confidence,
     list(step order by step) as episode,
     1 as needed,
     format(

@@ -18,5 +18,7 @@ where
     and (sequels.takes_keys or sequels.shares_value and later.writes is not distinct from miss.writes)
     and mentions(miss.message, split_part(later.tool, '__', -1))
     -- A plain word, such as `search`, is a tool's name only where the message offers it as one.
-    and (regexp_matches(later.tool, '[_.-]|[a-z][A-Z]') or regexp_matches(lower(miss.message), '\b(tool|use|instead)\b'))
+    and (
+        regexp_matches(later.tool, '[_.-]|[a-z][A-Z]') or regexp_matches(lower(miss.message), '\b(tool|use|instead)\b')
+    )
 qualify row_number() over (partition by miss.step order by later.step) = 1

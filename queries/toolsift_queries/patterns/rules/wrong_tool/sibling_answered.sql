@@ -27,7 +27,9 @@ where
         when miss.writes or not sequels.is_same_turn then false
         -- An empty list, or a search by filters alone, has answered the question.
         when miss.outcome = 'empty' and miss.query is not null then later.verb in ('search', 'get')
-        else later.verb is not distinct from miss.verb and (failures.is_absent or failures.step is not null and failures.cause is null)
+        else
+            later.verb is not distinct from miss.verb
+            and (failures.is_absent or failures.step is not null and failures.cause is null)
     end
     -- If the first tool goes on to work with these values, it only came too soon.
     and miss.step not in (

@@ -3,7 +3,10 @@ select
     steps.step,
     'suspected' as confidence,
     format(
-        '{} {} for {}, and the agent gave up.', steps.name, answer_of(steps.outcome, steps.message), quoted(shapes.value)
+        '{} {} for {}, and the agent gave up.',
+        steps.name,
+        answer_of(steps.outcome, steps.message),
+        quoted(shapes.value)
     ) as evidence,
     format('Say in the description of {} which values it is not for, and where they belong.', steps.name) as fix,
     shapes.habit,
@@ -15,4 +18,7 @@ left join failures using (step)
 anti join retries using (step)
 where
     steps.writes is not true and (steps.outcome = 'empty' or failures.is_absent)
-    and steps.step not in (select sequels.step from sequels where sequels.takes_keys)
+    and steps.step not in (
+        select sequels.step from sequels
+        where sequels.takes_keys
+    )

@@ -26,7 +26,8 @@ select
     format(
         'After {}, the user said {}, and the agent used {}.', handovers.name, quoted(texts.text), handovers.later_name
     ) as evidence,
-    format('Say in the descriptions of {} and {} how their effects differ.', handovers.name, handovers.later_name) as fix
+    format('Say in the descriptions of {} and {} how their effects differ.', handovers.name, handovers.later_name)
+        as fix
 from handovers
 inner join batch_messages as messages
     on
