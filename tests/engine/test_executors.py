@@ -1,5 +1,6 @@
 """One process, a pool and a Dask cluster give the same tables, also when a worker is killed."""
 
+import gzip
 import os
 import shutil
 import socket
@@ -155,3 +156,14 @@ def test_a_scheduler_that_is_not_there_is_named(empty, monkeypatch):
 def test_a_bad_option_is_named(options):
     result = cli("ingest", write_lines(chat("c", "hello")), *options)
     assert (result.returncode, options[-2] in result.stderr) == (2, True), result.stderr
+
+
+def test_a_small_compressed_file_that_proves_large_gets_workers(empty, traces, tables, expected, monkeypatch):
+    for name in ("BATCH_STEPS", "DELIVERY_STEPS"):
+        monkeypatch.setattr(f"toolsift_ingest.engine.read.{name}", 50)
+    monkeypatch.setattr("toolsift_ingest.engine.executors._cores", lambda: 2)
+    Path("all.gz").write_bytes(gzip.compress(b"".join(path.read_bytes() for path in sorted(traces.iterdir()))))
+    kills = kill_midway(monkeypatch, lambda: None)
+    empty.ingest("all.gz")
+    assert not kills
+    assert tables(empty) == expected

@@ -67,4 +67,6 @@ def _private_copy(store: StoreFile, status: derived.Status) -> StoreFile:
         with store.reading():
             for path in filter(Path.exists, (store.beside("wal"), store.path)):
                 shutil.copyfile(path, copy.with_name(path.name))
-    return StoreFile(copy, store.analyser)
+    private = StoreFile(copy, store.analyser)
+    private.title = f"a temporary copy of {store.title}, until `toolsift analyse` updates the store itself"
+    return private

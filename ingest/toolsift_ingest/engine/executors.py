@@ -10,7 +10,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -99,12 +99,18 @@ class Task(Generic[T]):
             self.future = Future()
             self.future.set_exception(error)
 
+    def has_succeeded(self) -> bool:
+        return self.future.done() and not self.future.cancelled() and not self.future.exception()
+
     def result(self) -> T:
-        for _ in range(RESTARTS):
-            if isinstance(self.future.exception(), BrokenExecutor):
-                self._pool._restart()
+        try:
+            for _ in range(RESTARTS):
+                if isinstance(self.future.exception(), BrokenExecutor):
+                    self._pool._restart()
+            error = self.future.exception()
+        except CancelledError as cancelled:
+            raise ToolsiftError("The cluster dropped its work. What was loaded is kept: run this again.") from cancelled
         self._pool._running.discard(self)
-        error = self.future.exception()
         if isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":
             raise ToolsiftError(
                 "Workers keep stopping, perhaps out of memory. What was loaded is kept. "

@@ -1,8 +1,9 @@
 """Loads files into a store. It can be stopped anywhere: running it again gives the result of one clean load."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -26,6 +27,7 @@ from toolsift_ingest.wording import counted
 TASK_BYTES = 16 * 2**20
 TASK_FILES = 1000
 WORKERS_FROM_TASKS = 3  # For less, starting processes costs more than it saves.
+WORKERS_FOR_ONE_READER = 2
 
 
 class LoadReport(FileReport):
@@ -54,6 +56,12 @@ class NothingReadable(ToolsiftError):
         self.report = report
 
 
+class _Commit(NamedTuple):
+    arrivals: Arrivals
+    finished: list[PieceReport]
+    is_last: bool
+
+
 def load(
     store: StoreFile,
     locations: Iterable[Location],
@@ -68,11 +76,18 @@ def load(
     inputs = Inputs(locations, store.path, known, options)
     pieces = sorted(inputs.pieces, key=_may_be_catalog, reverse=True)
     tasks = _tasks(piece for piece in pieces if not piece.is_local_only)
-    with open_pool(placement, len(tasks) if len(tasks) >= WORKERS_FROM_TASKS else 1, store.analyser.files_hash) as pool:
+    with ExitStack() as stack:
+        count, code = len(tasks) if len(tasks) >= WORKERS_FROM_TASKS else 1, store.analyser.files_hash
+        pool = stack.enter_context(open_pool(placement, count, code))
+        commits = _commits(_read(Job(store.key, masking, options), pieces, tasks, pool), pieces, on_progress)
+        current = next(commits, None)
+        if pool.is_in_process and current and not current.is_last:  # A stream or a compressed file proves large.
+            pool = stack.enter_context(open_pool(placement, WORKERS_FOR_ONE_READER, code))
         committer = Committer(store, pool, will_reanalyse=True)
-        deliveries = _read(Job(store.key, masking, options), pieces, tasks, pool)
-        for arrivals, finished, is_last in _commits(deliveries, pieces, on_progress):
+        while current:
+            arrivals, finished, is_last = current
             committer.commit(arrivals, partial(inputs.finish, reports=finished), pool.size if is_last else 1)
+            current = next(commits, None)
         with suppress(Superseded):
             committer.pipeline.finish()
         store.remember_settings()
@@ -112,16 +127,14 @@ def _read(job: Job, pieces: list[Piece], tasks: list[list[Piece]], pool: Pool) -
         yield from read(job, pieces)
 
 
-def _commits(
-    deliveries: Iterator[Delivery], pieces: list[Piece], on_progress: OnProgress | None
-) -> Iterator[tuple[Arrivals, list[PieceReport], bool]]:
-    """Deliveries gathered to the size of a partition, and whether they are the last."""
+def _commits(deliveries: Iterator[Delivery], pieces: list[Piece], on_progress: OnProgress | None) -> Iterator[_Commit]:
+    """Deliveries gathered to the size of a partition."""
     total, done = sum(piece.size for piece in pieces), 0
     arrivals, finished = Arrivals(), list[PieceReport]()
     for delivery in deliveries:
         steps, size = arrivals.steps + delivery.arrivals.steps, arrivals.size + delivery.arrivals.size
         if arrivals.steps and (steps > group.PARTITION_STEPS or size > group.PARTITION_BYTES):
-            yield arrivals, finished, False
+            yield _Commit(arrivals, finished, is_last=False)
             arrivals, finished = Arrivals(), []
         arrivals.extend(delivery.arrivals)
         finished += delivery.finished
@@ -129,4 +142,4 @@ def _commits(
         if on_progress:
             on_progress(min(done, total), total)
     if finished:
-        yield arrivals, finished, True
+        yield _Commit(arrivals, finished, is_last=True)

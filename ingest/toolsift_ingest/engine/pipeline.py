@@ -55,7 +55,7 @@ class Pipeline:
 
     def combine_finished(self) -> None:
         """Call it inside another transaction, to spare these their own."""
-        while self._running and (future := self._running[0].task.future).done() and not future.exception():
+        while self._running and self._running[0].task.has_succeeded():
             self._combine_next()
 
     def analyse_stored(self, condition: str = "true", on_progress: OnProgress | None = None) -> None:

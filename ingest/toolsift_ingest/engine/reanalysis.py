@@ -84,6 +84,7 @@ def rewrite(store: StoreFile, fill: Callable[[DuckDBPyConnection], None]) -> Non
             connection.execute(f'insert into toolsift_draft.{table} from "{name}".{table}')
         connection.execute("detach toolsift_draft")
         copy = StoreFile(draft, store.analyser)
+        copy.title = f"what remains of {store.title}"
         with copy.writing() as writing:
             derived.drop_aside(writing)
             _queue_everything(writing, LIVE)
@@ -129,7 +130,7 @@ def _reanalyse(store: StoreFile, pool: Pool, steps: int, on_progress: OnProgress
             links = status.wanted.code[LINKS]
             is_linked = links in (status.live.code.get(LINKS), read_meta(connection).get("links"))
         if not is_small:
-            log.warning(f"{'Resuming the re-analysis of' if is_resumed else 'Re-analysing'} {store.path.name}.")
+            log.warning(f"{'Resuming the re-analysis of' if is_resumed else 'Re-analysing'} {store.title}.")
         if not is_linked:
             relink(store, pool)
         with store.writing() as connection:

@@ -44,6 +44,7 @@ class StoreFile:
     ) -> None:
         """Creates the store if it is absent. `settings` take the place of those in `header` when it is next loaded."""
         self.path = path.resolve()
+        self.title = self.path.name  # What messages call it.
         self.analyser = analyser
         self._settings = settings
         self._transaction = _Transaction()
