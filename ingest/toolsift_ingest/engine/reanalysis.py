@@ -89,6 +89,7 @@ def rewrite(store: StoreFile, fill: Callable[[DuckDBPyConnection], None]) -> Non
             derived.drop_aside(writing)
             _queue_everything(writing, LIVE)
         bring_up_to_date(copy)
+        connection.close()  # Windows cannot replace an open file. The turn is still held.
 
 
 @contextmanager
