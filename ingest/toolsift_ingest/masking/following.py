@@ -46,6 +46,7 @@ LINKS = (
     ),
     _link(r'"(?: \[[^\]\n]{1,30}\]){0,4}: ', before=r'textbox "[^"]*$'),
     _link(rf"\({_QUOTE_NEXT}", before=r"\b(?:[sS]et|with)\w+$"),
+    _link(rf" = (?:String::from|new String|\w*Secret\w*)\({_QUOTE_NEXT}"),
     # A variable with its default, a constant or a header: getenv("DB_PASSWORD", "x"), ENV API_KEY x.
     _link(r"""['"], ?(?=['"][^'"\n]{1,200}+['"]\))""", before=r"""\(['"](?:[A-Z\d_]+|\w+[.-][\w.-]+)$"""),
     _link(rf"""['"]?[\])]? (?:\|\||\?\?|\?:|or) {_QUOTE_NEXT}"""),

@@ -29,7 +29,7 @@ HINTS = {
     "doubtful": (
         rf"{_DOUBTFUL}{_PUNCTUATION}(?:(?i:value|is|string|str|\d)\W+)*[\w+/=.:-]*(?:{_RANDOM_RUN})"
         r"""|(?i:token|key|auth)(?:[ '"`)<]|\\+")(?:[^\x00\n\\,]|\\+")*\\*[ '"`>][\w+/=-]*[[:alnum:]]{18}"""
-        rf"""|(?:{_SHORT}|(?i:cookies?|mnemonic))\\*['"]?[ \t]*[:=]|_(?i:pass|pw)\b|(?i:\b(?:pw|pass|pin) is )"""
+        rf"""|(?:{_SHORT}|(?i:cookies?|mnemonic))\\*['"]?[ \t]*[:=>]|_(?i:pass|pw)\b|(?i:\b(?:pw|pass|pin) is )"""
         r"""|(?:[,;|\t"_]|  |(?:[,|]|│) |\\t)(?i:token)(?:[,;\t"\r\n)]|\\+[trn]|\\+",| (?:[| ]|│))"""
     ),
     "kubernetes": r"kind: Secret\b",

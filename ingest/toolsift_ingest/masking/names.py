@@ -95,8 +95,8 @@ def _needed_anywhere(name: str) -> Look:
     parts = name.split("_")
     if (needed := _needed_look(name)) < Look.NEVER or parts[-1].lower() in DESCRIBING_WORDS:
         return needed
-    surest = Look.RANDOM if name.isupper() else Look.ANY
-    return Look.LONG_HEX if any(_needed_look("_".join(parts[:-cut])) <= surest for cut in (1, 2)) else Look.NEVER
+    surest, needed = (Look.RANDOM, Look.RANDOM) if name.isupper() else (Look.ANY, Look.LONG_HEX)
+    return needed if any(_needed_look("_".join(parts[:-cut])) <= surest for cut in (1, 2)) else Look.NEVER
 
 
 def _needed_look(name: str) -> Look:
@@ -109,7 +109,7 @@ def _needed_look(name: str) -> Look:
     if joined.endswith(_CERTAIN):
         return Look.ANY
     ending, look = next((entry for entry in _DOUBTFUL if joined.endswith(entry[0])), ("", Look.NEVER))
-    is_placed = PLACE_WORDS.intersection(words) or joined.removesuffix(ending).endswith(("page", "next", "skip"))
+    is_placed = PLACE_WORDS.intersection(words[-3:]) or joined.removesuffix(ending).endswith(("page", "next", "skip"))
     if words[-2:] in (("primary", "key"), ("secondary", "key")):  # A table's, or one of an account's two.
         return Look.LONG_MIXED
     if is_placed or (ending in WHOLE_WORDS and words[-1] != ending):

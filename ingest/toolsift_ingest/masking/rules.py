@@ -136,7 +136,7 @@ RULES = {
     "written to a file or a store of secrets": Rule(
         r"(?:echo|printf) [^\n|;]*> ?\S*(?i:token|secret|passw|key)|secrets? set ",
         rf"(?:echo|printf)(?: -n)? {_ARGUMENT} *>>? ?\S{{0,80}}(?i:token|secret|passw|key)"
-        rf"|secrets? set \w+={_ARGUMENT}",
+        rf"|secrets? set [A-Z\d_]+[= ]{_ARGUMENT}",
         Look.PASSWORD,
     ),
     "last argument of a sign-in": Rule(
@@ -159,6 +159,13 @@ RULES = {
         r"""(?i:log ?in|sign in|credentials?|creds)(?:[ :]+[a-z]{1,12}){0,3}[ :]+[`'"]?[\w.@-]{2,64}[`'"]?(?: / |:)"""
         r"""[`'"]?([^\s`'"\\,]*[^\s`'"\\,.])""",
         Look.PASSWORD,
+    ),
+    "pass beside user": Rule(
+        r"""\bpass\\*['"]? ?[:=]""",
+        rf"""\buser(?:name)?['"]? ?[:=][^\n]{{1,80}}?,\s*['"]?pass['"]? ?[:=] ?{_STRING}""",
+    ),
+    "used as a password": Rule(
+        r" as (?:the|my|your) password", r"([^\s'\"`]{6,64}) as (?:the|my|your) password", Look.PASSWORD
     ),
     "netrc": Rule(
         r"login \S+(?:\s|\\[nrt])+password", r"(?:machine \S+|default)\s+login \S+\s+password[ \t]+([^\s\\]+)"
