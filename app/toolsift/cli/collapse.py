@@ -12,7 +12,6 @@ from toolsift.cli.options import Database, Output, Scope
 from toolsift.cli.output import asking, note, show, write
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.wording import listed
-from toolsift_queries.collapse.settings import REPLAYED_CALLS
 
 if TYPE_CHECKING:
     import polars as pl
@@ -120,6 +119,8 @@ def plan(
 
     Example: toolsift plan --skip defer --export new-menu
     """
+    from toolsift_queries.collapse.settings import REPLAYED_CALLS
+
     store = database.open()
     if replay:
         with asking(store, scope):
