@@ -117,7 +117,7 @@ def create_anew(connection: DuckDBPyConnection, analyser: Analyser) -> None:
     before = set(column(connection, listing if names else _OBJECTS))
     _create(connection, analyser)
     write_meta(connection, "derived", ",".join(sorted(set(column(connection, listing)) - before)))
-    write_versions(connection, LIVE, analyser.versions())
+    write_versions(connection, LIVE, read_status(connection, analyser).wanted)
 
 
 def _create(connection: DuckDBPyConnection, analyser: Analyser) -> None:
@@ -172,7 +172,7 @@ def begin_aside(connection: DuckDBPyConnection, analyser: Analyser) -> None:
         for name, statement in empty.execute("select table_name, sql from duckdb_tables()").fetchall():
             if f"create table {name} (" not in script("durable"):
                 connection.execute(f"create table {ASIDE}{name} {statement[statement.index('(') :]}")
-    write_versions(connection, ASIDE, analyser.versions())
+    write_versions(connection, ASIDE, read_status(connection, analyser).wanted)
 
 
 def drop_aside(connection: DuckDBPyConnection) -> None:
