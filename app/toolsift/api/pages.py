@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from toolsift.api.browse import SORT_COLUMNS, CallFilters, read_arguments
@@ -125,8 +126,10 @@ class PageStore(Store):
         """The first rows of a query that is not trusted: one `select` of trace data, limited in time and memory."""
         from toolsift_queries.browse.sandbox import run_sandboxed
 
-        with self._reading(**filters):
-            return run_sandboxed(self.path, query, filters, self.settings.timezone, rows, seconds)
+        # After a change of settings, answers can come from a re-analysed copy of the store.
+        with self._reading(**filters) as connection:
+            files = connection.execute("select path from duckdb_databases() where database_name = current_database()")
+            return run_sandboxed(Path(files.fetchall()[0][0]), query, filters, self.settings.timezone, rows, seconds)
 
     @contextmanager
     def _matching_conversations(self, filters: CallFilters) -> Iterator[DuckDBPyConnection]:

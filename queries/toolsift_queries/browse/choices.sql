@@ -22,7 +22,7 @@ named_values as (
     select
         name,
         value
-    from (from labels semi join seen using (label_set))
+    from (from labels semi join seen using (label_set)) as used
     unpivot (value for name in (columns(* exclude (label_set))))
     union all
     select

@@ -12,7 +12,7 @@ with value_counts as (
 select
     parameter,
     sum(uses) as calls,
-    sum(uses) / (select count(distinct (conversation_id, call_index)) from argument_values) as call_share,
+    sum(uses) / (select count(distinct row(conversation_id, call_index)) from argument_values) as call_share,
     count(*) as distinct_values,
     list(
         { 'value': left(value, getvariable('characters')), 'calls': cast(uses as bigint) }
