@@ -69,7 +69,6 @@ def _harm(problem: Problem, linked: Collection[str]) -> tuple[int, ...]:
         problem.trend in REGRESSIONS,
         _is_grave(problem, linked),
         problem.conversations > 1,
-        problem.cause != "state",  # A business rule that refuses is often right to.
         problem.confidence == "confirmed",
         problem.conversations + 2 * problem.unrecovered_conversations,
         problem.wasted_tokens or 0,
