@@ -1,7 +1,5 @@
 from random import Random
 
-import pytest
-
 from jobs_traces import LOOKUP, NO_OP, WRITE
 from toolsift_queries.review.chance import Share, gap_interval
 from traces import chat, load
@@ -47,11 +45,12 @@ def test_without_outcomes_nothing_is_ranked(demo):
     assert demo.outcomes(agent="nobody").is_empty()
 
 
-def test_the_interval_covers_the_true_gap_95_times_in_100():
+def test_the_interval_covers_the_true_gap_at_least_95_times_in_100():
     random = Random(4)
 
     def draw(rate, total):
         return Share(sum(random.random() < rate for _ in range(total)), total)
 
     intervals = [gap_interval(draw(0.5, 12), draw(0.2, 60)) for _ in range(2000)]
-    assert sum(low <= 0.3 <= high for low, high in intervals) / 2000 == pytest.approx(0.95, abs=0.02)
+    assert 0.95 <= sum(low <= 0.3 <= high for low, high in intervals) / 2000 < 0.99
+    assert gap_interval(Share(1, 1), Share(13, 100))[0] < 0

@@ -50,8 +50,14 @@ def gap_interval(one: Share, other: Share) -> tuple[float, float]:
 
 
 def _wilson(share: Share) -> tuple[float, float]:
-    centre, spread = share.hurt + Z_95**2 / 2, Z_95 * sqrt(share.hurt * (1 - share.rate) + Z_95**2 / 4)
-    return (centre - spread) / (share.total + Z_95**2), (centre + spread) / (share.total + Z_95**2)
+    """With the continuity correction, without which one failure in one would read as clearly worse than the rest."""
+
+    def bound(side: int) -> float:
+        count = share.hurt + side / 2
+        spread = Z_95 * sqrt(count * (1 - count / share.total) + Z_95**2 / 4)
+        return (count + Z_95**2 / 2 + side * spread) / (share.total + Z_95**2)
+
+    return bound(-1) if share.hurt else 0.0, bound(1) if share.hurt < share.total else 1.0
 
 
 def _log_choose(total: int, chosen: int) -> float:
