@@ -63,18 +63,19 @@ def visitor(serve, visit, demo_path):
 
 
 def test_counts_on_the_demo(visitor, demo):
-    filters = "since=20d&agent=support-agent&timezone=Asia/Tokyo"
+    filters = "since=20d&agent=oncall-agent&timezone=Asia/Tokyo"
     problems = demo.problems(**parameters_of(f"?{filters}")).unique("pattern", keep="first")
     addresses = [
         *(f"/{page}?{filters}" for page in PAGE_NAMES if page not in ("sources", "sql", "evals")),
         *(f"/tool?tool={tool_id}&{filters}" for tool_id in ("tracker/notes", "tracker/search_issues")),
         *(f"/findings?problem={problem_id}&{filters}" for problem_id in problems["problem_id"]),
+        "/collapse?since=20d&tab=chains",
         # An id overrides the filters, and so must its links.
-        f"/postmortem?id={demo.problems(agent='oncall-agent')['conversation_id'][0]}&{filters}",
+        f"/postmortem?id={demo.problems(agent='support-agent')['conversation_id'][0]}&{filters}",
     ]
     links = check_links(visitor, demo, addresses)
     used = {name for _, address in links for name in parameters_of(address)}
-    assert used >= {"tool", "action", "outcome", "pattern", "problem", "failure", "intended", "value"}
+    assert used >= {"tool", "action", "outcome", "pattern", "problem", "failure", "chain", "value"}
 
 
 @pytest.mark.parametrize("page", ["/review?tab=problems&week=90d", "/postmortem?tab=others&since=90d"])
