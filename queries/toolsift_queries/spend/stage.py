@@ -5,18 +5,12 @@ from duckdb import DuckDBPyConnection
 
 from toolsift_ingest.records import Definition
 from toolsift_ingest.store.tables import insert
-from toolsift_ingest.tokens.count import encoding
 from toolsift_ingest.tokens.definitions import definition_tokens, prose_tokens
 from toolsift_ingest.tokens.families import FAMILIES, family_of, preamble_tokens
 from toolsift_queries import runner
 from toolsift_queries.spend.prices import find_listing, price_bands
 from toolsift_queries.spend.settings import SpendSettings
 from toolsift_queries.usage.stage import find_mentions
-
-
-def warm_up() -> None:
-    encoding()
-    find_listing("any", None)
 
 
 def attribute(connection: DuckDBPyConnection, settings: SpendSettings) -> None:
