@@ -87,6 +87,13 @@ def test_meanwhile_questions_get_the_old_answers_and_records_arrive(loaded, empt
 
 
 @pytest.mark.slow
+def test_a_load_after_a_change_reanalyses_the_rest(loaded, empty_path, traces, tables):
+    store, late = reopened(RULES), write_lines(LATE)
+    store.ingest(late, workers=1)
+    assert tables(store) == tables(loaded_afresh(empty_path, traces, late))
+
+
+@pytest.mark.slow
 def test_a_stopped_reanalysis_resumes(loaded, empty_path, traces, tables):
     def stop():
         raise KeyboardInterrupt

@@ -72,7 +72,8 @@ def from_store(
         f"where bundle in (select bundle from {prefix}unanalysed semi join planned_traces using (trace_key))"
     )
     traces = query_frame(connection, "from partition_traces")
-    if first_stage != MATCH and not column(connection, "from unanalysed semi join partition_traces using (trace_key)"):
+    changed = "select 1 from unanalysed semi join partition_traces using (trace_key) limit 1"
+    if first_stage != MATCH and not column(connection, changed):
         return _from_results(connection, analyser, prefix, traces, scratch, first_stage)
     bodies = bundles.bodies_of(connection, traces)
     observations = list(map(stored.decode, bodies["body"].to_list()))

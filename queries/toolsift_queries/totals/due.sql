@@ -8,7 +8,7 @@ with due as (
     where unsummed_days.day < cast(make_timestamp(epoch_us(now())) as date)
     group by unsummed_days.day
     -- The rest wait for the next transaction.
-    qualify sum(sum(unsummed_days.records)) over (order by unsummed_days.day) - sum(unsummed_days.records) < 500000
+    qualify sum(sum(unsummed_days.records)) over (order by unsummed_days.day) - sum(unsummed_days.records) < 200000
 ),
 
 held as (
