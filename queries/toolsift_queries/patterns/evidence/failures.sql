@@ -16,10 +16,11 @@ with suspects as (
         bool_or(is_reformed or is_changed and is_named and kind != 'number') over whole_call
         or not bool_or(is_changed) over whole_call as was_reformed
     from missed_fields
-    window whole_call as (
-        partition by step order by length(value) desc, value asc
-        rows between unbounded preceding and unbounded following
-    )
+    window
+        whole_call as (
+            partition by step order by length(value) desc, value asc
+            rows between unbounded preceding and unbounded following
+        )
     qualify
         row_number() over (
             partition by step
@@ -59,8 +60,8 @@ facts as (
         -- Addresses hold words by chance, and so does a program's output around its error.
         regexp_replace(lower(case
             when not steps.runs_code then steps.message
-            when steps.sign not in ('flag', 'field') then split_part(steps.message, e'\n', 1)
-            when steps.is_brief or steps.exit_code is null then steps.message
+            when steps.sign not in ('flag', 'field') then without_names(split_part(steps.message, e'\n', 1))
+            when steps.is_brief or steps.exit_code is null then without_names(steps.message)
         end), '\S*/\S*/[^\s:]*', 'path', 'g') as said,
         -- What put it right says what it meant, in any language. Another form of a value mends the arguments, but
         -- another amount or another item only gets round a rule.
@@ -93,6 +94,8 @@ causes as (
         case
             when exit_code > 0 or runs_code and sign = 'traceback' then null
             when says(said, 'unknown_tool') and (is_offered is not true or is_dispatched) then 'tool'
+            when is_offered is null and regexp_extract(message, '(?:name|attribute|KeyError:) ''(.+?)''', 1) = tool
+                then 'tool'
             when is_offered is false and (message is null or mentions(message, tool)) then 'tool'
             when lacks_object and not runs_code or keyword != 'null' and mentions(message, parameter) then 'arguments'
             when says(said, 'wrong_kind') then 'tool'
@@ -120,7 +123,8 @@ causes as (
             -- The server's own error means that the code never ran.
             if(runs_code and not (exit_code is null and says(said, 'server_error')), 'code', null),
             worded_cause,
-            if(is_offered is false, 'tool', mended_cause)
+            if(is_offered is false, 'tool', mended_cause),
+            if(says(said, 'negation'), 'state', null)
         ) as cause
     from facts
 ),

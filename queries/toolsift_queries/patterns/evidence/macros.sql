@@ -32,6 +32,9 @@ left(trim(regexp_replace(
     regexp_replace(without_ids(without_quotes(message)), '…(?:[\s,.:]*…)+', '…', 'g'), '\s+', ' ', 'g'
 )), 160);
 
+-- An error in code quotes the code's own names, which may be any word.
+create or replace temp macro without_names(message) as regexp_replace(message, '[''"`][\w.]+[''"`]', 'name', 'g');
+
 create or replace temp macro without_values(message, spellings) as
 list_reduce(spellings, lambda words, spelling: replace(words, spelling, '…'), message);  -- noqa: PRS
 

@@ -7,7 +7,7 @@ with evidence as (
         -- A file or a log may begin with an error. The reader's own errors speak of what it was to read.
         if(quotes and reads_source and not runs_code, not says(first_line, 'about_source'), false) as is_content,
         case
-            when exit_code > 0 then runs_code or not quotes and (is_brief or writes is not false)
+            when exit_code > 0 then runs_code or not quotes
             when sign = 'field' then is_brief or not quotes
             when sign = 'record' then writes is not false and verb is not null
             when sign = 'traceback' then not quotes or prefix(said, 'traceback')

@@ -20,7 +20,8 @@ _HEADERS = re.compile(
     re.IGNORECASE,
 ).match
 _EXIT = re.compile(
-    r"(?:^|\n)\W{0,3}(?:[\w-]+ ){0,6}?(?:exit(?:ed)?[ _](?:with )?(?:exit )?(?:code|status)|return ?_?code)\W{1,3}(\d+)"
+    r"(?:^|\n)\W{0,3}(?:[\w-]+ ){0,6}?"
+    r"(?:exit(?:ed)?[ _](?:with )?(?:non-zero )?(?:exit )?(?:code|status)|return ?_?code)\W{1,3}(\d+)"
     r"(?:\W{0,3}|</\w+>)(?=\n|$)",
     re.IGNORECASE,
 ).findall
@@ -34,15 +35,17 @@ _EMBEDDED = re.compile(
 ).search
 _ERROR_LINE = re.compile(
     r"(?m)^(?:[^\w\"\n]{0,3}(?:[\w.]*(?:Error|Exception)|ERROR|error|fatal|FATAL|panic)"
-    r"(?:\[[\w-]+\]| from server.*?| \w+ing\b.*?)?: .+"
-    r"|[\w./-]+: (?:[\w ]{0,30} )?error\b.*|FAILED \S+.*|Failed to .+|npm ERR!.+"
-    r"|.{0,200}: (?:command not found|No such file or directory|Permission denied)$)"
+    r"(?:\[[\w-]+\]| from server.*?| (?!handling)\w+ing\b.*?)?: .+"
+    r"|[\w./:-]+: (?:[\w ]{0,30} )?(?:error\b|\*\*\* ).*|FAILED \S+.*|=+ [1-9]\d* (?:failed|errors?)\b.*|Failed to .+"
+    r"|npm ERR!.+|Segmentation fault.*"
+    r"|.{0,200}: (?:command not found|No such file or directory|Permission denied|No module named \S+)$)"
 ).search
-_ERROR_MARKS = (": ", "FAILED ", "Failed to ", "ERR!")  # Cheaper to look for than the lines.
+_ERROR_MARKS = (": ", "FAILED ", "ailed", " error", "ERR!", "fault")  # Cheaper to look for.
 _MAY_HAVE_FAILED = re.compile(r"""rror|RROR|[eE]xit|ailed|xception|returncode|(?:success|ok)\W{1,6}[fF]alse""").search
 _FAILED_STATUS = re.compile(r"false|error|err|fail\w*|[45]\d\d|\w*not_?found\w*|invalid\w+", re.IGNORECASE).fullmatch
+_COLOURS = re.compile(r"\x1b\[[\d;]*m")
 _EXIT_CODE = re.compile(r"1?[0-9]{1,2}").fullmatch  # From 200, it is an HTTP status.
-_NO_ERROR = (None, False, 0, "", "0", "null", "none", "None", "ok", "OK", "success", [], {})
+_NO_ERROR: tuple[Any, ...] = (None, False, 0, "", "0", "null", "none", "None", "ok", "OK", "success", [], {})
 
 
 class Summary(NamedTuple):
@@ -71,6 +74,8 @@ def summarise(text: str) -> Summary:
 
 
 def _prose(text: str) -> Summary:
+    if "\x1b" in text:
+        text = _COLOURS.sub("", text)
     head = text[:END_CHARACTERS]
     ends = text if len(text) <= 2 * END_CHARACTERS else f"{head}\n{text[-END_CHARACTERS:]}"
     start = headers.end() if (headers := _HEADERS(head)) else 0
