@@ -1,9 +1,12 @@
+import argparse
+import json
 import random
+from pathlib import Path
 
 import pytest
 
 from toolsift_ingest.records import Definition, Item, Menu
-from toolsift_ingest.tokens.count import count_tokens, encoding
+from toolsift_ingest.tokens.count import count_tokens, encoding, estimate_utf8
 from toolsift_ingest.tokens.definitions import definition_tokens, menu_tokens, prose_tokens
 from toolsift_ingest.tokens.families import FAMILIES, family_of, preamble_tokens
 from toolsift_ingest.tokens.prompt import Prompt
@@ -106,3 +109,18 @@ def test_a_request_with_no_usage_is_estimated(store):
     assert reported is None
     assert 25 < estimated < 40
     assert "estimated tokens" in store.spend_totals().sentence()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        Path(argparse.__file__).read_text(encoding="utf-8"),
+        json.dumps([{"id": number * 7919, "status": "open", "owner": f"user{number}"} for number in range(400)]),
+        "注文は明日の午後に発送されます。" * 300,
+        " " * 10**6,
+    ],
+    ids=["code", "json", "japanese", "spaces"],
+)
+def test_a_long_text_is_estimated_closely_and_a_short_one_is_exact(text):
+    assert estimate_utf8(text.encode()) == pytest.approx(count_tokens(text), rel=0.08)
+    assert estimate_utf8(text[:600].encode()) == count_tokens(text[:600])

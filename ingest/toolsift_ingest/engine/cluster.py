@@ -33,4 +33,4 @@ def connect_to_cluster(address: str, code: Callable[[], str]) -> Iterator[tuple[
                 f"The worker at {others[0]} does not run this release of toolsift and its libraries, so its results "
                 "could differ. Install the same versions everywhere."
             )
-        yield client.get_executor(pure=False), sum(client.nthreads().values())
+        yield client.get_executor(pure=False), sum(client.nthreads().values())  # type: ignore[no-untyped-call]

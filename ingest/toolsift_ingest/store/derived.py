@@ -72,7 +72,7 @@ def read_status(connection: DuckDBPyConnection, analyser: Analyser) -> Status:
 
 
 def write_versions(connection: DuckDBPyConnection, prefix: str, versions: Versions | None) -> None:
-    write_meta(connection, f"{prefix}versions", versions and msgspec.json.encode(versions).decode())
+    write_meta(connection, f"{prefix}versions", msgspec.json.encode(versions).decode() if versions else None)
 
 
 def mark_outdated(connection: DuckDBPyConnection, status: Status, stages: list[str]) -> None:

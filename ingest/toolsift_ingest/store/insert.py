@@ -66,7 +66,7 @@ def insert_observations(connection: DuckDBPyConnection, arrivals: Arrivals, coun
         connection, "select bundle, steps from touched_traces inner join observations using (trace_key)"
     )
     insert_frame(connection, "observations", observations)
-    steps = int(observations["steps"].sum() + earlier["steps"].sum())
+    steps = int(observations["steps"].sum()) + int(earlier["steps"].sum())
     return Touched(steps, touched.clear() if left else touched.join(earlier, "bundle", "anti"))
 
 
