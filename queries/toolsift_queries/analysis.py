@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection
 from xxhash import xxh3_64_hexdigest
 
 import toolsift_ingest
-from toolsift_ingest.engine.versions import hash_code, hash_files
+from toolsift_ingest.engine.versions import hash_alone, hash_code, hash_files
 from toolsift_ingest.store.analyser import LAYOUT, LINKS, MATCH, Versions
 from toolsift_queries import resuming, runner, tallies
 from toolsift_queries.collapse import stage as collapse
@@ -41,7 +41,10 @@ def _code_versions() -> dict[str, str]:
         "collapse": [QUERIES / "collapse/stage.py"],
         "patterns": [QUERIES / "patterns/stage.py", QUERIES / "totals/stage.py", *tallies.files()],
     }
-    return {stage: hash_code(files, PACKAGES, LIBRARIES) for stage, files in starts.items()}
+    versions = {stage: hash_code(files, PACKAGES, LIBRARIES) for stage, files in starts.items()}
+    # These run every stage, so a change to them redoes all. What they import is each stage's own.
+    runners = [Path(__file__), QUERIES / "tallies.py", INGEST / "engine/analyse.py", INGEST / "engine/combine.py"]
+    return versions | {MATCH: versions[MATCH] + hash_alone(runners)}
 
 
 class Analysis:

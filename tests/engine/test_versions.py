@@ -57,6 +57,7 @@ def test_what_changes_a_version(name, text, matters):
             "patterns",
         ),
         ({"toolsift_ingest/tokens/families.py": "\nX = 1\n", "toolsift_ingest/match/rows.py": "# A note.\n"}, "spend"),
+        ({"toolsift_queries/analysis.py": "\nX = 1\n"}, "match"),
         ({"toolsift_queries/spend/by_tool.sql": "limit 1\n", "toolsift_queries/planner/plan.py": "\nX = 1\n"}, None),
     ],
 )

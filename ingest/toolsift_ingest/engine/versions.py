@@ -37,6 +37,11 @@ def hash_code(entries: Iterable[Path], packages: tuple[Path, ...], libraries: It
     return _hash([*sorted(map(_meaning, used)), *(_release_of(name) for name in libraries if name in imported)])
 
 
+def hash_alone(paths: Iterable[Path]) -> str:
+    """Covers these files, and nothing that they import."""
+    return _hash(map(_meaning, paths))
+
+
 def _hash(parts: Iterable[bytes]) -> str:
     return xxh3_64(b"\0".join(parts)).hexdigest()
 
