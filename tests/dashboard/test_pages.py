@@ -182,3 +182,9 @@ def test_the_theme_follows_the_system_and_nothing_offers_to_deploy(url, visit, v
     expect(dark.page.get_by_test_id("stApp")).to_have_css("background-color", "rgb(255, 255, 255)")
     assert dark.page.get_by_text("Deploy", exact=True).count() == 0
     dark.page.close()
+
+
+def test_severity_sorts_by_rank(visitor, demo):
+    visitor.open("/lint?lint_sort=-severity")
+    assert {"note", "warning"} <= set(demo.lint()["severity"])
+    expect(visitor.rows.first.locator(".ts-badge").first).to_have_text("Note")

@@ -19,6 +19,7 @@ def test_the_filters_apply_to_the_documented_tables(loaded):
     assert loaded.sandboxed_sql("select tool, result from tool_calls", agent="y").rows() == [("peek", "two")]
     counts = ", ".join(f"(select count(*) from {table})" for table in ("messages", "conversations", "findings"))
     assert loaded.sandboxed_sql(f"select {counts}", agent="y").rows() == [(1, 1, 0)]
+    assert loaded.public_columns()["table_name"].n_unique() == 5
     assert loaded.sandboxed_sql("from llm_requests", since="2026-01-01").is_empty()
 
 

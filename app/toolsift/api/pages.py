@@ -12,6 +12,7 @@ from toolsift.api.browse import SORT_COLUMNS, CallFilters, read_arguments
 from toolsift.api.store import Store
 from toolsift_queries import runner
 from toolsift_queries.browse.matching import CONDITIONS
+from toolsift_queries.browse.sandbox import FILTERED_TABLES, run_sandboxed
 from toolsift_queries.review.outages import Outage
 from toolsift_queries.review.weeks import WEEK, Calendar
 from toolsift_queries.window import Filters
@@ -118,14 +119,12 @@ class PageStore(Store):
 
     def public_columns(self) -> pl.DataFrame:
         """One row per column of the documented tables. Columns: table_name, column_name, data_type."""
-        return self._frame("browse/tables", {})
+        return self._frame("browse/tables", {}, tables=FILTERED_TABLES)
 
     def sandboxed_sql(
         self, query: str, *, rows: int = SQL_ROWS, seconds: float = SQL_SECONDS, **filters: Unpack[Filters]
     ) -> pl.DataFrame:
         """The first rows of a query that is not trusted: one `select` of trace data, limited in time and memory."""
-        from toolsift_queries.browse.sandbox import run_sandboxed
-
         # After a change of settings, answers can come from a re-analysed copy of the store.
         with self._reading(**filters) as connection:
             files = connection.execute("select path from duckdb_databases() where database_name = current_database()")

@@ -27,6 +27,7 @@ PROCESS_BYTES = 3 << 30  # DuckDB's own limit does not count what one expression
 RESULT_BYTES = 50 << 20
 STARTUP_SECONDS = 30
 
+FILTERED_TABLES = ["tool_calls", "llm_requests", "findings", "conversations", "messages"]
 # `meta` holds the fingerprint key; the others hold raw records and fingerprints.
 PRIVATE_TABLES = {"meta", "observations", "links", "forgotten"}
 # Most other table functions take a table or a file by a name that could be computed.
@@ -102,7 +103,7 @@ def _answer(job: Job) -> pl.DataFrame:
 def _narrow_tables(connection: duckdb.DuckDBPyConnection) -> None:
     """Put a view that applies the window and filters in front of each documented table."""
     [(database,)] = connection.execute("select current_database()").fetchall()
-    for table in ("tool_calls", "llm_requests", "findings", "conversations", "messages"):
+    for table in FILTERED_TABLES:
         whole = f"{duckdb.ColumnExpression(database, 'main', table)}"
         columns = connection.sql(f"from {whole}").columns
         kept = [f"passes('{label}', {label})" for label in LABELS if label in columns]
