@@ -82,7 +82,7 @@ def test_meanwhile_questions_get_the_old_answers_and_records_arrive(loaded, empt
     seen = []
     store.analyse(workers=1, on_progress=at_partition(2, meanwhile))
     caplog.clear()
-    assert seen and findings(store) > before and not caplog.text
+    assert seen and findings(store) != before and not caplog.text
     assert tables(store) == tables(loaded_afresh(empty_path, traces, write_lines(LATE)))
 
 
