@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack, cast
 from toolsift.api.base import StoreBase
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_queries import runner
-from toolsift_queries.browse.matching import CallMatch, create_views
+from toolsift_queries.browse.matching import CONDITIONS, CallMatch, create_views
 from toolsift_queries.browse.search import pattern_of
 from toolsift_queries.patterns.settings import PROBLEM_PATTERNS
 from toolsift_queries.window import Filters
@@ -53,6 +53,15 @@ class BrowseApi(StoreBase):
         _check("order", order, tuple(SORT_COLUMNS))
         return self._of_matching("calls", filters, sort_column=SORT_COLUMNS[order], limit=limit, offset=offset)
 
+    def conversations(self, *, limit: int = 100, offset: int = 0, **filters: Unpack[CallFilters]) -> pl.DataFrame:
+        """One page of the conversations that have a matching call, newest first. `text` alone searches messages too.
+
+        Columns: conversation_id, started_at, first_message, agent, model, calls, requests, is_success, patterns (a
+        list), and matches, the number of conversations on all pages.
+        """
+        with self._matching_conversations(filters) as connection:
+            return runner.frame(connection, "browse/conversations", limit=limit, offset=offset)
+
     def timeline(self, conversation_id: str, *, timezone: str | None = None) -> pl.DataFrame:
         """One row per message, request and call of a conversation, in order. No rows for an unknown id.
 
@@ -90,6 +99,12 @@ class BrowseApi(StoreBase):
             if match.keys() & {"text", "value"}:
                 create_views(connection, match)
             yield connection
+
+    @contextmanager
+    def _matching_conversations(self, filters: CallFilters) -> Iterator[DuckDBPyConnection]:
+        by_calls = any(filters.get(name) for name in (*CONDITIONS, "server") if name != "text")
+        with self._matching(filters, in_messages=not by_calls) as connection:
+            yield runner.run(connection, "browse/matching_conversations", by_calls=by_calls)
 
 
 def read_arguments(connection: DuckDBPyConnection) -> None:

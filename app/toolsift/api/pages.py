@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
@@ -11,7 +9,6 @@ from typing import TYPE_CHECKING, Unpack
 from toolsift.api.browse import SORT_COLUMNS, CallFilters, read_arguments
 from toolsift.api.store import Store
 from toolsift_queries import runner
-from toolsift_queries.browse.matching import CONDITIONS
 from toolsift_queries.browse.sandbox import FILTERED_TABLES, run_sandboxed
 from toolsift_queries.review.outages import Outage
 from toolsift_queries.review.weeks import WEEK, Calendar
@@ -19,7 +16,6 @@ from toolsift_queries.window import Filters
 
 if TYPE_CHECKING:
     import polars as pl
-    from duckdb import DuckDBPyConnection
 
 SQL_ROWS = 10_000
 SQL_SECONDS = 10.0
@@ -66,15 +62,6 @@ class PageStore(Store):
         """The UTC time from which this many of the newest calls run, for use as `since`. None if there are fewer."""
         moment: datetime | None = self._of_matching("newest_from", filters, limit=calls).item()
         return moment and moment.replace(tzinfo=UTC)
-
-    def conversations(self, *, limit: int = 100, offset: int = 0, **filters: Unpack[CallFilters]) -> pl.DataFrame:
-        """One page of the conversations that have a matching call, newest first. `text` alone searches messages too.
-
-        Columns: conversation_id, started_at, first_message, agent, model, calls, requests, is_success, patterns (a
-        list), and matches, the number of conversations on all pages.
-        """
-        with self._matching_conversations(filters) as connection:
-            return runner.frame(connection, "browse/conversations", limit=limit, offset=offset)
 
     def place(
         self, conversation_id: str, call_index: int | None, order: str = "newest", **filters: Unpack[CallFilters]
@@ -129,9 +116,3 @@ class PageStore(Store):
         with self._reading(**filters) as connection:
             files = connection.execute("select path from duckdb_databases() where database_name = current_database()")
             return run_sandboxed(Path(files.fetchall()[0][0]), query, filters, self.settings.timezone, rows, seconds)
-
-    @contextmanager
-    def _matching_conversations(self, filters: CallFilters) -> Iterator[DuckDBPyConnection]:
-        by_calls = any(filters.get(name) for name in (*CONDITIONS, "server") if name != "text")
-        with self._matching(filters, in_messages=not by_calls) as connection:
-            yield runner.run(connection, "browse/matching_conversations", by_calls=by_calls)
