@@ -73,6 +73,12 @@ def test_exports_that_number_from_1_stay_apart_and_overlapping_ones_do_not(store
     assert sizes(store) == [(2, 5), (3, 5)]
 
 
+def test_exports_that_list_the_newest_first_stay_apart(store):
+    for host in (0, 1):
+        load(store, *(line(n, n * 100 + host + second) for n in range(6, 0, -1) for second in (20, 10)))
+    assert sizes(store) == [(2, 12)]
+
+
 def test_a_rotated_log_goes_on_with_its_conversations(store):
     load(store, *(line(number, number) for number in (1, 2, 3, 4)))
     load(store, *(line(number, 10 + number) for number in (4, 5, 6)))

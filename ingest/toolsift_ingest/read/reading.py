@@ -116,15 +116,15 @@ class _FileReading:
         opening, refusal = ([], None) if self._piece.layout else self._try_opening(results)
         if refusal:
             return PieceEnd(self._format(), refusal=refusal)
-        position, reported, numbering = -1, 0, Numbering(is_file_start=not self._piece.start)
-        for line, offset, record in chain(opening, results):
+        position, reported, numbering = -1, 0, Numbering()
+        results = chain(opening, results)
+        for line, offset, record in results if self._piece.start else numbering.mark(results):
             if offset - reported >= _PROGRESS_BYTES:
                 reported = offset
                 yield self._outer.progress()
             if not isinstance(record, BadRecord | Catalog):
                 # Offsets order the records of pieces that are read apart, or on different days.
                 position = record.position = max(position + 1, self._piece.start + offset)
-                numbering.mark(record)
             fault = record if isinstance(record, BadRecord) else self._outer.take(record)
             yield Reject(line, str(fault), self._member) if fault else record  # type: ignore[misc]
         can_resume = self._content.is_plain and self._piece.path != STDIN and self._readers.is_stateless
