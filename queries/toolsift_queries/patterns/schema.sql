@@ -79,6 +79,7 @@ create table failed_calls (
     action varchar,
     cause varchar,  -- as its own conversation shows it
     mended_cause varchar,  -- as what put it right shows it
+    likely_cause varchar,  -- where nothing else says
     kind varchar,
     message varchar,
     next_step varchar,

@@ -19,6 +19,7 @@ select
     calls.action,
     if(failures.cause in ('denied', 'outage'), failures.cause, coalesce(explained.cause, failures.cause)) as cause,
     failures.mended_cause,
+    failures.likely_cause,
     failures.kind,
     steps.message,
     failures.next_step,

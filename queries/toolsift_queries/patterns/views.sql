@@ -138,7 +138,7 @@ select
     failed.tool_id,  -- As in `findings`.
     failed.server,  -- As in `findings`.
     failed.action,  -- As in `findings`.
-    coalesce(failed.cause, lessons.cause) as cause,  -- As `failure_cause` in `tool_calls`.
+    coalesce(failed.cause, lessons.cause, failed.likely_cause) as cause,  -- As `failure_cause` in `tool_calls`.
     failed.kind,  -- As `failure_kind` in `tool_calls`.
     failed.message,  -- The start of its error. NULL if not recorded.
     failed.next_step,  -- What the agent did: `retried`, `changed_arguments`, `switched_tool` or `stopped`.

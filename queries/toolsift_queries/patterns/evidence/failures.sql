@@ -12,6 +12,7 @@ with suspects as (
         is_quoted,
         is_named,
         is_changed,
+        is_reformed and kind = 'label' and new_kind in ('id', 'number') as was_label,
         list(value) filter (is_quoted and not is_named) over whole_call as quoted_values,
         bool_or(is_reformed or is_changed and is_named and kind != 'number') over whole_call
         or not bool_or(is_changed) over whole_call as was_reformed
@@ -52,17 +53,29 @@ aftermaths as (
     group by sequels.step
 ),
 
+-- An error repeats the tool's name and the values sent, whose words say nothing of the cause.
+echoes as (
+    select
+        steps.step,
+        list(fields.value order by length(fields.value) desc, fields.value asc) as echoed
+    from steps
+    inner join argument_fields as fields using (arguments_key)
+    where steps.outcome = 'error' and length(fields.value) > 3 and mentions(steps.message, fields.value)
+    group by steps.step
+),
+
 facts as (
     select
         steps.*,  -- noqa: AM04
         aftermaths.* exclude (step),
         suspects.* exclude (step),
-        -- Addresses hold words by chance, and so does a program's output around its error.
-        regexp_replace(lower(case
-            when not steps.runs_code then steps.message
+        -- Addresses hold words by chance, and so does a program's output around its error. A class's name is words.
+        regexp_replace(lower(split_capitals(case
+            when not steps.runs_code
+                then without_values(steps.message, list_concat(echoes.echoed, if('_' in steps.tool, [steps.tool], [])))
             when steps.sign not in ('flag', 'field') then without_names(split_part(steps.message, e'\n', 1))
             when steps.is_brief or steps.exit_code is null then without_names(steps.message)
-        end), '\S*/\S*/[^\s:]*', 'path', 'g') as said,
+        end)), '\S*/\S*/[^\s:]*', 'path', 'g') as said,
         -- What put it right says what it meant, in any language. Another form of a value mends the arguments, but
         -- another amount or another item only gets round a rule.
         case
@@ -70,26 +83,28 @@ facts as (
             when works_changed then if(was_reformed is false, 'state', 'arguments')
         end as mended_cause,
         coalesce(
-            (says(left(said, 200), 'absent') and not says(said, 'crash') or 'keyerror' in said and is_quoted)
+            (says(left(said, 200), 'absent') and not says(said, 'crash') or 'key error' in said and is_quoted)
             and not says(said, 'rejected'),
             false
         ) as is_absent,
         -- An absent thing is the model's fault if it made up the id or name, or gave a name for an id. To look for a
         -- thing before making it, or to list what there may be none of, is a sensible check.
-        (role in ('id', 'name') or is_quoted and coalesce(steps.verb, '') not in ('list', 'search'))
-        and (origin = 'nowhere' or value = '' or role = 'id' and value_kind in ('label', 'text', 'email'))
+        (role in ('id', 'name') or (is_quoted or is_named or was_label) and coalesce(steps.verb, '') not in ('list', 'search'))
+        and (origin = 'nowhere' or was_label or value = '' or role = 'id' and value_kind in ('label', 'text', 'email'))
         and not coalesce(is_then_created or works_unchanged, false)
         and not (steps.writes is true and regexp_matches(said, 'directory|enoent')) as is_guess
     from steps
     left join suspects using (step)
     left join aftermaths using (step)
+    left join echoes using (step)
     where steps.outcome = 'error'
 ),
 
 causes as (
     select
         *,  -- noqa: AM04
-        says(said, 'refusal') as is_refusal,
+        says(split_part(said, e'\n', 1), 'rejected') as opens_rejected,
+        says(said, 'refusal') and not opens_rejected as is_refusal,
         -- The tool's interface turned the call away.
         case
             when exit_code > 0 or runs_code and sign = 'traceback' then null
@@ -98,11 +113,14 @@ causes as (
                 then 'tool'
             when is_offered is false and (message is null or mentions(message, tool)) then 'tool'
             when lacks_object and not runs_code or keyword != 'null' and mentions(message, parameter) then 'arguments'
-            when says(said, 'wrong_kind') then 'tool'
+            when says(said, 'wrong_kind') and not opens_rejected then 'tool'
             when says(said, 'rejected') and not (runs_code and sign is not distinct from 'line') then 'arguments'
         end as interface_cause,
         -- Something outside the call stopped it.
         case
+            when runs_code and says(said, 'failed_check') then null
+            -- A parameter may be called `timeout` or `permission`.
+            when is_named and says(said, 'invalid') and (says(path, 'denied') or says(path, 'outage')) then null
             when is_refusal or says(left(said, 200), 'denied') then 'denied'
             when says(left(said, 200), 'outage') and not (is_named is true and 'valid' in said) then 'outage'
         end as outside_cause,
@@ -123,9 +141,16 @@ causes as (
             -- The server's own error means that the code never ran.
             if(runs_code and not (exit_code is null and says(said, 'server_error')), 'code', null),
             worded_cause,
-            if(is_offered is false, 'tool', mended_cause),
-            if(says(said, 'negation'), 'state', null)
-        ) as cause
+            if(is_offered is false, 'tool', mended_cause)
+        ) as cause,
+        -- The weakest evidence. It yields to what mended the same error elsewhere, and makes no finding.
+        case
+            when coalesce(said, '') = '' or said like '{%false}' then null
+            when says(said, 'negation') then 'state'
+            when (is_named or is_quoted) and origin is not distinct from 'nowhere' then 'arguments'
+            when writes or is_named or is_quoted then 'state'
+            else 'outage'
+        end as likely_cause
     from facts
 ),
 
@@ -148,6 +173,7 @@ select
     step,
     cause,
     mended_cause,
+    likely_cause,
     coalesce(nullif(template_of(wording), ''), 'Exit code ' || exit_code, 'No message') as kind,
     is_refusal,
     is_absent,

@@ -35,6 +35,8 @@ left(trim(regexp_replace(
 -- An error in code quotes the code's own names, which may be any word.
 create or replace temp macro without_names(message) as regexp_replace(message, '[''"`][\w.]+[''"`]', 'name', 'g');
 
+create or replace temp macro split_capitals(message) as regexp_replace(message, '([a-z])([A-Z])', '\1 \2', 'g');
+
 create or replace temp macro without_values(message, spellings) as
 list_reduce(spellings, lambda words, spelling: replace(words, spelling, '…'), message);  -- noqa: PRS
 

@@ -7,11 +7,13 @@ with evidence as (
         -- A file or a log may begin with an error. The reader's own errors speak of what it was to read.
         if(quotes and reads_source and not runs_code, not says(first_line, 'about_source'), false) as is_content,
         case
+            when exit_code = 1 and sign is null and says(code, 'searching_statement') then false
             when exit_code > 0 then runs_code or not quotes
             when sign = 'field' then is_brief or not quotes
             when sign = 'record' then writes is not false and verb is not null
-            when sign = 'traceback' then not quotes or prefix(said, 'traceback')
-            when sign = 'embedded' then not quotes and (runs_code or is_brief)
+            when sign = 'traceback'
+                then prefix(said, 'traceback') or not quotes and (runs_code or is_brief or 'traceback' in said)
+            when sign = 'embedded' then not quotes and (runs_code or is_brief and not regexp_matches(said, '\n *\d+\t'))
         end as is_stated,
         case
             when exit_code = 0 then says_failing and is_brief and not quotes

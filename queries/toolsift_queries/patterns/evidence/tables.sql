@@ -132,6 +132,7 @@ create or replace temp table failures (
     step integer,
     cause varchar,  -- as its own conversation shows it
     mended_cause varchar,  -- as what put it right shows it
+    likely_cause varchar,  -- where nothing else says
     kind varchar,
     is_refusal boolean,  -- the user said no
     is_absent boolean,  -- what it asked for was not found

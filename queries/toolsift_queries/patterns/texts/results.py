@@ -14,7 +14,7 @@ MESSAGE_CHARACTERS = 400
 
 # Lines that a harness puts before a tool's own words.
 _HEADERS = re.compile(
-    r"(?:\s*(?:</?[\w-]+>|#+ (?:result|output|error)s?:?(?=\n)|error (?:executing|calling) tool\b[^:\n]{0,80}:"
+    r"(?:\s*(?:</?[\w-]+>|#+ (?:result|output|error)s?:?(?=\n)|error (?:when |while )?(?:executing|calling|invoking|running) tool\b[^:\n]{0,80}:"
     r"|(?:observation|output|stdout|stderr|execution result[^\n:]{0,60}):"
     r"|(?:chunk id|wall time|original token count|exit code|process exited|script completed)[^\n]{0,40}\n))*\s*",
     re.IGNORECASE,
@@ -37,14 +37,16 @@ _ERROR_LINE = re.compile(
     r"(?m)^(?:[^\w\"\n]{0,3}(?:[\w.]*(?:Error|Exception)|ERROR|error|fatal|FATAL|panic)"
     r"(?:\[[\w-]+\]| from server.*?| (?!handling)\w+ing\b.*?)?: .+"
     r"|[\w./:-]+: (?:[\w ]{0,30} )?(?:error\b|\*\*\* ).*|FAILED \S+.*|=+ [1-9]\d* (?:failed|errors?)\b.*|Failed to .+"
-    r"|npm ERR!.+|Segmentation fault.*"
+    r"|npm (?:ERR!|error).+|Segmentation fault.*|E: .+|(?:--- )?FAIL[: \t].+"
+    r"|[a-z][\w./-]*: (?:line \d+: .+|(?:cannot|can't|invalid option|unrecognized option|syntax error) .+)"
     r"|.{0,200}: (?:command not found|No such file or directory|Permission denied|No module named \S+)$)"
 ).search
-_ERROR_MARKS = (": ", "FAILED ", "ailed", " error", "ERR!", "fault")  # Cheaper to look for.
+_ERROR_MARKS = (": ", "FAIL", "ailed", " error", "ERR!", "fault")  # Cheaper to look for.
 _MAY_HAVE_FAILED = re.compile(r"""rror|RROR|[eE]xit|ailed|xception|returncode|(?:success|ok)\W{1,6}[fF]alse""").search
 _FAILED_STATUS = re.compile(r"false|error|err|fail\w*|[45]\d\d|\w*not_?found\w*|invalid\w+", re.IGNORECASE).fullmatch
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
 _EXIT_CODE = re.compile(r"1?[0-9]{1,2}").fullmatch  # From 200, it is an HTTP status.
+_PLACES = frozenset(("locations", "loc"))  # Where GraphQL and Pydantic say that an error lies.
 _NO_ERROR: tuple[Any, ...] = (None, False, 0, "", "0", "null", "none", "None", "ok", "OK", "success", [], {})
 
 
@@ -118,7 +120,9 @@ def _structure(value: Any, depth: int = 0) -> Summary:
         statuses = [status for status in statuses if not status.isdecimal()]
     if len(lists) == 1 and not payload and depth < 3 and (inner := _structure(lists[0], depth + 1)).sign == "field":
         return inner
-    if errors or statuses or ("locations" in value and words):  # The last is how GraphQL gives an error.
+    if "valid" in value or "is_valid" in value:  # A checker's verdict is its answer.
+        return Summary(True)
+    if errors or statuses or (words and not _PLACES.isdisjoint(value)):
         # A job or a payment that failed is a record, which a read fetches as asked.
         tells_fate = any(status.lower().startswith("fail") for status in statuses) and not errors
         is_flag = "False" in statuses and "id" not in roles
@@ -150,7 +154,9 @@ def _envelope(value: dict[str, Any], depth: int = 0) -> Iterator[tuple[str | Non
         if role == "error" or (key.endswith(("Errors", "_errors", "Fault")) and type(inner) in (list, dict)):
             role = "error"
             yield None if type(inner) is int and key.endswith("s") else role, inner
-        elif type(inner) is dict and depth < 3 and (role == "wrapper" or len(value) == 1) and inner:
+        elif key == "title" and type(value.get("status")) is int:  # RFC 9457
+            yield "message", inner
+        elif type(inner) is dict and depth < 3 and inner and (role == "wrapper" or len(value) == 1 or _is_page(inner)):
             yield from _envelope(inner, depth + 1)
         elif (role == "wrapper" or len(value) == 1) and inner in (None, {}):
             yield "null", inner
@@ -162,6 +168,10 @@ def _envelope(value: dict[str, Any], depth: int = 0) -> Iterator[tuple[str | Non
             yield "id", inner
         else:
             yield "message" if role == "wrapper" and type(inner) is str else None if role == "wrapper" else role, inner
+
+
+def _is_page(value: dict[str, Any]) -> bool:
+    return "total" in value and any(type(inner) is list for inner in value.values())
 
 
 def _words_of(error: Any) -> str:
