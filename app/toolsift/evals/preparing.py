@@ -215,7 +215,8 @@ def _earlier_answers(path: Path, setup: Setup) -> dict[tuple[str, str | None], P
 def _cost(requests: list[Request], model: str, base_url: str, prices: dict[str, Price]) -> float | None:
     """At list price, with no discount for caching. A listed price says nothing of a server on this machine."""
     listing = None if _is_local(base_url) else find_listing(model, None)
-    bands = [(band, price) for band, price in price_bands(model, listing, prices) if band.is_for_undated]
+    listed = price_bands(model, listing, prices)
+    bands = [(band, price) for band, price in listed if band.is_for_undated and band.service_tier is None]
     costs = [
         (request.input_tokens * price.input + OUTPUT_TOKENS * price.output) / 1e6
         for request in requests
