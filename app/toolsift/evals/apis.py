@@ -174,12 +174,11 @@ class Responses(Api):
     def reply(self, content: bytes) -> Reply:
         response = msgspec.json.decode(content, type=self._Response)
         call = next((item for item in response.output if item.type == "function_call"), _Part())
-        text, usage = "".join(item.words for item in response.output if item.type == "message"), response.usage
+        text = "".join(item.words for item in response.output if item.type == "message")
+        usage = response.usage or _Usage()
         reason = (response.incomplete_details or {}).get("reason") or (response.error or {}).get("code")
         cut_by = None if response.status in (None, "completed") else str(reason or response.status)
-        return Reply(
-            call.name, call.arguments, text, cut_by, usage and usage.input_tokens, usage and usage.output_tokens
-        )
+        return Reply(call.name, call.arguments, text, cut_by, usage.input_tokens, usage.output_tokens)
 
     def refusals(self, functions: Sequence[Function]) -> Iterator[str]:
         return _top_level_combinations(functions)

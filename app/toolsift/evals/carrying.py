@@ -58,7 +58,7 @@ class ExportedPlan:
 
     def _fate(self, named: Choice | PastCall) -> Fate | None:
         old = self._old.find(named.tool, named.server)
-        return old and self._fates[old]
+        return self._fates[old] if old else None
 
     def _is_one_chain(self, call: PastCall, fate: Fate) -> bool:
         other = self._fate(call)

@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from difflib import get_close_matches
 
-from toolsift_queries.collapse.names import MAX_NAME, first_free
-
 from toolsift.evals.cases import Case
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.match.names import Names
+from toolsift_queries.collapse.names import MAX_NAME, first_free
 from toolsift_queries.collapse.tool import Tool
 
 _REFUSED = re.compile(r"[^A-Za-z0-9_-]+")

@@ -58,7 +58,8 @@ def read_moments(connection: DuckDBPyConnection, cases: int) -> list[Moment]:
     runner.run(connection, "evals/calls", later_calls=LATER_CALLS)
     runner.run(connection, "evals/messages")
     texts = dict(runner.run(connection, "evals/texts").fetchall())
-    calls, messages = defaultdict(dict[int, Call]), defaultdict(list)
+    calls: dict[str, dict[int, Call]] = defaultdict(dict)
+    messages = defaultdict(list)
     for conversation_id, *row in connection.execute("from moment_calls order by 1, 2").fetchall():
         call = Call(*row)
         calls[conversation_id][call.call_index] = call._replace(
