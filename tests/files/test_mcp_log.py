@@ -1,4 +1,5 @@
 import json
+from datetime import datetime
 
 import pytest
 
@@ -10,7 +11,7 @@ from agent_logs import (
     says,
 )
 from readings import read
-from traces import call_span, load, otlp, request_span, write_lines
+from traces import START_NS, call_span, load, otlp, request_span, write_lines
 
 
 def test_answers_find_their_calls(store):
@@ -102,6 +103,20 @@ def test_a_log_beside_the_agents_own_adds_only_what_the_agent_lacks(store, has_i
         "select conversation_id = 's', request_index, result, duration_ms from tool_calls order by started_at"
     )
     assert rows.rows() == [(True, 0, "1", 1000), (True, 1, "2", 1000), (False, None, None, None)]
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_a_log_with_no_ids_joins_traces_that_name_no_server(store, order):
+    start = datetime.fromisoformat("2026-05-01T10:00:00Z").timestamp() - START_NS // 10**9
+    spans = [call_span(1, "get_order", {"id": n}, trace=n, at=int(start) + n * 10) for n in (1, 2)]
+    spans.append(call_span(1, "get_order", {"id": 3}, trace=3, at=int(start) + 3600))
+    asked = [rpc(n, method="tools/call", params={"name": "get_order", "arguments": {"id": n}}) for n in (1, 2, 3)]
+    log = [logged(n * 10, line) for n in (1, 2, 3) for line in (asked[n - 1], rpc_text(n, f"order {n}"))]
+    for index in order:
+        load(store, *([otlp(*spans)], log)[index])
+    rows = store.sql("select trace_id is not null, result from tool_calls order by started_at").rows()
+    assert rows == [(True, "order 1"), (True, "order 2"), (False, "order 3"), (True, None)]
+    assert not store.analyse()
 
 
 def test_a_logged_call_joins_the_span_that_it_names(store):

@@ -52,9 +52,6 @@ def links_of(seen: Stored) -> Iterator[str]:
         yield f"response {seen.response_id}"
     for score in seen.steps if seen.span_id else ():
         yield from links_of(score)
-    for mark in seen.items:
-        if mark.kind == "call" and (seen.server or mark.server or (mark.tool or "").startswith("mcp__")):
-            yield from _server_links(seen, mark)
 
 
 def is_server_log(seen: Stored) -> bool:
@@ -65,14 +62,6 @@ def is_server_log(seen: Stored) -> bool:
 def bare_name(call: Mark) -> str:
     """A tool's name as its server and any client that renames it have it in common."""
     return _NOT_A_WORD.sub("", (call.tool or "").rpartition("__")[2])
-
-
-def _server_links(seen: Stored, call: Mark) -> Iterator[str]:
-    """A server's log may not have a call's id. It has its arguments, in the same minute or the next."""
-    if call.text_hash is not None and seen.started_ns:
-        minute = seen.started_ns // _MINUTE_NS
-        for each in (minute, minute - 1) if is_server_log(seen) else (minute,):
-            yield f"run {bare_name(call)} {call.text_hash} {each}"
 
 
 def unique_ids(seen: Stored) -> Iterator[str]:

@@ -8,8 +8,8 @@ from toolsift_ingest.match.links import bare_name, is_server_log
 from toolsift_ingest.match.merging import merge_call, order
 from toolsift_ingest.stored import Mark, Stored
 
-_CLOCK_SLACK_NS = 5 * 10**9  # The server may run on another machine.
-_LONGEST_WAIT_NS = 600 * 10**9  # A person may have to allow the call.
+CLOCK_SLACK_NS = 5 * 10**9  # The server may run on another machine.
+LONGEST_WAIT_NS = 600 * 10**9  # A person may have to allow the call.
 Account = tuple[Stored, Mark]  # One of the agent's records, and a call in it.
 
 
@@ -46,7 +46,7 @@ def _take_nearest(accounts: list[Account], logged: Stored) -> Account | None:
         asked_ns = asker.started_ns if asker.kind == "call" else asker.ended_ns or asker.started_ns
         return logged.started_ns - asked_ns if logged.started_ns and asked_ns else 0
 
-    near = (index for index in range(len(accounts)) if -_CLOCK_SLACK_NS <= wait(index) <= _LONGEST_WAIT_NS)
+    near = (index for index in range(len(accounts)) if -CLOCK_SLACK_NS <= wait(index) <= LONGEST_WAIT_NS)
     nearest = min(near, key=lambda index: abs(wait(index)), default=None)
     return None if nearest is None else accounts.pop(nearest)
 
