@@ -34,7 +34,7 @@ COMMANDS = {
     "decide": "decide",
     "postmortem": "jobs",
     "eval": "evals",
-    "check": "evals",
+    "check": "check",
     "sql": "loading",
     "export": "loading",
     "forget": "forget",

@@ -1,17 +1,15 @@
-"""The commands `eval export`, `eval run`, `eval score` and `check`."""
+"""The commands `eval export`, `eval run` and `eval score`."""
 
 import sys
 from collections import Counter
 from collections.abc import Callable
-from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, Typer, confirm, progressbar
 
-import toolsift
-from toolsift.cli.options import Database, Format, Output, Scope, expand_options
+from toolsift.cli.options import Catalogs, Database, Output, Scope, expand_options
 from toolsift.cli.output import asking, note, show, write
 from toolsift_ingest.errors import ToolsiftError
 from toolsift_ingest.wording import counted, listed
@@ -21,7 +19,6 @@ if TYPE_CHECKING:
     from toolsift.evals.preparing import Job
     from toolsift.evals.runs import Prediction
     from toolsift.evals.sending import Pace
-    from toolsift.settings import Settings
 
 USUAL_CASES = 50
 PROGRESS_EVERY = 10
@@ -42,7 +39,6 @@ class ScoreListing(StrEnum):
     CHANGES = "changes"
 
 
-Catalogs = Annotated[list[Path] | None, Option("--catalog", help="A tool catalog, or a folder. May be repeated.")]
 PlanFolder = Annotated[Path | None, Option(help="A folder from `plan --export`. Cases then expect its new tools.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what --output holds.")]
 
@@ -153,7 +149,7 @@ def run(
         in_use=in_use or (exported.called_tools if exported else None),
         plan=exported.export if exported else None,
         parameters=_parameters(param or []),
-        prices=_settings(database)[0].spend.prices,
+        prices=database.find_settings().settings.spend.prices,
         overwrite=overwrite,
     )
     for sentence in job.sentences():
@@ -188,13 +184,6 @@ def _parameters(pairs: list[str]) -> dict[str, Any]:
     if bad := [pair for pair in pairs if "=" not in pair[1:]]:
         raise ToolsiftError(f"--param {bad[0]}: write it as NAME=VALUE, such as temperature=0.")
     return {name: parse_json(value, value) for name, value in (pair.split("=", 1) for pair in pairs)}
-
-
-def _settings(database: Database) -> "tuple[Settings, Path]":
-    from toolsift.settings import find_settings
-
-    found = find_settings(database.db.expanduser().absolute(), database.config)
-    return found.settings, found.path
 
 
 def _send(job: "Job", key: str | None, pace: "Pace") -> str | None:
@@ -255,7 +244,7 @@ def score(
         for path in runs
     ]
     last, failures = scores[-1], None if fail_under is None else gate.failures(scores, fail_under, max_fall)
-    if listing is None and _wants_markdown(output):
+    if listing is None and output.is_markdown:
         write(to_markdown(summarise(scores, failures)), output.output)
     else:
         rows: dict[ScoreListing, Callable[[], pl.DataFrame]] = {
@@ -281,51 +270,6 @@ def score(
         show(rows[listing or ScoreListing.SCORES](), output, brief.get(listing or ScoreListing.SCORES))
     if failures:
         note(f"Failed. {' '.join(failures)}")
-        raise Exit(1)
-
-
-def _wants_markdown(output: Output) -> bool:
-    ending = output.output.suffix.lower().removeprefix(".") if output.output else ""
-    return output.format is None and ending not in (Format.JSON, Format.CSV)
-
-
-def check(
-    database: Database,
-    scope: Scope,
-    output: Output,
-    paths: Annotated[list[Path] | None, Argument(help="Tool catalogs. Default: the store's menus.")] = None,
-    catalogs: Catalogs = None,
-    max_tools: Annotated[int | None, Option(help="The most tools that one menu may hold.", min=0)] = None,
-    max_definition_tokens: Annotated[int | None, Option(help="The most tokens that it may take.", min=0)] = None,
-    baseline: Annotated[Path | None, Option(help="Default: toolsift-baseline.json, if there is one.")] = None,
-    save_baseline: Annotated[bool, Option("--save-baseline", help="Save today's figures, and judge nothing.")] = False,
-    skip: Annotated[list[str] | None, Option(help="A gate to leave out, such as rates. May be repeated.")] = None,
-) -> None:
-    """Gate a build on tool count, definition tokens, lint, mistakes and errors. Prints Markdown; exit 1 is a failure.
-
-    Example: toolsift check --catalog tools.json --max-tools 20 --max-definition-tokens 4000
-    """
-    from msgspec.structs import replace
-
-    from toolsift.gates.checking import Check
-
-    settings, settings_path = _settings(database)
-    budgets = {"max_tools": max_tools, "max_definition_tokens": max_definition_tokens}
-    limits = replace(settings.check, **{name: value for name, value in budgets.items() if value is not None})
-    store = database.open() if database.db.expanduser().exists() else None
-    files = [*(paths or ()), *(catalogs or ())]
-    gates = Check(limits, settings_path, toolsift.open, store, files, baseline, skip or (), scope.filters)
-    if save_baseline:
-        note(f"Wrote {gates.save_baseline()}. Commit it.")
-        return
-    with store.snapshot() if store else nullcontext():
-        verdict = gates.judge()
-    if _wants_markdown(output):
-        write(verdict.markdown(), output.output)
-    else:
-        show(verdict.frame(), output)
-    note(verdict.sentence())
-    if not verdict.passed:
         raise Exit(1)
 
 

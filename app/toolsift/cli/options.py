@@ -15,7 +15,10 @@ from toolsift_ingest.errors import ToolsiftError
 
 if TYPE_CHECKING:
     from toolsift.api.store import Store
+    from toolsift.settings import Found
     from toolsift_queries.window import Filters
+
+Catalogs = Annotated[list[Path] | None, Option("--catalog", help="A tool catalog, or a folder. May be repeated.")]
 
 
 class Format(StrEnum):
@@ -28,6 +31,12 @@ class Format(StrEnum):
 class Database:
     db: Annotated[Path, Option(envvar="TOOLSIFT_DB", help="The store.")] = Path("toolsift.duckdb")
     config: Annotated[Path | None, Option(help="Settings file, if not toolsift.toml beside the store or here.")] = None
+
+    def find_settings(self) -> "Found":
+        """For a command that also works with no store."""
+        from toolsift.settings import find_settings
+
+        return find_settings(self.db.expanduser().absolute(), self.config)
 
     def open_or_create(self) -> "Store":
         return toolsift.open(self.db, config=self.config)
@@ -60,6 +69,12 @@ class Scope:
 class Output:
     format: Annotated[Format | None, Option(help="Default: by the ending of --output, else table.")] = None
     output: Annotated[Path | None, Option(help="Write to this file, not to stdout.")] = None
+
+    @property
+    def is_markdown(self) -> bool:
+        """For a command whose default is a summary, not rows."""
+        ending = self.output.suffix.lower().removeprefix(".") if self.output else ""
+        return self.format is None and ending not in (Format.JSON, Format.CSV)
 
 
 @dataclass
