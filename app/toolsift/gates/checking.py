@@ -207,9 +207,9 @@ class Check:
             start = store.coverage(**window).since
             until = start and start.replace(tzinfo=UTC)
             before, against = count_failures(store, {**window, "since": None, "until": until}), "earlier calls"
-        if not before:
-            return Gate("failures", "off", None, None, "There is no baseline, and no call before the window.")
-        risen = list(rises(before, count_failures(store, window), self.settings.tolerance, SIGNIFICANCE))
+        if not before or not (after := count_failures(store, window)):
+            return Gate("failures", "off", None, None, "It needs calls in the window, and a baseline or earlier calls.")
+        risen = list(rises(before, after, self.settings.tolerance, SIGNIFICANCE))
         if not risen:
             return Gate("failures", "pass", 0, 0, f"No kind of error is more common than in {against}.")
         tools = dict(store.problems(pattern="failure", **window)["problem_id", "tool_id"].rows())
