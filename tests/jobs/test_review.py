@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 
+from agent_logs import claude, says
 from jobs_traces import EXPORT, FIND, LOOKUP, MENU, NO_OP, UPDATE, WRITE, load_all, talk, week
 from toolsift import ToolsiftError
 from toolsift_queries.review.chance import Share, p_value, threshold
@@ -238,3 +239,15 @@ def test_weeks_that_differ_by_chance_alone_seldom_show_a_change():
 
     reviews = [[p_value(draw(), draw()) for _ in range(20)] for _ in range(200)]
     assert sum(min(tests) <= threshold(tests) for tests in reviews) <= 0.05 * len(reviews)
+
+
+def test_a_clients_own_tool_is_mended_through_the_agents_instructions(store):
+    lines = []
+    for number, name in enumerate(["Edit", "mcp__notes__edit"] * 2):
+        refusal = {"type": "tool_result", "tool_use_id": f"m{number}-{name}", "is_error": True}
+        answer = [refusal | {"content": "Missing required parameter: path"}]
+        lines += [says(f"m{number}", name, session=f"s{number}"), claude("user", answer, session=f"s{number}")]
+    load(store, *lines)
+    fixes = {ids[0]: fix for ids, fix in store.review().actions["tool_ids", "fix"].rows()}
+    assert "Edit is built into the client" in fixes.pop("Edit")
+    assert ["built into" in fix for fix in fixes.values()] == [False]

@@ -48,8 +48,9 @@ class ReviewApi(DecidingApi, OutcomesApi):
         compared with the one of the same length before it.
         """
         from toolsift.reports.review import Review
-        from toolsift_queries.review.actions import Action, first_actions
+        from toolsift_queries.review.actions import Action, first_actions, for_built_in
         from toolsift_queries.review.cuts import cuts
+        from toolsift_queries.usage.lookalikes import SERVER_NAMING_SOURCES
 
         labels, zone = without_window(filters), self._zone(filters)
         of_history = self._meanwhile(lambda: (self.plan(**labels), self.server_verdicts(**labels).to_dicts()))
@@ -86,6 +87,9 @@ class ReviewApi(DecidingApi, OutcomesApi):
         plan, servers = of_history.result()
         savings = cuts(plan.to_dicts(), servers, oversized, totals.requests, totals.request_tokens or 0)
         actions = first_actions(down, problems, outcomes.to_dicts(), savings, exposure.conversations)
+        named = [tool_id for action in actions for tool_id in action.tool_ids[:1]]
+        built_in = self._frame("review/built_in", now, sources=sorted(SERVER_NAMING_SOURCES), tool_ids=named)
+        actions = [for_built_in(action, built_in["tool_id"].to_list()) for action in actions]
         return Review(
             first_day=coverage.local(coverage.since).date() if coverage.since else None,
             last_day=_last_day(coverage),

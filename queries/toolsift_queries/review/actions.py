@@ -6,7 +6,7 @@ from itertools import chain, islice, zip_longest
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from toolsift_ingest.wording import counted, listed
 from toolsift_queries.review.outages import Outage
@@ -18,6 +18,13 @@ OTHERS_NAMED = 3
 HABIT_CONVERSATIONS, HABIT_SHARE = 5, 0.2  # One error in the agent's own code, seen this widely, is a habit.
 REGRESSIONS = ("new", "worse")
 OUTAGE_FIX = "Check the service behind it, its credentials and its limits. If it will stay down, take it off the menu."
+BUILT_IN_FIX = "{tool} is built into the client, so you cannot change it. In the agent's instructions, {advice}."
+BUILT_IN_ADVICE = {
+    "bad_argument": "state the rule that the example broke",
+    "wrong_tool": "say which tool is for this job",
+    "silent_no_op": "ask it to check such a write afterwards",
+    "oversized": "ask for narrower requests, such as a range of lines or filtered output",
+}
 
 
 class Action(Struct, frozen=True):
@@ -62,6 +69,13 @@ def first_actions(
         (regressions if mend.is_regression else strays if is_stray else standing).append(mend)
     in_turn = filter(None, chain.from_iterable(zip_longest(standing, savings)))
     return list(islice(chain(map(_restore, outages), regressions, in_turn, strays), ACTIONS))
+
+
+def for_built_in(action: Action, built_in: Collection[str]) -> Action:
+    """Advice to change a tool's definition is of no use to someone whose client ships the tool."""
+    if action.kind not in BUILT_IN_ADVICE or action.tool_ids[0] not in built_in:
+        return action
+    return replace(action, fix=BUILT_IN_FIX.format(tool=action.tool_ids[0], advice=BUILT_IN_ADVICE[action.kind]))
 
 
 def _harm(problem: Problem, linked: Collection[str]) -> tuple[int, ...]:
