@@ -30,7 +30,7 @@ CASES = [
     (RUN, "Error: command timed out after 120 s", "outage"),
     (RUN, "x.py ..F\n" * 400 + "=== 1 failed, 3 passed in 0.2s ===", "code"),
     (RUN, "\x1b[0;31mKeyError\x1b[0m: 'permissions'", "code"),
-    (GET, blocks("The van is unfit", "checker process exited with code 1", "detail " * 200), "error"),
+    (GET, blocks("The van is unfit", "checker process exited with code 1", "detail " * 200), "outage"),
     (GET, "TimeoutError: waited 5000ms", "outage"),
     (GET, "Error: Expecting value: line 1 column 1 (char 0)", "outage"),
     (GET, "Error during execution: name 'get_van' is not defined", "tool"),
@@ -71,6 +71,31 @@ CASES = [
     (("search_vans", {"query": "red"}), {"hits": [], "took": 3}, "empty"),
     (("search_vans", {"query": "red"}), json.dumps([{"id": n, "error": "none"} for n in range(400)]), "ok"),
     (("think", {"thought": "The van was not found, so I will ask."}), "The van was not found, so I will ask.", "ok"),
+    # What an error repeats of the call, or adds as advice, is not its cause.
+    (("get_van", {"van_id": "timeout"}), "Error: no such van: timeout", "arguments"),
+    (("get_permissions", {"van_id": "v-7"}), "Error in get_permissions: van not found", "state"),
+    (("set_alarm", {"timeout": -1}), "Error: timeout must be positive", "arguments"),
+    (BOOK, "Error: unexpected keyword 'days'\nThis tool needs the permission to book.", "arguments"),
+    (GET, "Error: Tool get_van not found on this server", "tool"),
+    (RUN, "Exit code 1\nFAIL vans.test.js\n  shows permission denied", "code"),
+    # Class names, exit codes and envelopes.
+    (BOOK, "Error: VanAlreadyBookedException", "state"),
+    (BOOK, "AttributeError: 'int' object has no attribute 'split'", "arguments"),
+    (RUN, "Listening\n[Command finished with exit code 124]", "outage"),
+    (("bash", {"command": "grep -r van src"}), "[Command finished with exit code 1]", "ok"),
+    (("bash", {"command": "ls && python a.py"}), f"a.py\n{TRACEBACK}", "code"),
+    (BOOK, {"detail": [{"loc": ["body", "days"], "msg": "field required"}]}, "arguments"),
+    (GET, {"type": "about:blank", "title": "Not Found", "status": 404}, "state"),
+    (GET, 'Response status: 403\n{"message": "Not yours"}', "denied"),
+    (("run_sql", {"sql": "select 1 from permissions"}), "Error: no such table: permissions", "code"),
+    (GET, {"error": "", "response": "{'error': 'invalid_auth'}"}, "denied"),
+    (("search_vans", {"query": "red"}), {"ok": True, "vans": {"total": 0, "matches": []}}, "empty"),
+    # Answers that only look like errors.
+    (("grep", {"pattern": "raise"}), "vans.py:12: raise LookupError('van not found')", "ok"),
+    (("validate_van", {"van_id": "v-7"}), {"valid": False, "errors": ["plate is required"]}, "ok"),
+    # In words that no list holds, the likeliest cause.
+    (BOOK, "Error: the depot shuts on Sundays", "state"),
+    (GET, "Error: the flux ran dry", "outage"),
 ]
 
 
@@ -144,7 +169,7 @@ def test_failures_group_by_kind_and_say_what_came_next(store):
 def test_an_error_in_unknown_words_means_what_put_it_right_elsewhere(store):
     refusal = {"success": False, "message": "Päivämäärä kelpaa vain numeroina"}
     load(store, chat("stuck", ("book_van", {"van": "v-7", "day": "Monday"}, refusal)))
-    assert store.failures()["cause"].to_list() == [None]
+    assert store.failures()["cause"].to_list() == ["state"]
     mended = (
         ("book_van", {"van": "v-8", "day": "Friday"}, refusal),
         ("book_van", {"van": "v-8", "day": "2026-05-01"}, "ok"),

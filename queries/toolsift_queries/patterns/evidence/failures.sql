@@ -103,7 +103,10 @@ facts as (
 causes as (
     select
         *,  -- noqa: AM04
-        says(split_part(said, e'\n', 1), 'rejected') as opens_rejected,
+        split_part(said, e'\n', 1) as first_line,
+        says(first_line, 'rejected') as opens_rejected,
+        -- After a complaint about the arguments comes advice, or the tool's description.
+        left(if(says(first_line, 'invalid'), first_line, said), 200) as head,
         says(said, 'refusal') and not opens_rejected as is_refusal,
         -- The tool's interface turned the call away.
         case
@@ -111,6 +114,7 @@ causes as (
             when says(said, 'unknown_tool') and (is_offered is not true or is_dispatched) then 'tool'
             when is_offered is null and regexp_extract(message, '(?:name|attribute|KeyError:) ''(.+?)''', 1) = tool
                 then 'tool'
+            when regexp_matches(said, '^(error: )?unknown \w+\W*$') and mentions(message, tool) then 'tool'
             when is_offered is false and (message is null or mentions(message, tool)) then 'tool'
             when lacks_object and not runs_code or keyword != 'null' and mentions(message, parameter) then 'arguments'
             when says(said, 'wrong_kind') and not opens_rejected then 'tool'
@@ -121,10 +125,12 @@ causes as (
             when runs_code and says(said, 'failed_check') then null
             -- A parameter may be called `timeout` or `permission`.
             when is_named and says(said, 'invalid') and (says(path, 'denied') or says(path, 'outage')) then null
-            when is_refusal or says(left(said, 200), 'denied') then 'denied'
-            when says(left(said, 200), 'outage') and not (is_named is true and 'valid' in said) then 'outage'
+            when is_refusal or says(head, 'denied') and not (runs_code and is_absent) then 'denied'
+            when exit_code = 124 or says(head, 'outage') and not (is_named is true and 'valid' in said) then 'outage'
         end as outside_cause,
         case
+            -- With no schema to vouch for the arguments, a plain value of the wrong type is most likely one of them.
+            when not is_schema_checked and regexp_matches(said, '''(str|int|list|dict)'' object') then 'arguments'
             when says(said, 'crash') and not is_absent then coalesce(nullif(mended_cause, 'state'), 'outage')
             when is_absent then if(is_guess, 'arguments', 'state')
             when says(said, 'conflict') then 'state'

@@ -5,7 +5,8 @@ with evidence as (
     select
         *,  -- noqa: AM04
         -- A file or a log may begin with an error. The reader's own errors speak of what it was to read.
-        if(quotes and reads_source and not runs_code, not says(first_line, 'about_source'), false) as is_content,
+        if(quotes and reads_source and not runs_code, not says(first_line, 'about_source'), false)
+        or coalesce(quotes and coalesce(exit_code, 0) = 0 and says(first_line, 'listing'), false) as is_content,
         case
             when exit_code = 1 and sign is null and says(code, 'searching_statement') then false
             when exit_code > 0 then runs_code or not quotes

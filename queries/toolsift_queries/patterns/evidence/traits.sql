@@ -71,7 +71,8 @@ select
         as code,
     coalesce(code is not null or operations.is_runner, false) as runs_code,
     -- What it returns is fetched, and may quote other programs' errors.
-    if(runs_code, writes is false, writes is not true and operations.is_quoting) as quotes
+    if(runs_code, writes is false and not says(code, 'running_statement'), writes is not true and operations.is_quoting)
+        as quotes
 from numbered_calls as calls
 inner join tools as operations using (operation_key)
 left join arguments using (arguments_key)

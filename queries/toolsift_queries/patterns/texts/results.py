@@ -37,11 +37,11 @@ _ERROR_LINE = re.compile(
     r"(?m)^(?:[^\w\"\n]{0,3}(?:[\w.]*(?:Error|Exception)|ERROR|error|fatal|FATAL|panic)"
     r"(?:\[[\w-]+\]| from server.*?| (?!handling)\w+ing\b.*?)?: .+"
     r"|[\w./:-]+: (?:[\w ]{0,30} )?(?:error\b|\*\*\* ).*|FAILED \S+.*|=+ [1-9]\d* (?:failed|errors?)\b.*|Failed to .+"
-    r"|npm (?:ERR!|error).+|Segmentation fault.*|E: .+|(?:--- )?FAIL[: \t].+"
+    r"|npm (?:ERR!|error).+|Segmentation fault.*|E: .+|(?:--- )?FAIL[: \t].+|.{0,10}ommand timed out.*"
     r"|[a-z][\w./-]*: (?:line \d+: .+|(?:cannot|can't|invalid option|unrecognized option|syntax error) .+)"
-    r"|.{0,200}: (?:command not found|No such file or directory|Permission denied|No module named \S+)$)"
+    r"|.{0,200}: (?:(?:command )?not found|No such file or directory|Permission denied|No module named \S+)$)"
 ).search
-_ERROR_MARKS = (": ", "FAIL", "ailed", " error", "ERR!", "fault")  # Cheaper to look for.
+_ERROR_MARKS = (": ", "FAIL", "ailed", " error", "ERR!", "fault", "timed out")  # Cheaper to look for.
 _MAY_HAVE_FAILED = re.compile(r"""rror|RROR|[eE]xit|ailed|xception|returncode|(?:success|ok)\W{1,6}[fF]alse""").search
 _FAILED_STATUS = re.compile(r"false|error|err|fail\w*|[45]\d\d|\w*not_?found\w*|invalid\w+", re.IGNORECASE).fullmatch
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
@@ -160,7 +160,7 @@ def _envelope(value: dict[str, Any], depth: int = 0) -> Iterator[tuple[str | Non
             yield from _envelope(inner, depth + 1)
         elif (role == "wrapper" or len(value) == 1) and inner in (None, {}):
             yield "null", inner
-        elif role == "wrapper" and type(inner) is str and inner.startswith('{"'):
+        elif role == "wrapper" and type(inner) is str and inner.startswith(('{"', "{'")):
             yield from _envelope({key: unwrap(inner).value}, depth + 1) if depth < 3 and inner[-1] == "}" else ()
         elif type(inner) is list and role != "aside":
             yield "list", inner
