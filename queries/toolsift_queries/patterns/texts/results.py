@@ -14,7 +14,8 @@ MESSAGE_CHARACTERS = 400
 
 # Lines that a harness puts before a tool's own words.
 _HEADERS = re.compile(
-    r"(?:\s*(?:</?[\w-]+>|#+ (?:result|output|error)s?:?(?=\n)|error (?:when |while )?(?:executing|calling|invoking|running) tool\b[^:\n]{0,80}:"
+    r"(?:\s*(?:</?[\w-]+>|#+ (?:result|output|error)s?:?(?=\n)"
+    r"|error (?:when |while )?(?:executing|calling|invoking|running) tool\b[^:\n]{0,80}:"
     r"|(?:observation|output|stdout|stderr|execution result[^\n:]{0,60}):"
     r"|(?:chunk id|wall time|original token count|exit code|process exited|script completed)[^\n]{0,40}\n))*\s*",
     re.IGNORECASE,
