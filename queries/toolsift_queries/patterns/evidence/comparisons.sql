@@ -26,6 +26,7 @@ end;
 create or replace temp macro is_comparable(asked, shown) as
 shown.kind != 'masked' and shown.folded not in ('ok', 'success', 'updated', 'accepted') and (
     asked.undone_states is not null or shown.kind = 'null'
+    or (asked.kind = 'flag' and shown.folded in ('true', 'false'))
     or (asked.kind in ('number', 'flag', 'date', 'email') and asked.kind = shown.kind)
     or (
         asked.kind in ('id', 'label', 'text') and shown.kind in ('id', 'label', 'text')
@@ -47,7 +48,7 @@ select
     min(asked.value) as asked,
     arg_max(shown.value, (length(shown.value), shown.value)) as shown,
     bool_or(shown.is_identified) as is_identified,
-    bool_or(asked.folded = shown.folded or means_the_same(asked, shown)) as is_applied,
+    bool_or(asked.folded is not distinct from shown.folded or means_the_same(asked, shown)) as is_applied,
     bool_or(coalesce(asked.role, '') in ('id', 'name')) as is_key
 from asked_fields as asked
 inner join result_fields as shown on asked.step = shown.step and asked.subject = shown.subject
@@ -60,6 +61,7 @@ select
     comparisons.step,
     comparisons.later_step,
     steps.name,
+    steps.writes,
     comparisons.path,
     comparisons.is_identified,
     format('the record has {} {}', comparisons.path, if(comparisons.shown = 'null', 'empty', quoted(comparisons.shown)))

@@ -8,8 +8,8 @@ select
         select 1 from argument_fields as fields
         where has_stray_escapes(fields.value)
     ) as escapes,
-    bool_or(writes and outcome = 'ok') as writes,
-    bool_or(writes is not false) and count(distinct turn) > count(distinct thread) as turns,
+    bool_or(coalesce(writes, verb is null and not runs_code) and outcome = 'ok') as writes,
+    count(distinct turn) > count(distinct thread) as turns,
     count(same_call) > count(distinct [turn, same_call]) filter (same_call is not null) as repeats,
     count(*) filter (verb in ('search', 'list')) > count(distinct turn) filter (verb in ('search', 'list')) as searches
 from steps;

@@ -8,16 +8,25 @@ with nearby as (
         unnest(range(step + 1, step + 1 + threshold('look_ahead')::integer)) as later_step
     from steps
     where outcome in ('error', 'empty') or is_offered is false
+),
+
+searches as (
+    select arguments_key
+    from argument_fields
+    where role in ('query', 'prose')
 )
 
 select
     miss.step,
     later.step as later_step,
+    later.step = miss.step + 1 as is_next,
     later.turn = miss.turn as is_same_turn,
     later.operation = miss.operation as is_same_tool,
     later.outcome = 'ok' as has_worked,
     list_has_any(later.terms, miss.terms) as shares_value,
-    len(miss.keys) > 0 and list_has_all(later.terms, miss.keys) as takes_keys
+    len(miss.keys) > 0 and list_has_all(later.terms, miss.keys) as takes_keys,
+    overlap(words_of(miss.query), words_of(later.query)) > 0.6
+    and miss.arguments_key in (from searches) and later.arguments_key in (from searches) as takes_query
 from nearby
 inner join steps as miss on nearby.step = miss.step
 inner join steps as later on nearby.later_step = later.step

@@ -1,6 +1,7 @@
 -- What each write asked for, and which results may show whether it happened.
 
 -- One row per write that reported success, and was neither a rehearsal nor put off until later.
+-- A tool of unknown effect may be a write.
 create or replace temp table writes as
 select
     step,
@@ -16,7 +17,8 @@ select
 from steps
 inner join batch_texts as texts on steps.result_hash = texts.text_hash
 where
-    writes and outcome = 'ok' and not says(said, 'not_yet') and not says(lower(statement), 'not_yet')
+    coalesce(writes, verb is null and not runs_code) and outcome = 'ok'
+    and not says(said, 'not_yet') and not says(lower(statement), 'not_yet')
     and arguments_key not in (
         select fields.arguments_key from argument_fields as fields
         where fields.role = 'dry_run' and fields.folded not in ('false', 'none', 'null', '')
@@ -66,10 +68,12 @@ related as (
         own.step,
         later.step as later_step,
         later.result_hash,
-        later.writes is false and later.request != own.request as is_read,
-        len(later.terms) > 0 and list_has_all(own.terms, later.terms) as is_same_thing,
+        (len(later.terms) > 0 or later.tool_id = own.tool_id) and list_has_all(own.terms, later.terms) as is_same_thing,
+        -- A tool of unknown effect reads when it is sent only what names the thing.
+        not coalesce(later.writes, later.runs_code or list_has_all(later.terms, own.terms) or not is_same_thing)
+        and later.request != own.request as is_read,
         later.verb = 'list' and own.verb = 'delete' as may_list_it,
-        later.step > own.step and later.writes is not false and coalesce(later.verb, '') != 'create'
+        later.step > own.step and later.writes is not false and not is_read and coalesce(later.verb, '') != 'create'
         and (later.runs_code or list_has_any(later.terms, own.keys)) as may_change_it
     from nearby
     inner join steps as own on nearby.step = own.step

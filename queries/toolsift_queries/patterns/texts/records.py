@@ -16,15 +16,20 @@ MAX_LEAVES = 1000
 COUNT_CHARACTERS = 600  # Longer prose is a report, whose numbers may count anything.
 RECORD_FIELDS = 5  # With an id and more fields than this, an object is a record, whose counters are its own.
 
-_CLAUSES = re.compile(r"[\n;,，。!]|\.\s|\s\(|\s{2,}|\s(?:in|from|and)\s").split
+_CLAUSES = re.compile(r"[\n;,，。!]|\.\s|\s\(|(?<![\s:])\s{2,}(?![\s:])|\s(?:in|from|and)\s").split
 # A count comes before what it counts, or after a colon or a verb. In "cell 0" the number names a thing.
 _NUMBER = re.compile(
-    r"(?<![0-9a-z./#_-])(\d{1,9}|no|nothing|zero)(?= [^\W\d]|[^\W\d_a-z])|(?:[:=]|ed\b) ?(\d{1,9})\)?\.?$",
+    r"(?<![0-9a-z./#_-])(\d{1,9}|no|none|nothing|zero|keine?|aucune?|nenhuma?|ning[uú]na?)"
+    r"(?= [^\W\d]|[^\W\d_a-z])|(?:(?<!\d)[:=：]|ed\b) *(\d{1,9})\)?\.?$",
     re.IGNORECASE,
 ).search
 _COMMAND_TAG = re.compile(r"^(?:UPDATE|DELETE|INSERT \d+) (\d+)$", re.MULTILINE).findall
 _DIFF_HEAD = re.compile(r"^--- .*\n\+\+\+ ", re.MULTILINE).search
 _DIFF_LINES = re.compile(r"^[+-](?!\+\+ |-- )", re.MULTILINE).findall
+_STATED = re.compile(
+    r"""(\w+) ?(?:: |=)["'$€£]?(?:(-?\d+(?:\.\d+)?)(?![\w:/-]|[.,]\d| \w{3})|([^\n,;|()"']*[^\s,;|()"'.]))"""
+).findall
+_ID_WORDS = re.compile(r"[\w-]*\d[\w-]*").findall
 _PARTICIPLE = re.compile(r"\b[a-z]{3,}ed\b").search
 
 
@@ -55,7 +60,7 @@ def _counts_in(value: Any, depth: int) -> Iterator[tuple[str, int]]:
 
 
 def _as_count(label: str, value: Any, siblings: int) -> int | None:
-    if not _may_count(label):
+    if not _may_count(label) or (type(value) is not int and not _names_change(label)):
         return None
     if type(value) is bool:  # Among many fields, a flag describes the record.
         return int(value) if " " not in label and (value or siblings <= 3) else None
@@ -72,20 +77,27 @@ def _counts_in_prose(text: str) -> Iterator[tuple[str, int]]:
         for clause in _CLAUSES(text):
             if number := _NUMBER(clause.strip()):
                 count = number[1] or number[2]
-                if _may_count(label := " ".join(name_words(clause)[-6:])):
+                label = " ".join(name_words(clause)[-6:])
+                if _may_count(label) and (count.isdecimal() or _names_change(label)):
                     yield label, int(count) if count.isdecimal() else 0
 
 
 def _may_count(label: str) -> bool:
-    is_named = expression("changed").search(label) or expression("driver_count").search(label) or _PARTICIPLE(label)
-    return bool(is_named) and not expression("beside_change").search(label)
+    """A number that is not a status, an id, a time or a count of something else."""
+    role = role_of(label, "keys") or role_of(label, "parameters")
+    is_counter = role in (None, "total") or (role != "status" and _names_change(label))
+    return is_counter and not expression("beside_change").search(label)
+
+
+def _names_change(label: str) -> bool:
+    return bool(expression("changed").search(label) or expression("driver_count").search(label) or _PARTICIPLE(label))
 
 
 def fields(text: str, identities: frozenset[str], subjects: frozenset[str]) -> Iterator[tuple[Any, ...]]:
     """Rows of result_fields, after their key: what the record with one of `identities` holds for `subjects`."""
     value = unwrap(text[:MAX_CHARACTERS]).value
     is_prose = isinstance(value, str)
-    value = keyed_lines(value) if is_prose else value
+    value = _stated_fields(value) if is_prose else value
     record = _record_of(value, identities)
     if record is None and not isinstance(value, dict):
         return
@@ -94,9 +106,26 @@ def fields(text: str, identities: frozenset[str], subjects: frozenset[str]) -> I
     for path, inner in islice(leaves(chosen | dict(pairs)), MAX_LEAVES):
         names = subject(path).split(".")
         about = next((name for end in range(len(names), 0, -1) if (name := ".".join(names[:end])) in subjects), None)
+        # What is inside a list belongs to its items.
+        if not about and (len(names) == 1 or (record and type(record.get(path[0])) is dict)):
+            about = _namesake(names, subjects)
         is_remark = record is None and path and role_of(path[0], "keys") == "message"
         if about and not is_remark and not (is_prose and inner in (None, "|", "|-", ">")):
             yield about, record is not None, *_spelt(Leaf(path, inner))
+
+
+def _namesake(names: list[str], subjects: frozenset[str]) -> str | None:
+    """A request or its answer may nest a field one level deeper than the other, as in `spec.size` and `size`."""
+    found = [each for each in subjects if each.split(".")[1:] == names or [each] == names[1:]]
+    return found[0] if len(found) == 1 else None
+
+
+def _stated_fields(text: str) -> dict[str, Any]:
+    """A short line of prose may give several fields, and names its record by any of its words."""
+    if len(text) > COUNT_CHARACTERS or text.count("\n") > 3:
+        return keyed_lines(text)
+    stated = {name: number or words for name, number, words in _STATED(text)}
+    return {f"#{word}": word for word in _ID_WORDS(text)} | keyed_lines(text) | stated
 
 
 def _spelt(leaf: Leaf) -> tuple[str, str, str]:

@@ -1,7 +1,7 @@
 -- A write returns its record, which holds some of the values that were asked for and not others.
 select
     step,
-    'confirmed' as confidence,
+    if(writes, 'confirmed', 'suspected') as confidence,
     path as parameter,
     format('{} was only partly applied: {}, though it has the {} that was sent.', name, difference, applied)
         as evidence,

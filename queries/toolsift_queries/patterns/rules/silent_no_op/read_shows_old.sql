@@ -1,14 +1,19 @@
--- A later read shows that a write did not happen: a field keeps another value, replaced text is still there, or a
--- deleted thing is still listed.
+-- A later read shows that a write did not happen: a field keeps another value, replaced text is still there, a
+-- deleted thing is still listed, or the value that was set is nowhere in it.
 with reads as (
     select
         sightings.step,
         sightings.later_step,
-        writes.verb,
-        writes.arguments_key,
+        own.verb,
+        own.arguments_key,
+        own.terms as own_terms,
+        later.terms,
+        later.is_brief,
+        later.message,
         texts.text
     from sightings
-    inner join writes using (step)
+    inner join steps as own on sightings.step = own.step
+    inner join steps as later on sightings.later_step = later.step
     inner join batch_texts as texts on sightings.result_hash = texts.text_hash
     where sightings.later_step > sightings.step
     -- A store may catch up, so the last read decides.
@@ -38,20 +43,44 @@ signs as (
         and bool_and(not contains(reads.text, new.value) and not contains(new.value, old.value))
         and count(*) = 1 and not contains(old.value, e'\n')
     union all
+    -- What a delete names beyond what the read is sent is the thing to go, as a track is from a playlist.
     select
         reads.step,
         reads.later_step,
         null as path,
-        format('{} is still there', quoted(min(ids.value))) as difference
+        format('{} is still there', quoted(arg_min(sent.value, (list_contains(reads.terms, sent.folded), sent.value))))
+            as difference
     from reads
-    inner join argument_fields as ids on reads.arguments_key = ids.arguments_key and ids.role = 'id'
-    where reads.verb = 'delete' and length(ids.value) > 2 and not says(lower(left(reads.text, 3000)), 'gone')
-    group by reads.step, reads.later_step, reads.arguments_key
-    having bool_and(mentions(reads.text, ids.value)) and (
-        select count(*)
-        from argument_fields as sent
-        where sent.arguments_key = reads.arguments_key and sent.kind != 'flag'
-    ) = count(*)
+    inner join argument_fields as sent on reads.arguments_key = sent.arguments_key and sent.kind != 'flag'
+    where
+        reads.verb = 'delete' and not says(lower(left(reads.text, 3000)), 'gone')
+        and not says(lower(reads.message), 'negation')
+        and (not list_contains(reads.terms, sent.folded) or reads.terms = reads.own_terms)
+    group by reads.step, reads.later_step
+    having
+        bool_and(mentions(reads.text, sent.value))
+        and bool_and(if(sent.role = 'id', length(sent.value) > 2, reads.is_brief and sent.kind in ('id', 'email')))
+    union all
+    -- A write sets one value, and a short read that is sent all its other values has no trace of that one.
+    select
+        reads.step,
+        reads.later_step,
+        min(asked.path) as path,
+        format('the answer is {}, without {}', quoted(min(reads.text)), quoted(min(asked.value))) as difference
+    from reads
+    inner join asked_fields as asked on reads.step = asked.step and not list_contains(reads.terms, asked.folded)
+    anti join comparisons on reads.step = comparisons.step and reads.later_step = comparisons.later_step
+    where reads.verb = 'update' and reads.is_brief and len(reads.own_terms) = len(reads.terms) + 1
+    group by reads.step, reads.later_step
+    having bool_and(
+        asked.kind not in ('flag', 'date') and not prefix(asked.value, '=')
+        and if(
+            asked.kind = 'number',
+            regexp_matches(if(asked.role = 'value', reads.text, coalesce(reads.message, '')), '(^|[^\w-])\d'),
+            asked.role is not distinct from 'value'
+        )
+        and not contains(regexp_replace(lower(reads.text), '[^\pL\d]', '', 'g'), asked.folded)
+    )
 )
 
 select

@@ -1,7 +1,7 @@
 -- A write returns its record, which holds none of the values that were asked for.
 select
     step,
-    'confirmed' as confidence,
+    if(writes, 'confirmed', 'suspected') as confidence,
     path as parameter,
     format('{} reported success, but {}.', name, difference) as evidence,
     format('Have {} fail when it cannot set {}.', name, path) as fix,

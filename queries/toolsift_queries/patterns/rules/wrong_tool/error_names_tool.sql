@@ -14,11 +14,16 @@ left join failures on sequels.step = failures.step
 anti join retries on sequels.step = retries.step
 where
     sequels.has_worked and later.tool_id != miss.tool_id
-    and coalesce(failures.cause, '') not in ('outage', 'code') and not says(lower(miss.message), 'precondition')
-    and (sequels.takes_keys or sequels.shares_value and later.writes is not distinct from miss.writes)
+    and not says(lower(miss.message), 'outage') and not says(lower(miss.message), 'precondition')
+    and (
+        sequels.takes_keys
+        or failures.cause is distinct from 'code' and later.writes is not distinct from miss.writes
+        and (sequels.shares_value or sequels.is_next and later.writes)
+    )
     and mentions(miss.message, split_part(later.tool, '__', -1))
-    -- A plain word, such as `search`, is a tool's name only where the message offers it as one.
+    -- A plain word, such as `search`, is a tool's name only where the message or the next write shows it to be one.
     and (
         regexp_matches(later.tool, '[_.-]|[a-z][A-Z]') or regexp_matches(lower(miss.message), '\b(tool|use|instead)\b')
+        or sequels.is_next and miss.writes and later.writes and not miss.runs_code
     )
 qualify row_number() over (partition by miss.step order by later.step) = 1

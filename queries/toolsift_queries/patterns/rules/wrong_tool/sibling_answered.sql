@@ -16,20 +16,29 @@ inner join steps as miss on sequels.step = miss.step
 inner join steps as later on sequels.later_step = later.step
 left join failures on sequels.step = failures.step
 where
-    sequels.has_worked and sequels.takes_keys and later.tool_id != miss.tool_id
+    sequels.has_worked and later.tool_id != miss.tool_id
+    and (sequels.takes_keys or sequels.is_next and sequels.takes_query)
     and case
         when failures.cause = 'tool' then true
         when miss.runs_code or later.runs_code or failures.cause in ('outage', 'denied') then false
         when later.writes
             then
-                miss.writes is not false and miss.outcome = 'error' and later.verb is distinct from 'create'
-                and (failures.is_absent and later.verb = miss.verb or later.terms = miss.terms)
+                miss.writes is not false and miss.outcome = 'error'
+                and if(
+                    later.verb is not distinct from 'create',
+                    miss.verb = 'create' and sequels.is_next and list_has_all(later.terms, miss.terms),
+                    failures.is_absent and later.verb = miss.verb or later.terms = miss.terms
+                )
         when miss.writes or not sequels.is_same_turn then false
-        -- An empty list, or a search by filters alone, has answered the question.
-        when miss.outcome = 'empty' and miss.query is not null then later.verb in ('search', 'get')
-        else
-            later.verb is not distinct from miss.verb
-            and (failures.is_absent or failures.step is not null and failures.cause is null)
+        when miss.outcome = 'empty' and miss.query is not null then coalesce(later.verb, 'get') in ('search', 'get')
+        -- An empty list has answered the question, but a remark in place of a record has not.
+        when miss.outcome = 'empty'
+            then
+                sequels.is_next and later.terms = miss.terms and later.verb is not distinct from miss.verb
+                and miss.message is not null and coalesce(miss.verb, 'get') = 'get'
+        when failures.cause = 'arguments' and not failures.is_absent then false
+        when sequels.is_next and later.terms = miss.terms and later.verb is distinct from 'search' then true
+        else later.verb is not distinct from miss.verb and (failures.is_absent or failures.cause is null)
     end
     -- If the first tool goes on to work with these values, it only came too soon.
     and miss.step not in (
