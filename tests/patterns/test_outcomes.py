@@ -78,9 +78,12 @@ CASES = [
     (BOOK, "Error: unexpected keyword 'days'\nThis tool needs the permission to book.", "arguments"),
     (GET, "Error: Tool get_van not found on this server", "tool"),
     (RUN, "Exit code 1\nFAIL vans.test.js\n  shows permission denied", "code"),
+    (("book_van", {"last_day": 2}), "Error: last_day falls ahead of the start", "arguments"),
+    (BOOK, "Error: the booking request failed.", "outage"),
     # Class names, exit codes and envelopes.
     (BOOK, "Error: VanAlreadyBookedException", "state"),
-    (BOOK, "AttributeError: 'int' object has no attribute 'split'", "arguments"),
+    (GET, "403 Forbidden: rate limit exceeded", "outage"),
+    (BOOK, "Error executing tool book_van: Unknown depot. Try: ['Leeds', 'York']", "arguments"),
     (RUN, "Listening\n[Command finished with exit code 124]", "outage"),
     (("bash", {"command": "grep -r van src"}), "[Command finished with exit code 1]", "ok"),
     (("bash", {"command": "ls && python a.py"}), f"a.py\n{TRACEBACK}", "code"),

@@ -114,7 +114,7 @@ causes as (
             when says(said, 'unknown_tool') and (is_offered is not true or is_dispatched) then 'tool'
             when is_offered is null and regexp_extract(message, '(?:name|attribute|KeyError:) ''(.+?)''', 1) = tool
                 then 'tool'
-            when regexp_matches(said, '^(error: )?unknown \w+\W*$') and mentions(message, tool) then 'tool'
+            when regexp_matches(said, '^(error: )?unknown \w+\W*$') and '_' in tool and tool in message then 'tool'
             when is_offered is false and (message is null or mentions(message, tool)) then 'tool'
             when lacks_object and not runs_code or keyword != 'null' and mentions(message, parameter) then 'arguments'
             when says(said, 'wrong_kind') and not opens_rejected then 'tool'
@@ -125,18 +125,19 @@ causes as (
             when runs_code and says(said, 'failed_check') then null
             -- A parameter may be called `timeout` or `permission`.
             when is_named and says(said, 'invalid') and (says(path, 'denied') or says(path, 'outage')) then null
+            when 'limit' in head and says(head, 'outage') then 'outage'  -- A spent quota often comes as a 403.
             when is_refusal or says(head, 'denied') and not (runs_code and is_absent) then 'denied'
             when exit_code = 124 or says(head, 'outage') and not (is_named is true and 'valid' in said) then 'outage'
         end as outside_cause,
         case
-            -- With no schema to vouch for the arguments, a plain value of the wrong type is most likely one of them.
-            when not is_schema_checked and regexp_matches(said, '''(str|int|list|dict)'' object') then 'arguments'
             when says(said, 'crash') and not is_absent then coalesce(nullif(mended_cause, 'state'), 'outage')
             when is_absent then if(is_guess, 'arguments', 'state')
             when says(said, 'conflict') then 'state'
             when says(said, 'state') and is_named is not true and 'valid' not in said then 'state'
             when says(said, 'invalid') then if(works_unchanged, 'state', 'arguments')
             when says(said, 'state') or says(said, 'precondition') then 'state'
+            -- Business rules speak of things. Only an interface speaks of a parameter as it is spelt, or of a blank one.
+            when is_named and (value = '' or '_' in path and path in message) then 'arguments'
             when 'forbidden' in said then 'denied'
             when says(said, 'server_error') or sign = 'traceback' then 'outage'
         end as worded_cause,
@@ -151,7 +152,8 @@ causes as (
         ) as cause,
         -- The weakest evidence. It yields to what mended the same error elsewhere, and makes no finding.
         case
-            when coalesce(said, '') = '' or said like '{%false}' then null
+            when message is null or said like '{%false}' then null
+            when said = '' then 'outage'
             when says(said, 'negation') then 'state'
             when (is_named or is_quoted) and origin is not distinct from 'nowhere' then 'arguments'
             when writes or is_named or is_quoted then 'state'

@@ -70,7 +70,9 @@ def summarise(text: str) -> Summary:
     value, heading, is_flagged = unwrap(text)
     summary = _prose(value) if isinstance(value, str) else _structure(value)
     if heading:
-        summary = summary._replace(opening=_prose(f"{heading} {summary.opening or as_text(value)}").opening)
+        whole = _prose(f"{heading} {summary.opening or as_text(value)}")
+        summary = summary._replace(opening=whole.opening)
+        is_flagged |= whole.sign == "flag"
     if is_flagged:
         return summary._replace(sign="flag", complaint=summary.complaint or summary.opening or _cut(as_text(value)))
     return summary
