@@ -89,7 +89,10 @@ facts as (
         ) as is_absent,
         -- An absent thing is the model's fault if it made up the id or name, or gave a name for an id. To look for a
         -- thing before making it, or to list what there may be none of, is a sensible check.
-        (role in ('id', 'name') or (is_quoted or is_named or was_label) and coalesce(steps.verb, '') not in ('list', 'search'))
+        (
+            role in ('id', 'name')
+            or (is_quoted or is_named or was_label) and coalesce(steps.verb, '') not in ('list', 'search')
+        )
         and (origin = 'nowhere' or was_label or value = '' or role = 'id' and value_kind in ('label', 'text', 'email'))
         and not coalesce(is_then_created or works_unchanged, false)
         and not (steps.writes is true and regexp_matches(said, 'directory|enoent')) as is_guess
@@ -136,7 +139,7 @@ causes as (
             when says(said, 'state') and is_named is not true and 'valid' not in said then 'state'
             when says(said, 'invalid') then if(works_unchanged, 'state', 'arguments')
             when says(said, 'state') or says(said, 'precondition') then 'state'
-            -- Business rules speak of things. Only an interface speaks of a parameter as it is spelt, or of a blank one.
+            -- Business rules speak of things. Only an interface spells a parameter's name, or minds a blank one.
             when is_named and (value = '' or '_' in path and path in message) then 'arguments'
             when 'forbidden' in said then 'denied'
             when says(said, 'server_error') or sign = 'traceback' then 'outage'
@@ -155,7 +158,7 @@ causes as (
             when message is null or said like '{%false}' then null
             when said = '' then 'outage'
             when says(said, 'negation') then 'state'
-            when (is_named or is_quoted) and origin is not distinct from 'nowhere' then 'arguments'
+            when (is_named or is_quoted) and origin = 'nowhere' then 'arguments'
             when writes or is_named or is_quoted then 'state'
             else 'outage'
         end as likely_cause
