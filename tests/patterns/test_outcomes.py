@@ -96,9 +96,9 @@ CASES = [
     # Answers that only look like errors.
     (("grep", {"pattern": "raise"}), "vans.py:12: raise LookupError('van not found')", "ok"),
     (("validate_van", {"van_id": "v-7"}), {"valid": False, "errors": ["plate is required"]}, "ok"),
-    # In words that no list holds, the likeliest cause.
+    # In words that no list holds: the likeliest cause, or none.
     (BOOK, "Error: the depot shuts on Sundays", "state"),
-    (GET, "Error: the flux ran dry", "outage"),
+    (GET, "Error: the flux ran dry", "error"),
 ]
 
 

@@ -156,11 +156,10 @@ causes as (
         -- The weakest evidence. It yields to what mended the same error elsewhere, and makes no finding.
         case
             when message is null or said like '{%false}' then null
-            when said = '' then 'outage'
+            when said = '' or exit_code > 0 then 'outage'
             when says(said, 'negation') then 'state'
             when (is_named or is_quoted) and origin = 'nowhere' then 'arguments'
             when writes or is_named or is_quoted then 'state'
-            else 'outage'
         end as likely_cause
     from facts
 ),
