@@ -104,3 +104,8 @@ def test_a_snapshot_forgets_the_filters_of_the_question_before(demo):
     with demo.snapshot():
         assert demo.spend(agent="nobody")["calls"].sum() == 0
         assert_frame_equal(demo.spend(), expected)
+
+
+def test_a_query_of_the_calls_that_names_no_text_reads_none(demo):
+    plan = demo.sql("explain (format json) select tool, failure_cause, project, count(*) from tool_calls group by all")
+    assert "failed_calls" in plan.item(0, 1) and "texts" not in plan.item(0, 1)

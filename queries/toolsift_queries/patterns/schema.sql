@@ -110,3 +110,9 @@ from habit_sightings;
 
 -- The mutes of the latest load, as JSON, for a client that sets none.
 create table stored_mutes (mutes varchar);
+
+-- One row per kind of error that was put right somewhere. learn.sql fills it.
+create table learnt_causes (
+    problem_id varchar,  -- as in `failed_calls`
+    cause varchar  -- what its usual fix shows
+);

@@ -101,7 +101,8 @@ def find(connection: DuckDBPyConnection, settings: PatternSettings, rules: dict[
 
 
 def finish(connection: DuckDBPyConnection, settings: PatternSettings) -> None:
-    """Leave the mutes in the store, for other DuckDB clients."""
+    """Learn from all conversations, and leave the mutes in the store for other DuckDB clients."""
+    runner.run(connection, "patterns/learn")
     connection.execute("delete from stored_mutes; insert into stored_mutes values (?)", [_mutes(settings)])
 
 

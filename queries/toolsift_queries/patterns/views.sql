@@ -120,16 +120,6 @@ inner join findings
 
 -- One row per failed call.
 create or replace view call_failures as
--- An error that says nothing of its cause means what put it right elsewhere.
-with lessons as (
-    select
-        problem_id,
-        mode(mended_cause order by mended_cause) as cause
-    from failed_calls
-    where mended_cause is not null
-    group by problem_id
-)
-
 select
     failed.conversation_id,  -- As in `tool_calls`.
     failed.call_index,  -- As in `tool_calls`.
@@ -149,7 +139,7 @@ select
     failed.model,  -- As in `tool_calls`.
     failed.label_set  -- Internal.
 from failed_calls as failed
-left join lessons using (problem_id);
+left join learnt_causes as lessons using (problem_id);
 
 -- The one definition of a problem's occurrence: a finding, or a failed call that is no wrong tool, no bad argument and
 -- no refusal by the user. Muted ones have a reason.

@@ -13,14 +13,24 @@ with call_texts as (
     group by calls.conversation_id, calls.call_index
 ),
 
-failures as (
+-- The union keeps these joins apart from that one, which is skipped only if it comes last. They must hold no grouping.
+described as (
     select
-        conversation_id,
-        call_index,
-        any_value(cause) as cause,
-        any_value(kind) as kind
-    from call_failures
-    group by conversation_id, call_index
+        calls.*,  -- noqa: AM04
+        label_sets.* exclude (label_set)
+    from calls
+    left join label_sets using (label_set)
+    where calls.outcome is distinct from 'error'
+    union all by name
+    select
+        calls.*,  -- noqa: AM04
+        label_sets.* exclude (label_set),
+        call_failures.cause,
+        call_failures.kind
+    from calls
+    left join label_sets using (label_set)
+    left join call_failures using (conversation_id, call_index)
+    where calls.outcome = 'error'
 )
 
 select
@@ -32,8 +42,8 @@ select
     call_texts.arguments,  -- JSON with sorted keys, masked. NULL if not recorded.
     call_texts.result,  -- Out of its envelope, masked. NULL if not recorded.
     calls.outcome,  -- `ok`, `empty`, `error` or `unknown`.
-    failures.cause as failure_cause,  -- `arguments`, `tool`, `code`, `state`, `denied` or `outage`, if known.
-    failures.kind as failure_kind,  -- For an `error`: its message with the variable parts blanked.
+    calls.cause as failure_cause,  -- `arguments`, `tool`, `code`, `state`, `denied` or `outage`, if known.
+    calls.kind as failure_kind,  -- For an `error`: its message with the variable parts blanked.
     calls.started_at,  -- UTC. NULL if not recorded.
     calls.duration_ms,  -- NULL without a span.
     calls.tool_id,  -- The same for every spelling of one tool.
@@ -41,15 +51,13 @@ select
     calls.is_write,  -- Whether it is meant to change something.
     calls.agent,  -- The agent's name, or else the service's.
     calls.model,  -- The model that asked for it.
-    labels.environment,  -- The deployment environment.
-    labels.service_version,  -- The version of the service that made it.
-    labels.project,  -- The folder or project that the agent worked in, where the log names one.
+    calls.environment,  -- The deployment environment.
+    calls.service_version,  -- The version of the service that made it.
+    calls.project,  -- The folder or project that the agent worked in, where the log names one.
     calls.flow,  -- The job or phase, where the trace labels one.
     calls.thread_index,  -- One agent's run inside the conversation, from 0.
     calls.request_index,  -- The request that asked for it. Parallel calls share one.
     calls.call_id,  -- The model's id for it. Means something only inside its conversation.
     calls.trace_id  -- Lower-case hex.
-from calls
-left join labels on calls.label_set = labels.label_set
-left join failures on calls.conversation_id = failures.conversation_id and calls.call_index = failures.call_index
+from described as calls
 left join call_texts on calls.conversation_id = call_texts.conversation_id and calls.call_index = call_texts.call_index;
