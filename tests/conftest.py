@@ -3,6 +3,13 @@ import pytest
 import toolsift
 
 
+def pytest_itemcollected(item):
+    """Marks that follow from what a test uses. Building the demo takes seconds."""
+    for fixture, mark in (("visit", "browser"), ("demo_path", "slow")):
+        if fixture in item.fixturenames:
+            item.add_marker(mark)
+
+
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     """No test reads the developer's own store or settings."""

@@ -34,12 +34,12 @@ def single_records(path):
 def records():
     captures = sorted([*FIXTURES.glob("captures/*.pb.gz"), *FIXTURES.glob("captures/*.json.gz")])
     spans = [record for path in captures for record in single_records(path)]
-    [labelled] = FIXTURES.glob("**/conversations.jsonl.gz")
+    written = FIXTURES / "model-written-conversations.jsonl.gz"
     logs = [
         (SAMPLES / name).read_text().splitlines() for name in ("claude-code.jsonl", "requests.jsonl", "calls.jsonl")
     ]
     assert len(captures) >= 4
-    conversations = gzip.decompress(labelled.read_bytes()).decode().splitlines()[::2]
+    conversations = gzip.decompress(written.read_bytes()).decode().splitlines()[::2]
     return [spans, conversations, *logs, [json.loads((SAMPLES / "catalog.json").read_text())]]
 
 

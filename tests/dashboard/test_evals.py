@@ -2,12 +2,11 @@
 
 import json
 import shutil
-from pathlib import Path
 
 from playwright.sync_api import expect
 
 from scripted_model import calls, fails, says, scripted_model
-from traces import cli
+from traces import cli, write_lines
 
 MARKUP = '<img src="/planted.png"> ![x](/planted.png)'
 
@@ -17,11 +16,13 @@ def test_from_cases_to_two_runs_side_by_side(serve, visit, demo, demo_path, tmp_
     visitor = visit(serve(store))
     visitor.load("/evals")
     expect(visitor.answer).to_contain_text(f"These traces give {len(demo.eval_cases())} eval cases")
-    lines = visitor.download("Cases as JSON lines").splitlines()[:10]
-    Path("cases.jsonl").write_text("\n".join(lines))
-    cases = [json.loads(line) for line in lines]
+    exported = map(json.loads, visitor.download("Cases as JSON lines").splitlines())
+    cases = list({case["message"]: case for case in exported}.values())[:10]  # The script answers by message.
+    write_lines(*cases, name="cases.jsonl")
 
-    script = {case["message"]: [calls(case["tool"], case.get("action", {}) | case["arguments"])] for case in cases}
+    script = {
+        case["message"]: [calls(case["tool"], case.get("action", {}) | case.get("arguments", {}))] for case in cases
+    }
     with scripted_model(script) as model:
         run = ["eval", "run", "cases.jsonl", "--db", store, "--base-url", model.url, "--model", "m", "--output"]
         assert cli(*run, store.parent / "eval-runs/before.jsonl").returncode == 0

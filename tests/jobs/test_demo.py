@@ -29,7 +29,7 @@ def test_the_demo_tells_the_story(demo):
     assert not demo.spend_totals().is_partial
 
 
-def test_the_review_puts_the_incident_first_and_sees_the_fix(demo):
+def test_the_review_puts_the_outage_then_the_incident_first_and_sees_the_fix(demo):
     review = demo.review()
     moved = review.problems.filter(pl.col("trend") != "no clear change")
     assert moved.select("tool_id", "trend", "related_change").rows() == [
@@ -38,7 +38,7 @@ def test_the_review_puts_the_incident_first_and_sees_the_fix(demo):
         ("tracker/search_issues", "fixed", "tracker/search_issues reworded"),
     ]
     assert review.actions.height == 5
-    assert review.actions["tool_ids"][0].to_list() == ["wiki/search_documents"]
+    assert review.actions["tool_ids"][:2].to_list() == [["github/search_code"], ["wiki/search_documents"]]
     assert "Delete 9 tools with no calls" in review.actions["title"]
     [decision] = review.decisions.to_dicts()
     assert decision["realised_tokens"] == pytest.approx(decision["predicted_tokens"], rel=0.1)

@@ -40,7 +40,7 @@ def test_they_run_on_a_small_store_with_no_times_or_menus(store, monkeypatch):
     cells = [cell | {"id": f"{name}-{cell.id}"} for name in SHOWN_ON_THE_DEMO for cell in read(name).cells]
     together = nbformat.v4.new_notebook(cells=nbformat.from_dict(cells))
     shown = outputs(NotebookClient(together, timeout=300).execute())
-    assert "1 problem in 1 conversation" in str(shown)
+    assert "1 problem, from 1 mistake" in str(shown)
     figures = filter(None, (output.get("data", {}).get("application/vnd.plotly.v1+json") for output in shown))
     assert all(figure["data"] for figure in figures)
     assert not store.decisions_path.exists()
