@@ -5,7 +5,9 @@ with days as (
     select
         tool_id,
         period as day,
-        sum(sum(calls) filter (outcome = 'ok')) over (partition by tool_id order by period desc nulls last) as calls_since
+        sum(sum(calls) filter (outcome = 'ok')) over (
+            partition by tool_id order by period desc nulls last
+        ) as calls_since
     from summed_calls()
     where
         outcome in ('ok', 'empty') and in_scope(started_at, agent, model, label_set)

@@ -33,7 +33,7 @@ firsts as (
         min(call_index) as call_index,
         min(started_at)::date as day
     from usable
-    where usable.call_index < getvariable('max_calls')
+    where call_index < getvariable('max_calls')
     group by conversation_id, pattern, tool_id, action
 ),
 
