@@ -186,7 +186,7 @@ class DecidingApi(CollapseApi, SpendApi):
             for tool_id, one in decided.items()
             if one.review_on and one.review_on <= today
         ]
-        settled = set(decided)  # And those that go with their whole server.
+        covered = set(decided)  # And those that go with their whole server.
         for row in self.server_verdicts(**filters).filter(verdict="turn off", is_decided=False).iter_rows(named=True):
             if self._in_force(row["project"]).keys().isdisjoint(row["tool_ids"]) and not filters.get("agent"):
                 requests = self.coverage(**filters).requests
@@ -195,11 +195,11 @@ class DecidingApi(CollapseApi, SpendApi):
                 candidates.append(
                     Candidate(row["tool_ids"], "delete", evidence, tokens, server=row["server"], project=row["project"])
                 )
-                settled.update(row["tool_ids"] if row["project"] == project else ())
+                covered.update(row["tool_ids"] if row["project"] == project else ())
         steps = [
             step
             for step in self.plan(**filters).iter_rows(named=True)
-            if step["kind"] in get_args(Choice) and not settled >= set(step["tool_ids"])
+            if step["kind"] in get_args(Choice) and not covered >= set(step["tool_ids"])
         ]
         unused = {row["tool_id"]: row for row in self.unused(**filters).to_dicts()}
         has_groups = any(step["kind"] in ("merge", "chain") for step in steps)
@@ -214,7 +214,7 @@ class DecidingApi(CollapseApi, SpendApi):
         candidates += [
             Candidate([row["tool_id"]], "keep", _rare(row), project=project)
             for row in self.consequential(**filters).iter_rows(named=True)
-            if row["tool_id"] not in settled and row["consequence"] != "pinned"
+            if row["tool_id"] not in covered and row["consequence"] != "pinned"
         ]
         return candidates
 

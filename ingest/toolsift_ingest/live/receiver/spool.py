@@ -1,4 +1,4 @@
-"""Sealed batches that wait beside the store: written by the endpoint, deleted once they are committed."""
+"""Masked batches that wait beside the store: written by the endpoint, deleted once they are committed."""
 
 import os
 import secrets
